@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(gtest_explorer)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+
+file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces})
+
+# The generator has already claimed the Python package, so the sources go in beside its output.
+set(python_package "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}")
+file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/${PROJECT_NAME}" CONFIGURE_DEPENDS
+  "${PROJECT_NAME}/*.py" "${PROJECT_NAME}/py.typed")
+list(REMOVE_ITEM sources __init__.py)
+foreach(source IN LISTS sources)
+  get_filename_component(folder "${source}" DIRECTORY)
+  install(FILES "${PROJECT_NAME}/${source}" DESTINATION "${python_package}/${folder}")
+endforeach()
+install(FILES resource/gtest_explorer.schema.json
+  DESTINATION "${python_package}/settings" RENAME schema.json)
+
+# colcon finds the verb through entry points, which the generator's egg-info lacks.
+set(entry_points "${CMAKE_CURRENT_BINARY_DIR}/${PROJECT_NAME}.egg-info/entry_points.txt")
+add_custom_command(
+  OUTPUT "${entry_points}"
+  COMMAND Python3::Interpreter setup.py --quiet egg_info --egg-base "${CMAKE_CURRENT_BINARY_DIR}"
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+  DEPENDS setup.cfg
+  VERBATIM)
+add_custom_target(entry_points ALL DEPENDS "${entry_points}")
+set(python_tag "py${Python3_VERSION_MAJOR}.${Python3_VERSION_MINOR}")
+install(FILES "${entry_points}" DESTINATION
+  "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}-${${PROJECT_NAME}_VERSION}-${python_tag}.egg-info")
+
+install(PROGRAMS scripts/gtest-explore DESTINATION bin)
+install(FILES resource/gtest_explorer.schema.json DESTINATION share/${PROJECT_NAME})
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

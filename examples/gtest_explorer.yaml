@@ -1,0 +1,3 @@
+# The vendor's tests need the device on the desk.
+exclude:
+  - src/vendor

@@ -1,0 +1,1 @@
+"""Find, run and debug the Google Test cases of a built workspace."""

@@ -1,0 +1,1 @@
+"""The command line, shared by the colcon verb and the standalone command."""

@@ -1,0 +1,1 @@
+"""From a workspace's settings to its catalog of targets and cases."""

@@ -1,0 +1,105 @@
+"""Discovers every workspace of an explorer, and lists single targets again on demand."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+
+from gtest_explorer.discovery.cache import IDS_FILE, Cache
+from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.listing import Lister
+from gtest_explorer.discovery.namespaces import with_namespaces
+from gtest_explorer.discovery.workspace import WorkspaceDiscovery
+from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
+from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.domains import DomainPool
+from gtest_explorer.system.supervisor import Supervisor
+
+
+def name_workspaces(settings: Sequence[Settings]) -> dict[str, Settings]:
+    named = {}
+    seen: Counter[str] = Counter()
+    for each in settings:
+        name = os.path.basename(each.root).replace(':', '_') or 'root'
+        seen[name] += 1
+        named[name if seen[name] == 1 else f'{name}~{seen[name]}'] = each
+    return named
+
+
+class Discoverer:
+    def __init__(
+        self, workspaces: dict[str, Settings], supervisor: Supervisor, domains: DomainPool, slots: int
+    ) -> None:
+        self._workspaces = workspaces
+        self._supervisor = supervisor
+        self._domains = domains
+        self._slots = slots
+
+    def discover(self, wants_package: Callable[[str], bool], *, refresh: bool) -> Catalog:
+        catalogs = []
+        caches = [Cache(each.root, refresh=refresh) for each in self._workspaces.values()]
+        with ThreadPoolExecutor(self._slots) as pool:
+            try:
+                for (name, settings), cache in zip(self._workspaces.items(), caches, strict=True):
+                    prefix = f'{name}:' if len(self._workspaces) > 1 else ''
+                    discovery = WorkspaceDiscovery(
+                        settings, name, prefix, self._supervisor, self._lister(name), cache, pool
+                    )
+                    catalogs.append(discovery.discover(wants_package))
+            except KeyboardInterrupt:
+                self._supervisor.interrupt()  # Or the pool would wait for a hanging listing.
+                raise
+        catalog = _combined(catalogs)
+        if all(map(wants_package, catalog.packages)):
+            _store_ids(catalog, caches[0])
+        if failure := next((cache.failure for cache in caches if cache.failure), ''):
+            warning = Problem(Severity.WARNING, '', failure)
+            return replace(catalog, problems=(*catalog.problems, warning))
+        return catalog
+
+    def relist(self, target: Target) -> tuple[Target, list[Problem]]:
+        findings = Findings()
+        cache = Cache(self._workspaces[target.workspace].root, refresh=True)
+        target = self._lister(target.workspace).list_cases(target, cache, findings)
+        return target, [problem for problem in findings.problems if problem.is_error]
+
+    def add_namespaces(self, catalog: Catalog, target_ids: Collection[str]) -> Catalog:
+        def add(target: Target) -> Target:
+            if target.id not in target_ids or target.state is not TargetState.READY:
+                return target
+            cache = Cache(self._workspaces[target.workspace].root)
+            return with_namespaces(target, self._supervisor, cache)
+
+        with ThreadPoolExecutor(self._slots) as pool:
+            return replace(catalog, targets=tuple(pool.map(add, catalog.targets)))
+
+    def _lister(self, workspace: str) -> Lister:
+        timeout = self._workspaces[workspace].discovery_timeout
+        return Lister(self._supervisor, self._domains, timeout)
+
+
+def _combined(catalogs: list[Catalog]) -> Catalog:
+    return Catalog(
+        workspaces=tuple(each for catalog in catalogs for each in catalog.workspaces),
+        targets=tuple(each for catalog in catalogs for each in catalog.targets),
+        fixtures=tuple(each for catalog in catalogs for each in catalog.fixtures),
+        packages=frozenset(each for catalog in catalogs for each in catalog.packages),
+        problems=tuple(each for catalog in catalogs for each in catalog.problems),
+        notes=tuple(each for catalog in catalogs for each in catalog.notes),
+        advice='\n'.join(dict.fromkeys(catalog.advice for catalog in catalogs)),
+        inputs={path: value for catalog in catalogs for path, value in catalog.inputs.items()},
+    )
+
+
+def _store_ids(catalog: Catalog, cache: Cache) -> None:
+    """Tab completion reads these, as it has no time to discover."""
+    path = cache.folder / IDS_FILE
+    ids = (*sorted(catalog.packages), '', *catalog.cases_by_id)
+    content = os.fsencode('\n'.join(ids))
+    with suppress(OSError):
+        if path.read_bytes() == content:
+            return
+    cache.prune()
+    cache.write(path, content)

@@ -1,0 +1,83 @@
+"""Adds the `executables` entries of the settings, which override registrations."""
+
+import os
+from dataclasses import fields, replace
+from typing import Any
+
+from gtest_explorer.discovery.candidates import Candidate, Launch
+from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.packages import Package, PackageFinder
+from gtest_explorer.gtest.flags import split_arguments
+from gtest_explorer.settings.model import Executable, Settings
+
+DEFAULT_GROUP = 'executables'
+
+
+def with_entries(
+    registered: list[Candidate], settings: Settings, finder: PackageFinder, findings: Findings
+) -> list[Candidate]:
+    added: list[Candidate] = []
+    overridden: set[int] = set()
+    for entry in settings.executables:
+        subject = f'executables: {entry.id}'
+        reason = finder.pruner.why_left_out(entry.path)
+        if entry.package and entry.package not in finder.packages:
+            reason = reason or finder.left_out.get(entry.package, '')
+        if reason:
+            findings.note(subject, f'left out: {reason}')
+            continue
+        program = os.path.realpath(entry.path)
+        matches = [each for each in registered if each.real_program == program]
+        matches = [each for each in matches if each.package.name == entry.package] or matches
+        overridden.update(map(id, matches))
+        inherited, differing = _common_launch(matches)
+        if matches:
+            names = ', '.join(each.name for each in matches)
+            caveat = f'; they differ in {", ".join(differing)}, not inherited' if differing else ''
+            findings.note(subject, f'overrides the registration of {names}{caveat}')
+        package = _package(entry, matches, settings, finder)
+        added.append(_candidate(entry, package, inherited, matches))
+    return [each for each in registered if id(each) not in overridden] + added
+
+
+def _common_launch(matches: list[Candidate]) -> tuple[dict[str, Any], list[str]]:
+    """Return the fields on which the registrations agree, and the names of the others."""
+    common, differing = {}, []
+    for field in fields(Launch):
+        values = {getattr(each.launch, field.name) for each in matches}
+        if len(values) == 1:
+            common[field.name] = values.pop()
+        elif values:
+            differing.append('environment' if field.name == 'changes' else field.name)
+    return common, differing
+
+
+def _package(
+    entry: Executable, matches: list[Candidate], settings: Settings, finder: PackageFinder
+) -> Package:
+    owners = {each.package for each in matches}
+    owner = finder.packages.get(entry.package or '') or (owners.pop() if len(owners) == 1 else None)
+    name = entry.group or entry.package or (owner.name if owner else DEFAULT_GROUP)
+    name = name.replace('/', '_')
+    return replace(owner, name=name) if owner else Package(name, settings.root, '', False)
+
+
+def _candidate(
+    entry: Executable, package: Package, inherited: dict[str, Any], matches: list[Candidate]
+) -> Candidate:
+    launch = Launch(**{'cwd': os.path.dirname(entry.path), **inherited, 'program': entry.path})
+    only = matches[0] if len(matches) == 1 else None
+    candidate = Candidate(
+        package,
+        replace(launch, cwd=entry.cwd or launch.cwd),
+        name=only.name if only and only.is_ament else entry.id,
+        ctest_names=tuple(name for each in matches for name in each.ctest_names),
+        entry=entry,
+    )
+    if entry.args is not None:
+        args, filter_ = split_arguments(entry.args)
+        filters = () if filter_ is None else (filter_,)
+        return replace(candidate, launch=replace(candidate.launch, args=args), filters=filters)
+    if only:
+        return replace(candidate, filters=only.filters, disabled_filters=only.disabled_filters)
+    return candidate

@@ -1,0 +1,72 @@
+"""Reads the CTest properties of a registration."""
+
+import os
+import re
+
+from gtest_explorer.discovery.ctest import Registration
+from gtest_explorer.discovery.environment import OPERATIONS, Change
+from gtest_explorer.model import Rules
+
+# gtest_discover_tests adds this. Google Test's own verdict is exact, and this would hide a failure.
+GTEST_SKIP_EXPRESSION = r'\[  SKIPPED \]'
+
+
+class BadProperty(Exception):
+    pass
+
+
+def rules_of(registration: Registration, cwd: str) -> Rules:
+    get, strings = registration.properties.get, registration.strings
+    skips = _expressions(registration, 'SKIP_REGULAR_EXPRESSION')
+    return Rules(
+        locks=frozenset(strings('RESOURCE_LOCK')),
+        serial=bool(get('RUN_SERIAL')),
+        processors=max(1, get('PROCESSORS', 1)),
+        depends=frozenset(strings('DEPENDS')),
+        fixtures_setup=frozenset(strings('FIXTURES_SETUP')),
+        fixtures_cleanup=frozenset(strings('FIXTURES_CLEANUP')),
+        fixtures_required=frozenset(strings('FIXTURES_REQUIRED')),
+        required_files=tuple(os.path.join(cwd, file) for file in strings('REQUIRED_FILES')),
+        will_fail=bool(get('WILL_FAIL')),
+        skip_code=get('SKIP_RETURN_CODE'),
+        pass_expressions=_expressions(registration, 'PASS_REGULAR_EXPRESSION'),
+        fail_expressions=_expressions(registration, 'FAIL_REGULAR_EXPRESSION'),
+        skip_expressions=tuple(each for each in skips if each != GTEST_SKIP_EXPRESSION),
+    )
+
+
+def changes_of(registration: Registration) -> tuple[Change, ...]:
+    changes = []
+    for entry in registration.strings('ENVIRONMENT'):
+        name, equals, value = entry.partition('=')
+        if name and equals:
+            changes.append(Change('base', name, value))
+    for entry in registration.strings('ENVIRONMENT_MODIFICATION'):
+        name, _, action = entry.partition('=')
+        operation, colon, value = action.partition(':')
+        if not (name and colon and operation in OPERATIONS):
+            raise BadProperty(f'ENVIRONMENT_MODIFICATION {entry!r} is not NAME=OPERATION:VALUE')
+        changes.append(Change(operation, name, value))
+    return tuple(changes)
+
+
+def _expressions(registration: Registration, name: str) -> tuple[str, ...]:
+    expressions = tuple(map(_in_python_syntax, registration.strings(name)))
+    for expression in expressions:
+        try:
+            re.compile(expression)
+        except re.error as error:
+            raise BadProperty(f'{name} {expression!r} cannot be used: {error}') from None
+    return expressions
+
+
+def _in_python_syntax(expression: str) -> str:
+    """In CMake, braces and escaped letters are literal, as is a backslash in brackets."""
+
+    def translate(match: re.Match[str]) -> str:
+        token = match[0]
+        if token[0] == '[':
+            return '[' + re.sub(r'[\\[&~|]', r'\\\g<0>', token[1:])
+        return re.escape(token[-1])
+
+    return re.sub(r'\\.|[{}]|\[\^?\]?[^]]*\]', translate, expression, flags=re.DOTALL)

@@ -1,0 +1,195 @@
+"""Discovers one workspace: packages, registrations, targets and cases."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from typing import TypeVar
+
+from gtest_explorer.discovery.cache import Cache
+from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
+from gtest_explorer.discovery.ctest import CTest, Registration
+from gtest_explorer.discovery.environment import workspace_environment
+from gtest_explorer.discovery.explicit import with_entries
+from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.listing import Lister
+from gtest_explorer.discovery.packages import Package, PackageFinder, read_cmake_cache
+from gtest_explorer.discovery.registrations import Sorter
+from gtest_explorer.discovery.targets import TargetMaker
+from gtest_explorer.model import Catalog, Target, TargetState, Workspace
+from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.supervisor import Supervisor
+from gtest_explorer.text import plural
+
+_Item = TypeVar('_Item')
+_Result = TypeVar('_Result')
+
+
+class WorkspaceDiscovery:
+    def __init__(
+        self,
+        settings: Settings,
+        name: str,
+        prefix: str,
+        supervisor: Supervisor,
+        lister: Lister,
+        cache: Cache,
+        pool: Executor,
+    ) -> None:
+        self._settings = settings
+        self._name = name
+        self._prefix = prefix
+        self._supervisor = supervisor
+        self._lister = lister
+        self._cache = cache
+        self._pool = pool
+        self._findings = Findings()
+        self._finder = PackageFinder(settings, prefix, self._findings)
+        self._without_testing: list[str] = []
+
+    def discover(self, wants_package: Callable[[str], bool]) -> Catalog:
+        settings, findings, finder = self._settings, self._findings, self._finder
+        self._explain_settings()
+        sourcing = Findings()
+        sourced = self._pool.submit(
+            workspace_environment, settings, self._supervisor, self._prefix, sourcing
+        )
+        finder.search()
+        self._env = sourced.result()
+        findings.extend(sourcing)
+
+        # An explicit entry may inherit from any package's registration.
+        packages = [
+            package
+            for package in finder.packages.values()
+            if wants_package(package.name) or settings.executables
+        ]
+        sorters = self._in_parallel(self._sort_package, packages)
+        registered = [test for sorter in sorters for test in merge(self._kept(sorter.tests))]
+        candidates = with_unique_names(with_entries(registered, settings, finder, findings))
+        maker = TargetMaker(settings, self._name, self._prefix, self._env)
+        targets = self._in_parallel(
+            self._list, [maker.make(c, findings) for c in candidates if wants_package(c.package.name)]
+        )
+        fixtures = [maker.make(c, findings, ' (fixture)') for s in sorters for c in s.fixtures]
+        return Catalog(
+            workspaces=(Workspace(self._name, settings.root, settings.file),),
+            targets=tuple(sorted(targets, key=lambda target: (target.package, target.name))),
+            fixtures=tuple(fixtures),
+            packages=frozenset(finder.packages) | {each.package.name for each in candidates},
+            problems=tuple(dict.fromkeys(findings.problems)),
+            notes=tuple(sorted(findings.notes, key=lambda note: note.subject)),
+            advice=self._advice(targets),
+            inputs=findings.inputs,
+        )
+
+    def _in_parallel(
+        self, work: Callable[[_Item, Findings], _Result], items: Iterable[_Item]
+    ) -> list[_Result]:
+        """Each item gets its own findings, so that their order never depends on timing."""
+        jobs = [(item, Findings()) for item in items]
+        results = list(self._pool.map(lambda job: work(*job), jobs))
+        for _, findings in jobs:
+            self._findings.extend(findings)
+        return results
+
+    def _explain_settings(self) -> None:
+        settings = self._settings
+        self._findings.depend_on(*settings.candidate_files)
+        for warning in settings.warnings:
+            self._findings.warn(self._prefix, warning)
+        if not settings.file:
+            self._findings.note(settings.root, 'no settings file, so the defaults apply')
+        elif settings.file.endswith('.vscode/settings.json'):
+            self._findings.note(settings.file, 'settings read from its cppTestExplorer.* keys')
+        else:
+            self._findings.note(settings.file, 'settings read from this file')
+
+    def _sort_package(self, package: Package, findings: Findings) -> Sorter:
+        subject = self._prefix + package.name
+        sorter = Sorter(package, subject, self._env, self._cache, findings)
+        findings.depend_on(f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake')
+        cmake = read_cmake_cache(package.build)
+        if os.path.exists(f'{package.build}/CTestTestfile.cmake'):
+            registrations = self._registrations(package, cmake, findings)
+            findings.note(subject, f'{plural(len(registrations), "registration")} in {package.build}')
+            for registration in registrations:
+                sorter.add(registration)
+        elif cmake.get('BUILD_TESTING', 'ON').upper() in ('OFF', '0', 'FALSE', 'NO', 'N'):
+            self._without_testing.append(package.name)
+            findings.note(subject, 'no tests: it was built with BUILD_TESTING off')
+        elif cmake:
+            findings.note(subject, 'no tests: its top CMakeLists.txt does not enable testing')
+        elif package.uses_cmake:
+            findings.warn(subject, f'not built: nothing is in {package.build}', unbuilt=True)
+        else:
+            findings.note(subject, 'no tests: it is not built with CMake')
+        return sorter
+
+    def _registrations(
+        self, package: Package, cmake: dict[str, str], findings: Findings
+    ) -> list[Registration]:
+        subject = self._prefix + package.name
+        ctest = CTest(self._settings, self._env, self._supervisor, self._cache)
+        chosen = self._settings.build_configuration
+        available = [each for each in cmake.get('CMAKE_CONFIGURATION_TYPES', '').split(';') if each]
+        if not available:
+            chosen = chosen or cmake.get('CMAKE_BUILD_TYPE') or 'Release'
+        elif not chosen:
+            # A multi-config build: take the configuration with the most tests built.
+            built = Counter(
+                {c: _count_built(ctest.registrations(package.build, c, subject, Findings()), c) for c in available}
+            )
+            chosen = built.most_common(1)[0][0]
+            findings.note(subject, f'uses the configuration {chosen}; build_configuration sets another')
+        registrations = ctest.registrations(package.build, chosen, subject, findings)
+        for other in available:
+            if other.lower() != chosen.lower() and _count_built(registrations, other, package.build):
+                findings.warn(
+                    subject,
+                    f'some tests are registered for {other}, not {chosen}: '
+                    'gtest_discover_tests needs DISCOVERY_MODE PRE_TEST in a multi-config build',
+                )
+        return registrations
+
+    def _kept(self, tests: list[Candidate]) -> list[Candidate]:
+        reasons = {
+            program: self._finder.pruner.excluded(program)
+            for program in {test.launch.program for test in tests}
+            if os.path.isabs(program)
+        }
+        for program, reason in reasons.items():
+            if reason:
+                self._findings.note(program, f'left out: {reason}')
+        return [test for test in tests if not reasons.get(test.launch.program)]
+
+    def _list(self, target: Target, findings: Findings) -> Target:
+        if os.path.isabs(target.command.program):
+            findings.depend_on(target.command.program)
+        if target.state is not TargetState.READY:
+            return target
+        return self._lister.list_cases(target, self._cache, findings)
+
+    def _advice(self, targets: list[Target]) -> str:
+        root = self._settings.root
+        if not self._finder.packages and not targets:
+            if os.path.exists(f'{root}/CMakeLists.txt'):
+                return (
+                    f'{root} is not built yet: run `cmake -B build && cmake --build build`, '
+                    'or name its build directory with --build-base.'
+                )
+            return (
+                f'No package or CMake build was found in {root}. '
+                "Run this in the workspace's root folder, or name that with --workspace."
+            )
+        if any(problem.unbuilt for problem in self._findings.problems):
+            return 'The tests are not built yet: run `colcon build`, or `cmake --build`.'
+        if self._without_testing:
+            return 'BUILD_TESTING is off: build again with `--cmake-args -DBUILD_TESTING=ON`.'
+        return 'No Google Test case was found. `list --explain` says what was left out, and why.'
+
+
+def _count_built(registrations: list[Registration], configuration: str, build: str = '') -> int:
+    """Multi-config generators put each binary in a folder named after its configuration."""
+    programs = {word for each in registrations for word in each.command if word.startswith(build)}
+    return sum(f'/{configuration}/' in word[len(build) :] and os.path.isfile(word) for word in programs)

@@ -1,0 +1,171 @@
+"""The ordered stream that a run emits, and that every front end reads."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from gtest_explorer.model import Problem
+from gtest_explorer.results import CaseResult, JobRecord, Status, Summary
+
+MAX_UNREAD_OUTPUT = 32 * 1024 * 1024
+DROPPED_OUTPUT = '\n[... output dropped: the reader is too slow ...]\n'
+
+
+@dataclass(frozen=True, slots=True)
+class RunStarted:
+    summary: Summary
+
+
+@dataclass(frozen=True, slots=True)
+class CaseStarted:
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class CaseEnded:
+    """Provisional: what the case's process has printed, before its report and exit code."""
+
+    id: str
+    status: Status | None
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    target_id: str
+    # Empty for text printed outside any case.
+    id: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class CaseRetrying:
+    result: CaseResult
+
+
+@dataclass(frozen=True, slots=True)
+class CaseFinished:
+    result: CaseResult
+
+
+@dataclass(frozen=True, slots=True)
+class ProblemFound:
+    problem: Problem
+
+
+@dataclass(frozen=True, slots=True)
+class JobFinished:
+    job: JobRecord
+
+
+@dataclass(frozen=True, slots=True)
+class TotalChanged:
+    total: int
+
+
+@dataclass(frozen=True, slots=True)
+class RunCancelling:
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class RunFinished:
+    summary: Summary
+
+
+Event = (
+    RunStarted
+    | CaseStarted
+    | CaseEnded
+    | Output
+    | CaseRetrying
+    | CaseFinished
+    | ProblemFound
+    | JobFinished
+    | TotalChanged
+    | RunCancelling
+    | RunFinished
+)
+
+
+class RunHandle(Protocol):
+    """A started run, local or on a server."""
+
+    def events(self) -> Iterator[list[Event]]:
+        """Yield batches up to RunFinished; an empty one about ten times a second when idle."""
+
+    def cancel(self) -> None:
+        """Ask the run to stop. Safe from any thread, and from a signal handler."""
+
+
+class EventStream:
+    """Hands events to one reader. Writers never wait: past a backlog, only output is dropped."""
+
+    def __init__(self) -> None:
+        self._arrived = threading.Condition()
+        self._events: list[Event] = []
+        self._unread_output = 0
+
+    def put(self, events: Iterable[Event]) -> None:
+        with self._arrived:
+            for event in events:
+                if type(event) is Output:
+                    if self._unread_output > MAX_UNREAD_OUTPUT:
+                        continue
+                    self._unread_output += len(event.text)
+                    if self._unread_output > MAX_UNREAD_OUTPUT:
+                        event = replace(event, text=DROPPED_OUTPUT)
+                self._events.append(event)
+            self._arrived.notify()
+
+    def batches(self) -> Iterator[list[Event]]:
+        while True:
+            with self._arrived:
+                if not self._events:
+                    self._arrived.wait(0.1)
+                batch, self._events, self._unread_output = self._events, [], 0
+            yield batch
+            if batch and type(batch[-1]) is RunFinished:
+                return
+
+
+class Tally:
+    """Folds a run's events into its summary so far."""
+
+    def __init__(self, start: Summary) -> None:
+        self._base = start
+        self._clock = time.monotonic()
+        self._counts: Counter[Status] = Counter()
+        self._flaky = self._leaked = self._errors = self._warnings = 0
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            if type(event) is CaseFinished:
+                self._counts[event.result.status] += 1
+                self._flaky += event.result.flaky
+                self._leaked += event.result.leaked
+            elif type(event) is ProblemFound:
+                self._errors += event.problem.is_error
+                self._warnings += not event.problem.is_error
+            elif type(event) is TotalChanged:
+                self._base = replace(self._base, total=event.total)
+            elif type(event) is RunCancelling:
+                self._base = replace(self._base, notes=(*self._base.notes, event.reason))
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._clock
+
+    @property
+    def summary(self) -> Summary:
+        return replace(
+            self._base,
+            duration=self.elapsed,
+            counts=dict(self._counts),
+            flaky=self._flaky,
+            leaked=self._leaked,
+            errors=self._errors,
+            warnings=self._warnings,
+        )

@@ -1,0 +1,175 @@
+"""The engine's one entry point, used by every front end."""
+
+import os
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
+from gtest_explorer.discovery.watching import wait_for_change
+from gtest_explorer.errors import ExplorerError, NothingSelected
+from gtest_explorer.events import Event, ProblemFound, RunFinished
+from gtest_explorer.history.queries import History
+from gtest_explorer.history.recorder import Recorder
+from gtest_explorer.model import Catalog, Listing, Problem, Severity
+from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.reruns import narrow_by_history
+from gtest_explorer.results import RunState, Summary
+from gtest_explorer.running.executor import ProcessExecutor
+from gtest_explorer.running.job import Job
+from gtest_explorer.running.ordering import needed_fixtures
+from gtest_explorer.running.plan import make_plan
+from gtest_explorer.running.policies import Policies, pinned_domain
+from gtest_explorer.running.resources import Resources
+from gtest_explorer.running.run import Run, RunRequest
+from gtest_explorer.running.scheduler import Scheduler
+from gtest_explorer.running.splitting import Estimates
+from gtest_explorer.selection import select
+from gtest_explorer.settings.loading import load_settings
+from gtest_explorer.settings.model import Settings, SettingsSource
+from gtest_explorer.system.domains import DomainPool
+from gtest_explorer.system.supervisor import Supervisor
+
+_SHARED_SLICE_SECONDS = 2.0
+
+
+class EmptySelection(NothingSelected):
+    """No case to run. The listing holds the problems that may be the cause."""
+
+    def __init__(self, listing: Listing) -> None:
+        super().__init__(listing.advice)
+        self.listing = listing
+
+
+@dataclass(frozen=True)
+class LocalRun:
+    summary: Summary
+    listing: Listing
+    _run: Run
+    _scheduler: Scheduler
+    _recorder: Recorder
+    _history: History
+
+    def events(self) -> Iterator[list[Event]]:
+        """Each batch is in the history by the time that it is yielded."""
+        for batch in self._run.stream.batches():
+            self._recorder.record(batch)
+            if warning := self._history.database.take_warning():
+                place = len(batch) - bool(batch and type(batch[-1]) is RunFinished)
+                batch.insert(place, ProblemFound(Problem(Severity.WARNING, '', warning)))
+            yield batch
+
+    def cancel(self) -> None:
+        self._scheduler.cancel(self._run)
+
+
+class Explorer:
+    """Use it in a `with` block: at the end, none of its processes or temporary files is left."""
+
+    def __init__(self, source: SettingsSource, *, server_domain: int | None = None) -> None:
+        """A server gives its ROS domain: tests stay out of it, and runs take turns."""
+        self._source = source
+        self._server_domain = server_domain
+        self.workspaces = name_workspaces(load_settings(source))
+        self.slots = min(_slots(settings) for settings in self.workspaces.values())
+        self.history = History(settings.root for settings in self.workspaces.values())
+        self.supervisor = Supervisor()
+        self.domains = DomainPool()
+
+    def __enter__(self) -> 'Explorer':
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if '_scheduler' in vars(self):
+            self._scheduler.close()
+        self.supervisor.close()
+        self.history.database.close()
+
+    def discover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
+        """Find the tests, but only in the packages that `selection` admits."""
+        selection = selection or Selection()
+        # Every machine must divide the same cases, whatever it has cached.
+        refresh = refresh or bool(selection.partition)
+        return self._discoverer.discover(selection.wants_package, refresh=refresh)
+
+    def rediscover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
+        """Read the settings again first. Broken ones are a problem, and the old ones stay."""
+        problems: tuple[Problem, ...] = ()
+        try:
+            roots = tuple(settings.root for settings in self.workspaces.values())
+            self.workspaces = name_workspaces(load_settings(replace(self._source, workspaces=roots)))
+        except ExplorerError as error:
+            problems = (Problem(Severity.WARNING, '', f'{error}; the previous settings still apply'),)
+        catalog = self.discover(selection, refresh=refresh)
+        return replace(catalog, problems=problems + catalog.problems)
+
+    def wait_for_change(self, catalog: Catalog, stop: threading.Event) -> bool:
+        return wait_for_change(catalog.inputs, stop)
+
+    def list(self, catalog: Catalog, selection: Selection, *, namespaces: bool = False) -> Listing:
+        """Select, and add C++ namespaces if asked, or where the settings group by them."""
+        listing = select(catalog, selection)
+        wanted = {t.id for t in listing.targets if namespaces or t.grouping.group_by == 'namespace'}
+        if not wanted:
+            return listing
+        return select(self._discoverer.add_namespaces(catalog, wanted), selection)
+
+    def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
+        listing, notes = narrow_by_history(select(catalog, selection), options, self.history)
+        if not listing.cases:
+            raise EmptySelection(listing)
+        policies = self.policies(catalog, options)
+        estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
+        plan = make_plan(listing, policies, estimates, self.slots)
+        running = [*{job.target.id: job.target for job in plan.jobs}.values()]
+        fixtures = needed_fixtures(running, listing.whole, catalog.fixtures)
+        plan = replace(plan, jobs=(*(Job(f, (), policies.of(f)) for f in fixtures), *plan.jobs))
+        if options.shuffle_seed:
+            notes += (f'shuffled with seed {options.shuffle_seed}',)
+        rounds = 1 if options.until_fail else options.repeat or 1
+        summary = self.new_summary(len(listing.cases) * rounds, len(listing.cases_by_target()), notes)
+        run = Run(
+            RunRequest(
+                summary,
+                plan,
+                options,
+                estimates,
+                listing.problems,
+                urgent=self.history.failed_cases() if options.failed_first else (),
+                slice_seconds=None if self._server_domain is None else _SHARED_SLICE_SECONDS,
+            )
+        )
+        whole = {t.id: t.fingerprint for t in listing.targets if t.id in listing.whole and t.cases}
+        # Time under valgrind says nothing about the next run.
+        recorder = Recorder(self.history.database, summary, whole, timed=not options.wrapper)
+        taken = {*map(pinned_domain, catalog.targets), self._server_domain}
+        self._scheduler.submit(run, {domain for domain in taken if domain is not None})
+        return LocalRun(summary, listing, run, self._scheduler, recorder, self.history)
+
+    def policies(self, catalog: Catalog, options: RunOptions) -> Policies:
+        return Policies(catalog, self.workspaces, options, self._server_domain is not None)
+
+    def new_summary(self, total: int, targets: int, notes: tuple[str, ...] = ()) -> Summary:
+        run_id = uuid.uuid4().hex[:12]
+        return Summary(run_id, RunState.RUNNING, time.time(), total, targets, self.slots, notes=notes)
+
+    @property
+    def _discoverer(self) -> Discoverer:
+        return Discoverer(self.workspaces, self.supervisor, self.domains, self.slots)
+
+    @cached_property
+    def _scheduler(self) -> Scheduler:
+        executor = ProcessExecutor(
+            self.supervisor, lambda target: self._discoverer.relist(target), self._server_domain
+        )
+        return Scheduler(self.slots, Resources(self.slots, self.domains), executor)
+
+
+def _slots(settings: Settings) -> int:
+    return settings.concurrency or len(os.sched_getaffinity(0))

@@ -1,0 +1,129 @@
+"""Arranges cases in a tree, for the terminal and the panels alike."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from functools import lru_cache
+
+from gtest_explorer.errors import UsageError
+from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Grouping, Listing, Target
+
+GROUP_BY = ('executable', 'namespace', 'name')
+NEST_BY = ('folder', 'suite', 'split')
+_SPLIT_SECONDS = 1.0
+
+
+class Kind(Enum):
+    WORKSPACE = 'workspace'
+    PACKAGE = 'package'
+    TARGET = 'target'
+    NAMESPACE = 'namespace'
+    FOLDER = 'folder'
+    SUITE = 'suite'
+    PART = 'part'
+    CASE = 'case'
+
+
+Level = tuple[Kind, str]
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    kind: Kind
+    label: str
+    children: list['Node'] = field(default_factory=list)
+    case: Case | None = None
+    target: Target | None = None
+
+    def cases(self) -> Iterator[Case]:
+        if self.case:
+            yield self.case
+        for child in self.children:
+            yield from child.cases()
+
+
+def build_tree(listing: Listing, group_by: str = '', nest_by: str = '') -> list[Node]:
+    """Return a node for each workspace. An empty choice leaves it to each target's settings."""
+    top = Node(Kind.WORKSPACE, '')
+    groups: dict[tuple[Level, ...], Node] = {(): top}
+
+    def group(path: tuple[Level, ...]) -> Node:
+        if path not in groups:
+            groups[path] = Node(*path[-1])
+            group(path[:-1]).children.append(groups[path])
+        return groups[path]
+
+    cases = listing.cases_by_target()
+    for target in listing.targets:
+        grouping = replace(
+            target.grouping,
+            group_by=group_by or target.grouping.group_by,
+            nest_by=nest_by or target.grouping.nest_by,
+        )
+        root: tuple[Level, ...] = ((Kind.WORKSPACE, target.workspace),)
+        if grouping.group_by == 'executable' or target.id not in cases:
+            root += ((Kind.PACKAGE, target.package), (Kind.TARGET, target.name))
+            group(root).target = target
+        parents: dict[tuple[object, ...], Node] = {}
+        split = splitter(grouping)
+        for case in cases.get(target.id, ()):
+            *parts, label = split(case)
+            key = (case.namespace, case.file, *parts)
+            if key not in parents:
+                parents[key] = group(root + _levels(case, parts, target, grouping))
+            parents[key].children.append(Node(Kind.CASE, label, case=case, target=target))
+    return top.children
+
+
+def splitter(grouping: Grouping) -> Callable[[Case], list[str]]:
+    """Return the function that cuts a case's name into groups and a label."""
+    if grouping.nest_by != 'split':
+        return lambda case: [case.suite, case.name]
+    cut = _cutter(grouping.split_by, grouping.split_is_regex)
+    return lambda case: [part for part in cut(case.full_name) if part] or [case.full_name]
+
+
+@lru_cache(maxsize=32)
+def _cutter(separator: str, is_regex: bool) -> Callable[[str], list[str]]:
+    if not is_regex:
+        return lambda name: name.split(separator)
+    import regex  # Slow to import, and rarely needed.
+
+    try:
+        expression = regex.compile(separator)
+    except regex.error as error:
+        raise UsageError(f'{separator!r} is not a regular expression: {error}') from None
+
+    def cut(name: str) -> list[str]:
+        try:
+            # Captured groups are separators, not levels.
+            return expression.split(name, timeout=_SPLIT_SECONDS)[:: expression.groups + 1]
+        except TimeoutError:
+            raise UsageError(f'split_by {separator!r} takes too long; simplify it') from None
+
+    return cut
+
+
+def _levels(case: Case, parts: list[str], target: Target, grouping: Grouping) -> tuple[Level, ...]:
+    levels: list[Level] = []
+    if grouping.group_by == 'namespace':
+        levels += [(Kind.NAMESPACE, name) for name in _namespaces(case)]
+    if grouping.nest_by == 'folder':
+        levels += [(Kind.FOLDER, name) for name in _folders(case, target)]
+    kind = Kind.PART if grouping.nest_by == 'split' else Kind.SUITE
+    return (*levels, *((kind, part) for part in parts))
+
+
+def _namespaces(case: Case) -> list[str]:
+    if case.namespace == GLOBAL_NAMESPACE:
+        return ['Global namespace']
+    return case.namespace.split('::') if case.namespace else ['Unknown namespace']
+
+
+def _folders(case: Case, target: Target) -> list[str]:
+    folder = os.path.dirname(case.file)
+    if not folder or folder == target.source_directory:
+        return []
+    inside = folder.removeprefix(target.source_directory.rstrip('/') + '/')
+    return inside.split('/') if target.source_directory and inside != folder else [folder]

@@ -1,0 +1,1 @@
+"""All that knows Google Test: flags, filters, listing, markers, report and symbols."""

@@ -1,0 +1,61 @@
+"""Recognises Google Test in a binary, and reads its cases' C++ namespaces from its symbols."""
+
+import re
+from collections.abc import Iterable
+
+from gtest_explorer.model import GLOBAL_NAMESPACE, Case
+
+# A message of the library itself, and the two functions that a program calls it through.
+LIBRARY_SIGNATURES = (b'Could not write to the test shard status file',)
+PROGRAM_SIGNATURES = (
+    *LIBRARY_SIGNATURES,
+    b'_ZN7testing8internal23MakeAndRegisterTestInfo',
+    b'_ZN7testing14InitGoogleTest',
+)
+
+_TEST_BODY = re.compile(r'^[0-9a-f]+ \w (.*)::TestBody\(\)$', re.MULTILINE)
+_TYPED_SUITE_NAMESPACE = re.compile(r'gtest_(?:suite|case)_(.*)_')
+
+
+class Namespaces:
+    """Maps cases to namespaces, given the output of `nm --demangle`."""
+
+    def __init__(self, by_class: dict[str, list[str]]) -> None:
+        self.by_class = by_class
+
+    @classmethod
+    def from_symbols(cls, symbols: str) -> 'Namespaces':
+        by_class: dict[str, set[str]] = {}
+        for qualified in _TEST_BODY.findall(symbols):
+            *scopes, name = qualified.partition('<')[0].split('::')
+            # TYPED_TEST_P puts a class named after the test in a namespace named after the suite.
+            if scopes and (suite := _TYPED_SUITE_NAMESPACE.fullmatch(scopes[-1])):
+                scopes, name = scopes[:-1], f'{suite[1]}_{name}_Test'
+            by_class.setdefault(name, set()).add('::'.join(scopes) or GLOBAL_NAMESPACE)
+        return cls({name: sorted(found) for name, found in by_class.items()})
+
+    def of(self, case: Case) -> str:
+        """Return the namespace, or nothing if the symbols name none or several."""
+        for name in _class_names(case):
+            if found := self.by_class.get(name):
+                return found[0] if len(found) == 1 else ''
+        return ''
+
+
+def body_pattern(case: Case) -> str:
+    """Return a POSIX regular expression for the case's demangled TestBody, in any namespace."""
+    name = case.name.partition('/')[0]
+    classes = [*_class_names(case), *(f'gtest_suite_{s}_::{name}' for s in _suites(case))]
+    return f'(^|::)({"|".join(classes)})(<.*>)?::TestBody'
+
+
+def _class_names(case: Case) -> Iterable[str]:
+    return [f'{suite}_{case.name.partition("/")[0]}_Test' for suite in _suites(case)]
+
+
+def _suites(case: Case) -> list[str]:
+    """The C++ name is one part of `Prefix/Suite`, `Suite/0` or `Prefix/Suite/0`."""
+    parts = case.suite.split('/')
+    if '/' in case.name:
+        return parts[-1:]
+    return parts[-2:-1] or parts

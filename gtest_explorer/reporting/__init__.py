@@ -1,0 +1,1 @@
+"""Renders listings and events for terminals, scripts and CI servers."""

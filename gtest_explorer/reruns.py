@@ -1,0 +1,28 @@
+"""Narrows a selection to what failed, or to what changed, according to the history."""
+
+from dataclasses import replace
+
+from gtest_explorer.history.queries import History
+from gtest_explorer.model import Listing
+from gtest_explorer.options import RunOptions
+from gtest_explorer.text import plural
+
+
+def narrow_by_history(
+    listing: Listing, options: RunOptions, history: History
+) -> tuple[Listing, tuple[str, ...]]:
+    """Return what is left, and notes that say what was left out."""
+    notes: tuple[str, ...] = ()
+    if options.changed_only and listing.cases:
+        passed = history.passed_fingerprints()
+        same = {t.id for t in listing.targets if t.cases and passed.get(t.id) == t.fingerprint}
+        notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
+        cases = tuple(case for case in listing.cases if case.target_id not in same)
+        advice = f'Nothing has changed: {notes[0]}.'
+        listing = replace(listing, cases=cases, whole=listing.whole - same, advice=advice)
+    if options.failed_only and listing.cases:
+        failed, troubled = history.failed_cases(), history.troubled_targets()
+        cases = tuple(c for c in listing.cases if c.id in failed or c.target_id in troubled)
+        advice = 'None of these cases failed the last time that it ran.'
+        listing = replace(listing, cases=cases, whole=listing.whole & troubled, advice=advice)
+    return listing, notes

@@ -1,0 +1,133 @@
+"""What runs produce: verdicts, summaries and their stored forms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+from gtest_explorer.errors import ExitCode
+from gtest_explorer.model import Problem
+
+
+class Status(str, Enum):
+    PASSED = 'passed'
+    FAILED = 'failed'
+    SKIPPED = 'skipped'
+    CRASHED = 'crashed'
+    TIMED_OUT = 'timed_out'
+    ERRORED = 'errored'
+    CANCELLED = 'cancelled'
+
+
+BAD_STATUSES = frozenset({Status.FAILED, Status.CRASHED, Status.TIMED_OUT, Status.ERRORED})
+
+
+class RunState(Enum):
+    QUEUED = 'queued'
+    RUNNING = 'running'
+    FINISHED = 'finished'
+    CANCELLED = 'cancelled'
+    UNFINISHED = 'unfinished'
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    file: str
+    line: int
+    message: str
+
+    @property
+    def location(self) -> str:
+        return f'{self.file}:{self.line}' if self.file else ''
+
+
+@dataclass(frozen=True, slots=True)
+class CaseResult:
+    id: str
+    status: Status
+    duration: float = 0.0
+    message: str = ''
+    failures: tuple[Failure, ...] = ()
+    output: str = ''
+    round: int = 1
+    attempts: int = 1
+    leaked: bool = False
+
+    @property
+    def flaky(self) -> bool:
+        return self.attempts > 1 and self.status is Status.PASSED
+
+    @property
+    def is_bad(self) -> bool:
+        return self.status in BAD_STATUSES
+
+
+@dataclass(frozen=True)
+class Summary:
+    run_id: str
+    state: RunState
+    started: float
+    total: int
+    targets: int
+    slots: int
+    duration: float = 0.0
+    counts: Mapping[Status, int] = field(default_factory=dict)
+    flaky: int = 0
+    leaked: int = 0
+    errors: int = 0
+    warnings: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def done(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in (RunState.QUEUED, RunState.RUNNING)
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.state is RunState.CANCELLED:
+            return ExitCode.INTERRUPTED
+        good = self.counts.get(Status.PASSED, 0) + self.counts.get(Status.SKIPPED, 0)
+        if self.state is RunState.FINISHED and good == self.total and not self.errors:
+            return ExitCode.OK
+        return ExitCode.FAILED
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    """One process on a run's timeline; `start` counts from the start of the run."""
+
+    target_id: str
+    slot: int
+    start: float
+    duration: float
+    cases: int
+    waited_for: str = ''
+    troubled: bool = False
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    summary: Summary
+    results: tuple[CaseResult, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    jobs: tuple[JobRecord, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class CaseHistory:
+    id: str
+    status: Status
+    duration: float
+    run_id: str
+    # One letter a verdict, oldest first: see `verdict_letter`.
+    recent: str
+
+
+FLAKY_LETTER = 'k'
+
+
+def verdict_letter(result: CaseResult) -> str:
+    return FLAKY_LETTER if result.flaky else result.status[0]

@@ -1,0 +1,1 @@
+"""From selected cases to verdicts: plan, schedule, execute and judge."""

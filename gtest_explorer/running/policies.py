@@ -1,0 +1,76 @@
+"""Weighs flags, overrides and settings into each case's policy."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from gtest_explorer.model import Case, Catalog, Mode, Target, Timeout
+from gtest_explorer.options import RunOptions
+from gtest_explorer.running.job import Policy
+from gtest_explorer.selection import matching
+from gtest_explorer.settings.model import Override, Settings
+from gtest_explorer.system.domains import domain_of
+
+
+def pinned_domain(target: Target) -> int | None:
+    """The ROS domain that the registration or the settings have set."""
+    return domain_of(target.command.env) if 'ROS_DOMAIN_ID' in target.ros.own_variables else None
+
+
+class Policies:
+    def __init__(
+        self,
+        catalog: Catalog,
+        workspaces: Mapping[str, Settings],
+        options: RunOptions,
+        isolate_all: bool,
+    ) -> None:
+        self._workspaces = workspaces
+        self._options = options
+        self._isolate_all = isolate_all
+        self._overrides = {
+            name: [(each, matching(catalog, each.match)) for each in settings.overrides]
+            for name, settings in workspaces.items()
+        }
+
+    def of(self, target: Target, overrides: Iterable[Override] = ()) -> Policy:
+        """Later overrides win over earlier ones, and flags over all."""
+        settings, options = self._workspaces[target.workspace], self._options
+        mode, timeout, retries, isolate = settings.mode, target.timeout, 0, target.ros.isolate
+        locks = set(target.rules.locks)
+        for override in overrides:
+            mode = override.mode or mode
+            if override.timeout is not None:
+                timeout = Timeout(override.timeout, f'the override for {override.match}')
+            retries = retries if override.retries is None else int(override.retries)
+            isolate = isolate if override.ros_isolation is None else override.ros_isolation
+            locks |= {override.lock} if override.lock else set()
+        if (domain := pinned_domain(target)) is not None and isolate is not False:
+            locks.add(f'ROS domain {domain}')
+        policy = Policy(
+            mode=options.mode or mode,
+            timeout=timeout if options.timeout is None else Timeout(options.timeout, '--timeout'),
+            retries=retries if options.retries is None else options.retries,
+            locks=frozenset(locks),
+            isolate=self._isolate_all if isolate is None else isolate,
+            run_disabled=options.run_disabled or settings.run_disabled,
+            wrapper=options.wrapper,
+            backtrace=options.backtrace,
+            shuffle_seed=options.shuffle_seed,
+        )
+        if target.rules.judge_whole_process:
+            per_case = len(target.filters + target.disabled_filters) > 1
+            return replace(policy, mode=Mode.CASE if per_case else Mode.EXECUTABLE)
+        return policy
+
+    def group(self, target: Target, cases: list[Case]) -> dict[Policy, list[Case]]:
+        overrides = self._overrides[target.workspace]
+        if not overrides:
+            return {self.of(target): cases}
+        policies: dict[tuple[Override, ...], Policy] = {}
+        groups: dict[Policy, list[Case]] = {}
+        for case in cases:
+            applying = tuple(override for override, ids in overrides if case.id in ids)
+            if applying not in policies:
+                policies[applying] = self.of(target, applying)
+            groups.setdefault(policies[applying], []).append(case)
+        return groups

@@ -1,0 +1,245 @@
+"""The state of one run: its rounds, retries and cancellation. Only the scheduler calls it."""
+
+import random
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+
+from gtest_explorer.events import (
+    CaseEnded,
+    CaseFinished,
+    CaseRetrying,
+    Event,
+    EventStream,
+    JobFinished,
+    ProblemFound,
+    RunCancelling,
+    RunFinished,
+    RunStarted,
+    Tally,
+    TotalChanged,
+)
+from gtest_explorer.model import Mode, Problem, Severity
+from gtest_explorer.options import MAX_SEED, RunOptions
+from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
+from gtest_explorer.running.backlog import Backlog, Priority
+from gtest_explorer.running.job import Job, Outcome
+from gtest_explorer.running.ordering import make_ordering
+from gtest_explorer.running.plan import Plan, split_for_mode
+from gtest_explorer.running.resources import Grant
+from gtest_explorer.running.round import Round
+from gtest_explorer.running.splitting import Estimates, slice_job
+from gtest_explorer.text import plural
+
+_RETRIED = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    summary: Summary
+    plan: Plan
+    options: RunOptions
+    estimates: Estimates
+    problems: tuple[Problem, ...] = ()
+    # Jobs with one of these cases go first.
+    urgent: Collection[str] = ()
+    # Where runs share the slots, `auto` cuts jobs to about this many seconds.
+    slice_seconds: float | None = None
+
+
+class Run:
+    def __init__(self, request: RunRequest) -> None:
+        self.id = request.summary.run_id
+        self.stream = EventStream()
+        self._request = request
+        self._options = request.options
+        self._tally = Tally(request.summary)
+        self._random = random.Random(request.options.shuffle_seed)
+        self._ordering = make_ordering({j.target.id: j.target for j in request.plan.jobs}.values())
+        self._round_size = len(request.plan.skipped) + sum(len(j.cases) for j in request.plan.jobs)
+        self._round_number = 0
+        self._expected = 0
+        # The last bad try of each case that is being retried.
+        self._tries: dict[str, CaseResult] = {}
+        self._reported: set[tuple[str, str]] = set()
+        self._bad: set[tuple[int, str]] = set()
+        self._interrupts = 0
+        self._stopping = False
+
+    @property
+    def elapsed(self) -> float:
+        return self._tally.elapsed
+
+    @property
+    def has_ready_jobs(self) -> bool:
+        return bool(self._round.backlog)
+
+    def begin(self) -> None:
+        self._emit([RunStarted(self._request.summary)])
+        self._report(self._request.problems)
+        self._begin_round()
+
+    def take(self, acquire: Callable[[Job], Grant | str]) -> tuple[Job, Grant, str] | None:
+        if not (taken := self._round.backlog.take(acquire)):
+            return None
+        job, grant, waited_for = taken
+        if self._request.slice_seconds and job.cases and job.policy.mode is Mode.AUTO:
+            job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
+            self._round.add(rest)
+        self._round.start(job)
+        return job, grant, waited_for or self._round.waited_for(job)
+
+    def should_stop(self, job: Job) -> bool:
+        """A fixture's clean-up survives the first request to stop."""
+        return self._stopping and (self._interrupts > 1 or not job.target.rules.fixtures_cleanup)
+
+    def progress(self, job: Job, events: list[Event]) -> None:
+        self.stream.put(events)
+        rules = job.target.rules
+        may_recover = job.policy.retries or rules.judge_whole_process or rules.skip_expressions
+        if self._options.fail_fast and not may_recover and len(job.cases) > 1:
+            ended = (event for event in events if type(event) is CaseEnded)
+            self._count_bad(event.id for event in ended if event.status is Status.FAILED)
+
+    def complete(self, job: Job, outcome: Outcome, record: JobRecord) -> None:
+        if outcome.adopted:
+            self._expect(len(outcome.adopted))
+        if self._request.slice_seconds:
+            self._request.estimates.learn(job.target, {r.id: r.duration for r in outcome.results})
+        final, again = self._sort_results(job, outcome)
+        follow_ups = self._follow_ups(job, outcome, again)
+        self._round.add(follow_ups)
+        self._finish_cases(final)
+        self._report(outcome.problems)
+        self._emit([JobFinished(record)])
+        self._round.end(job, replace(outcome, results=tuple(final)).is_troubled)
+        if self._stopping:
+            self._withdraw()
+        self._count_bad(result.id for result in final if result.is_bad)
+
+    def interrupt(self) -> None:
+        self._interrupts += 1
+        self._stop('interrupted')
+
+    def advance(self) -> bool:
+        """Begin the next round if one is due. Return whether the run goes on."""
+        while self._round.has_ended:
+            summary = self._tally.summary
+            found_fault = self._options.until_fail and (self._bad or summary.errors)
+            is_last = self._round_number >= self._options.rounds
+            is_idle = self._options.until_fail and not self._request.plan.jobs
+            if self._stopping or found_fault or is_last or is_idle:
+                return False
+            self._begin_round()
+        return True
+
+    def finish(self) -> None:
+        self._emit([TotalChanged(self._expected)])
+        state = RunState.CANCELLED if self._interrupts else RunState.FINISHED
+        self.stream.put([RunFinished(replace(self._tally.summary, state=state))])
+
+    def abort(self, error: BaseException) -> None:
+        """End at once after a fault of our own, so that no reader waits for ever."""
+        self._stopping, self._interrupts = True, 2
+        self._report([Problem(Severity.ERROR, '', f'internal error: {error!r}')])
+        self.stream.put([RunFinished(replace(self._tally.summary, state=RunState.FINISHED))])
+
+    def _begin_round(self) -> None:
+        self._round_number += 1
+        self._expect(self._round_size)
+        self._finish_cases(self._request.plan.skipped)
+        jobs = self._request.plan.jobs
+        if (seed := self._options.shuffle_seed) and self._round_number > 1:
+            seed = (seed + self._round_number - 2) % MAX_SEED + 1
+            jobs = tuple(replace(j, policy=replace(j.policy, shuffle_seed=seed)) for j in jobs)
+        self._round = Round(jobs, self._ordering, Backlog(self._priority), self._refuse)
+
+    def _expect(self, count: int) -> None:
+        self._expected += count
+        later_rounds = 0 if self._options.until_fail else self._options.rounds - self._round_number
+        self._emit([TotalChanged(self._expected + int(later_rounds) * self._round_size)])
+
+    def _priority(self, job: Job) -> Priority:
+        if self._options.shuffle_seed:
+            return (0, self._random.random())
+        urgent = self._request.urgent and any(c.id in self._request.urgent for c in job.cases)
+        return (-1 if urgent or job.target.rules.fixtures_setup else 0, -job.estimate)
+
+    def _sort_results(self, job: Job, outcome: Outcome) -> tuple[list[CaseResult], set[str]]:
+        """Return the final results, and the ids of the cases to try again."""
+        if not job.policy.retries:
+            return list(outcome.results), set()
+        final, again = [], set()
+        for result in outcome.results:
+            if earlier := self._tries.pop(result.id, None):
+                result = _after_retry(earlier, result)
+            may_retry = result.attempts <= job.policy.retries and not self._stopping
+            if result.status in _RETRIED and may_retry and result is not earlier:
+                self._tries[result.id] = result
+                self._emit([CaseRetrying(replace(result, round=self._round_number))])
+                again.add(result.id)
+            else:
+                final.append(result)
+        return final, again
+
+    def _follow_ups(self, job: Job, outcome: Outcome, again: set[str]) -> list[Job]:
+        estimates, slots = self._request.estimates, self._request.summary.slots
+        jobs = []
+        for group in outcome.remaining:
+            rest = Job(job.target, group, job.policy, estimate=sum(estimates.of(job.target, group)))
+            jobs += split_for_mode(rest, estimates, slots if job.policy.mode is Mode.CASE else 1)
+        retried = [case for case in (*job.cases, *outcome.adopted) if case.id in again] if again else []
+        if retried and job.as_registered and job.target.rules.judge_whole_process:
+            return [*jobs, replace(job, cases=tuple(retried), adopts=False)]
+        return jobs + [Job(job.target, (case,), job.policy) for case in retried]
+
+    def _refuse(self, job: Job, reason: str) -> None:
+        message = f'not run: {reason}'
+        self._finish_cases(CaseResult(c.id, Status.ERRORED, message=message) for c in job.cases)
+        self._bad.update((self._round_number, case.id) for case in job.cases)
+        if not job.cases:
+            self._report([Problem(Severity.ERROR, job.target.id, message)])
+
+    def _count_bad(self, ids: Iterable[str]) -> None:
+        self._bad.update((self._round_number, id_) for id_ in ids)
+        limit = self._options.fail_fast
+        if limit and len(self._bad) >= limit and not self._stopping:
+            self._stop(f'stopped by --fail-fast after {plural(len(self._bad), "failure")}')
+
+    def _stop(self, reason: str) -> None:
+        if not self._stopping:
+            self._stopping = True
+            self._emit([RunCancelling(reason)])
+        self._withdraw()
+
+    def _withdraw(self) -> None:
+        self._finish_cases(
+            self._tries.pop(case.id, None) or CaseResult(case.id, Status.CANCELLED, message='not run')
+            for job in self._round.withdraw(keep_clean_up=self._interrupts < 2)
+            for case in job.cases
+        )
+
+    def _finish_cases(self, results: Iterable[CaseResult]) -> None:
+        number = self._round_number
+        self._emit([CaseFinished(r if number == 1 else replace(r, round=number)) for r in results])
+
+    def _report(self, problems: Iterable[Problem]) -> None:
+        """Many processes of one target tend to have the same problem."""
+        for problem in problems:
+            if (key := (problem.subject, problem.message)) not in self._reported:
+                self._reported.add(key)
+                self._emit([ProblemFound(problem)])
+
+    def _emit(self, events: list[Event]) -> None:
+        self._tally.add(events)
+        self.stream.put(events)
+
+
+def _after_retry(earlier: CaseResult, result: CaseResult) -> CaseResult:
+    if result.status in (Status.SKIPPED, Status.CANCELLED):
+        return earlier
+    result = replace(result, attempts=earlier.attempts + 1)
+    if result.status is not Status.PASSED:
+        return result
+    message = f'passed on try {result.attempts}; the try before {earlier.status.value}'
+    message = message.replace('_', ' ')
+    return replace(result, message=message, failures=earlier.failures, output=earlier.output)

@@ -1,0 +1,131 @@
+"""Owns the state of every run, on one thread, and hands jobs to workers."""
+
+import queue
+import threading
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from gtest_explorer.model import Problem, Severity
+from gtest_explorer.results import CaseResult, JobRecord, Status
+from gtest_explorer.running.job import Executor, Job, Outcome, Placement
+from gtest_explorer.running.resources import Grant, Resources
+from gtest_explorer.running.run import Run
+
+# Other programs give back ROS domains without telling us.
+_RETRY_SECONDS = 0.1
+
+
+class Scheduler:
+    def __init__(self, slots: int, resources: Resources, executor: Executor) -> None:
+        self._resources = resources
+        self._executor = executor
+        self._workers = ThreadPoolExecutor(slots, 'job')
+        # SimpleQueue may be written to from a signal handler.
+        self._inbox: queue.SimpleQueue[tuple[Run | None, Callable[[], None]]] = queue.SimpleQueue()
+        # In order of their turn: a run goes to the back when it starts a job.
+        self._runs: list[Run] = []
+        self._running: Counter[Run] = Counter()
+        self._closing = False
+        self._thread = threading.Thread(target=self._serve, name='scheduler', daemon=True)
+        self._thread.start()
+
+    def submit(self, run: Run, domains_to_avoid: set[int]) -> None:
+        self._inbox.put((None, partial(self._admit, run, domains_to_avoid)))
+
+    def cancel(self, run: Run) -> None:
+        self._inbox.put((run, run.interrupt))
+
+    def close(self) -> None:
+        """Cancel every run, and wait until their processes have ended."""
+        self._inbox.put((None, self._begin_closing))
+        self._thread.join()
+        self._workers.shutdown()
+
+    def _serve(self) -> None:
+        while self._runs or not self._closing:
+            starved = self._resources.has_free_slot and any(r.has_ready_jobs for r in self._runs)
+            try:
+                run, action = self._inbox.get(timeout=_RETRY_SECONDS if starved else None)
+            except queue.Empty:
+                pass
+            else:
+                if run is None:
+                    action()
+                elif run in self._runs:
+                    self._guarded(run, action)
+            self._dispatch()
+
+    def _guarded(self, run: Run, action: Callable[[], None]) -> None:
+        try:
+            action()
+            if not run.advance():
+                self._executor.end_run(run.id)
+                self._runs.remove(run)
+                run.finish()
+        except Exception as error:
+            self._runs = [each for each in self._runs if each is not run]
+            run.abort(error)
+
+    def _admit(self, run: Run, domains_to_avoid: set[int]) -> None:
+        self._resources.avoid(domains_to_avoid)
+        self._runs.insert(0, run)
+        self._guarded(run, run.begin)
+
+    def _begin_closing(self) -> None:
+        self._closing = True
+        for run in list(self._runs):
+            self._guarded(run, run.interrupt)
+
+    def _dispatch(self) -> None:
+        """Give each free slot to the run that has the fewest."""
+        while self._resources.has_free_slot:
+            for run in sorted(self._runs, key=self._running.__getitem__):
+                if taken := run.take(self._resources.acquire):
+                    self._runs.remove(run)
+                    self._runs.append(run)
+                    self._running[run] += 1
+                    self._workers.submit(self._work, run, *taken)
+                    break
+            else:
+                return
+
+    def _work(self, run: Run, job: Job, grant: Grant, waited_for: str) -> None:
+        start = run.elapsed
+        placement = Placement(
+            run.id,
+            grant.domain,
+            emit=lambda events: self._inbox.put((run, partial(run.progress, job, events))),
+            should_stop=partial(run.should_stop, job),
+        )
+        try:
+            outcome = self._executor.execute(job, placement)
+        except Exception as error:
+            outcome = _failed_to_run(job, error)
+        record = JobRecord(
+            job.target.id,
+            grant.slots[0],
+            start,
+            run.elapsed - start,
+            len(job.cases),
+            waited_for,
+            outcome.is_troubled,
+        )
+        self._inbox.put((None, partial(self._complete, run, job, grant, outcome, record)))
+
+    def _complete(
+        self, run: Run, job: Job, grant: Grant, outcome: Outcome, record: JobRecord
+    ) -> None:
+        self._resources.release(grant)
+        self._running -= Counter([run])
+        if run in self._runs:
+            self._guarded(run, partial(run.complete, job, outcome, record))
+
+
+def _failed_to_run(job: Job, error: Exception) -> Outcome:
+    message = f'could not run: {error}' if isinstance(error, OSError) else f'not run: {error}'
+    return Outcome(
+        results=tuple(CaseResult(case.id, Status.ERRORED, message=message) for case in job.cases),
+        problems=() if job.cases else (Problem(Severity.ERROR, job.target.id, message),),
+    )

@@ -1,0 +1,211 @@
+"""Finds each workspace and its settings file, and applies the flags."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gtest_explorer.errors import UsageError
+from gtest_explorer.grouping import splitter
+from gtest_explorer.model import Grouping, Mode
+from gtest_explorer.options import MAX_CONCURRENCY
+from gtest_explorer.settings import vscode
+from gtest_explorer.settings.model import Executable, Override, Settings, SettingsSource
+from gtest_explorer.settings.validation import MAX_BYTES, validate
+
+FILE_NAME = 'gtest_explorer.yaml'
+_VSCODE_FILE = '.vscode/settings.json'
+_WORKSPACE_MARKS = (
+    FILE_NAME,
+    'build/.built_by',
+    'build/CMakeCache.txt',
+    'install/.colcon_install_layout',
+)
+_PLAIN_KEYS = (
+    'build_configuration',
+    'source_workspace',
+    'run_disabled',
+    'timeout',
+    'discovery_timeout',
+    'ros_isolation',
+)
+
+
+def workspace_roots(source: SettingsSource) -> list[str]:
+    for folder in source.workspaces:
+        if not os.path.isdir(folder):
+            raise UsageError(f'the workspace {folder} is not a folder')
+    folders = source.workspaces or (_enclosing_workspace(),)
+    return list(dict.fromkeys(map(os.path.realpath, folders)))
+
+
+def load_settings(source: SettingsSource) -> list[Settings]:
+    if source.concurrency is not None and not 0 <= source.concurrency <= MAX_CONCURRENCY:
+        raise UsageError(f'the number of processes must be from 0 to {MAX_CONCURRENCY}')
+    return [_apply_flags(_load(root, source.config), source) for root in workspace_roots(source)]
+
+
+def _enclosing_workspace() -> str:
+    try:
+        here = os.getcwd()
+    except OSError:
+        raise UsageError('the current directory is gone; change to the workspace') from None
+    # The shell's spelling comes first: a package linked into src lies elsewhere on disk.
+    logical = os.environ.get('PWD', here)
+    for start in (logical, here):
+        if os.path.realpath(start) == here:
+            for folder in (Path(start), *Path(start).parents):
+                if any(os.path.exists(folder / mark) for mark in _WORKSPACE_MARKS):
+                    return str(folder)
+    return here
+
+
+def _load(root: str, config: str | None) -> Settings:
+    own, theirs = os.path.join(root, FILE_NAME), os.path.join(root, _VSCODE_FILE)
+    candidates = (os.path.abspath(config),) if config else (own, theirs)
+    file = ''
+    data: Any = {}
+    warnings: list[str] = []
+    if config or os.path.lexists(own):
+        from gtest_explorer.settings.yaml_file import parse_yaml
+
+        file = candidates[0]
+        data = parse_yaml(_read(file), file)
+        validate(data, file)
+    elif os.path.isfile(theirs) and vscode.has_keys(content := _read(theirs)):
+        file = theirs
+        data, warnings = vscode.parse_vscode(content, file)
+        validate(data, file, vscode.spell)
+    elif os.path.isfile(misnamed := own.removesuffix('yaml') + 'yml'):
+        raise UsageError(f'{misnamed}: rename it to {FILE_NAME}, or pass it with --config')
+    settings = _Builder(root, file).settings(data)
+    return replace(settings, candidate_files=candidates, warnings=tuple(warnings))
+
+
+def _read(file: str) -> bytes:
+    try:
+        with open(file, 'rb') as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f'{file}: cannot be read: {error.strerror}') from None
+    if len(content) > MAX_BYTES:
+        raise UsageError(f'{file}: larger than the limit of {MAX_BYTES >> 20} MiB')
+    return content
+
+
+def _apply_flags(settings: Settings, source: SettingsSource) -> Settings:
+    path = _Builder(settings.root, settings.file).path
+    if source.build_base:
+        base = path(source.build_base)
+        # A plain CMake project has no packages, and there the flag means its build directory.
+        default = settings.build_directories == (path('build'),)
+        directories = (base,) if default else settings.build_directories
+        settings = replace(settings, build_base=base, build_directories=directories)
+    if source.install_base:
+        settings = replace(settings, install_base=path(source.install_base))
+    if source.concurrency is not None:
+        settings = replace(settings, concurrency=source.concurrency)
+    if source.no_ros_isolation:
+        overrides = tuple(replace(each, ros_isolation=None) for each in settings.overrides)
+        settings = replace(settings, ros_isolation=False, overrides=overrides)
+    return settings
+
+
+class _Builder:
+    """Turns validated data into Settings."""
+
+    def __init__(self, root: str, file: str) -> None:
+        self._root = root
+        self._file = file
+
+    def expand(self, text: str) -> str:
+        return text.replace('${workspaceFolder}', self._root)
+
+    def path(self, text: str) -> str:
+        return os.path.normpath(os.path.join(self._root, os.path.expanduser(self.expand(text))))
+
+    def settings(self, data: dict[str, Any]) -> Settings:
+        grouping = self._grouping(data, Grouping())
+        debug = dict(data.get('debug', {}))
+        # colcon builds whatever lies below the folder that it runs in, with or without src.
+        has_src = os.path.isdir(self.path('src')) and not os.path.exists(self.path('package.xml'))
+        flat = not has_src and os.path.exists(self.path('build/.built_by'))
+        return Settings(
+            root=self._root,
+            file=self._file,
+            source_roots=self._paths(data.get('source_roots', ['.' if flat else 'src'])),
+            build_base=self.path(data.get('build_base', 'build')),
+            install_base=self.path(data.get('install_base', 'install')),
+            build_directories=self._paths(data.get('build_directories', ['build'])),
+            ctest_path=self._program(data.get('ctest_path', 'ctest')),
+            exclude=tuple(map(self._glob, data.get('exclude', ()))),
+            executables=self._executables(data.get('executables', []), grouping),
+            setup_scripts=self._paths(data.get('setup_scripts', [])),
+            env=self._env(data),
+            concurrency=int(data.get('concurrency', 0)),
+            mode=Mode(data.get('mode', 'auto')),
+            overrides=tuple(map(self._override, data.get('overrides', ()))),
+            grouping=grouping,
+            source_map={
+                os.path.normpath(self.expand(old)): self.path(new)
+                for old, new in data.get('source_map', {}).items()
+            },
+            debugger=self._program(debug.pop('debugger', 'gdb')),
+            launch_properties=debug,
+            **{key: data[key] for key in _PLAIN_KEYS if key in data},
+        )
+
+    def _paths(self, texts: list[str]) -> tuple[str, ...]:
+        return tuple(map(self.path, texts))
+
+    def _glob(self, text: str) -> str:
+        """Keep a glob relative, since the workspace's own path may hold wildcard characters."""
+        return os.path.relpath(self.path(text), self._root)
+
+    def _program(self, text: str) -> str:
+        return self.path(text) if '/' in text else text
+
+    def _env(self, data: dict[str, Any]) -> dict[str, str | None]:
+        def text(value: Any) -> str | None:
+            if value is None:
+                return None
+            return self.expand(value) if isinstance(value, str) else json.dumps(value)
+
+        return {name: text(value) for name, value in data.get('env', {}).items()}
+
+    def _override(self, data: dict[str, Any]) -> Override:
+        mode = Mode(data['mode']) if 'mode' in data else None
+        return Override(**{**data, 'match': self.expand(data['match']), 'mode': mode})
+
+    def _executables(self, entries: list[Any], grouping: Grouping) -> tuple[Executable, ...]:
+        found: dict[str, Executable] = {}
+        for index, entry in enumerate(entries):
+            if entry['id'] in found:
+                raise UsageError(
+                    f'{self._file}: executables[{index}].id: duplicate id {entry["id"]!r}; '
+                    'give each entry its own'
+                )
+            found[entry['id']] = Executable(
+                id=entry['id'],
+                path=self.path(entry['path']),
+                group=entry.get('group'),
+                package=entry.get('package'),
+                args=tuple(map(self.expand, entry['args'])) if 'args' in entry else None,
+                cwd=self.path(entry['cwd']) if 'cwd' in entry else None,
+                env=self._env(entry),
+                timeout=entry.get('timeout'),
+                grouping=self._grouping(entry, grouping),
+            )
+        return tuple(found.values())
+
+    def _grouping(self, data: dict[str, Any], base: Grouping) -> Grouping:
+        if 'split_by' in data:
+            is_regex = isinstance(data['split_by'], dict)
+            text = data['split_by']['regex'] if is_regex else data['split_by']
+            base = replace(base, nest_by='split', split_by=text, split_is_regex=is_regex)
+            try:
+                splitter(base)
+            except UsageError as error:
+                raise UsageError(f'{self._file}: split_by: {error}') from None
+        return replace(base, **{key: data[key] for key in ('group_by', 'nest_by') if key in data})

@@ -1,0 +1,77 @@
+"""A workspace's settings, with every path made absolute."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from gtest_explorer.model import Grouping, Mode
+
+
+@dataclass(frozen=True)
+class Executable:
+    """An explicit entry. None inherits from the registration of the same binary, if any."""
+
+    id: str
+    path: str
+    group: str | None = None
+    package: str | None = None
+    args: tuple[str, ...] | None = None
+    cwd: str | None = None
+    env: Mapping[str, str | None] = field(default_factory=dict)
+    timeout: float | None = None
+    grouping: Grouping = field(default_factory=Grouping)
+
+
+@dataclass(frozen=True)
+class Override:
+    match: str
+    mode: Mode | None = None
+    timeout: float | None = None
+    retries: int | None = None
+    lock: str | None = None
+    ros_isolation: bool | None = None
+
+
+@dataclass(frozen=True)
+class Settings:
+    root: str
+    source_roots: tuple[str, ...]
+    build_base: str
+    install_base: str
+    build_directories: tuple[str, ...]
+    # Empty when there is no settings file.
+    file: str = ''
+    # Every file whose appearance or change would alter these settings.
+    candidate_files: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    build_configuration: str = ''
+    ctest_path: str = 'ctest'
+    exclude: tuple[str, ...] = ()
+    executables: tuple[Executable, ...] = ()
+    setup_scripts: tuple[str, ...] = ()
+    source_workspace: bool = True
+    env: Mapping[str, str | None] = field(default_factory=dict)
+    concurrency: int = 0
+    mode: Mode = Mode.AUTO
+    run_disabled: bool = False
+    timeout: float | None = None
+    discovery_timeout: float = 30.0
+    ros_isolation: bool | None = None
+    overrides: tuple[Override, ...] = ()
+    grouping: Grouping = field(default_factory=Grouping)
+    source_map: Mapping[str, str] = field(default_factory=dict)
+    debugger: str = 'gdb'
+    launch_properties: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SettingsSource:
+    """Where settings come from, and the flags that win over them."""
+
+    # No workspace means the current directory, or the workspace above it.
+    workspaces: tuple[str, ...] = ()
+    config: str | None = None
+    build_base: str | None = None
+    install_base: str | None = None
+    concurrency: int | None = None
+    no_ros_isolation: bool = False

@@ -1,0 +1,168 @@
+"""One child process in a session of its own, with its output on a pseudo-terminal.
+
+On a pipe, the C library would buffer a test's text and lose it in a crash.
+"""
+
+import codecs
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+import tty
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from gtest_explorer.system import reaper
+
+TERMINATE_GRACE = 2.0
+_TICK = 0.05
+# How long a child that is about to exit anyway may keep the terminal open.
+_LEAK_GRACE = 0.1
+_CHUNK = 128 * 1024
+
+
+class Process:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        mark: str,
+        stdout: BinaryIO | None = None,
+    ) -> None:
+        self._mark = mark
+        self._decoder = codecs.getincrementaldecoder('utf-8')('replace')
+        self._kill_at: float | None = None
+        self._at_end = False
+        self._spare_children = False
+        self._terminal, child_end = os.openpty()
+        try:
+            tty.setraw(child_end)
+            self._child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**env, reaper.MARK_VARIABLE: mark},
+                stdin=subprocess.DEVNULL,
+                stdout=stdout or child_end,
+                stderr=child_end,
+                start_new_session=True,
+            )
+        except BaseException:
+            os.close(self._terminal)
+            raise
+        finally:
+            os.close(child_end)
+        os.set_blocking(self._terminal, False)
+        self._poll = select.poll()
+        self._poll.register(self._terminal, select.POLLIN)
+
+    def __enter__(self) -> 'Process':
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._child.poll() is None or (self._has_children() and not self._spare_children):
+            self._signal_group(signal.SIGKILL)
+            reaper.end_marked(self._mark)
+            self._child.wait()
+        if self._at_end:
+            os.close(self._terminal)
+        else:
+            _discard_in_background(self._terminal)
+
+    @property
+    def code(self) -> int:
+        """The exit code, or minus the number of the signal that ended the process."""
+        return self._child.wait()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._child.returncode is not None
+
+    def output(self) -> Iterator[str]:
+        """Yield text until the process has ended, and an empty string on each idle tick."""
+        pause = 0.00005
+        while self._child.poll() is None:
+            if self._at_end:
+                time.sleep(pause)
+                pause = min(2 * pause, _TICK)
+                yield ''
+            else:
+                yield self._read(_TICK)
+            if self._kill_at and time.monotonic() > self._kill_at:
+                self._signal_group(signal.SIGKILL)
+        # This much is more than the terminal holds, so the process's own text is all read.
+        for _ in range(4):
+            if not self._at_end:
+                yield self._read(_LEAK_GRACE / 4)
+        yield self._decoder.decode(b'', final=True)
+
+    def terminate(self) -> None:
+        """Send SIGTERM now; `output` follows up with SIGKILL."""
+        if self._kill_at is None:
+            self._kill_at = time.monotonic() + TERMINATE_GRACE
+            self._signal_group(signal.SIGTERM)
+
+    def spare_children(self) -> None:
+        self._spare_children = True
+
+    def family(self) -> list[int]:
+        return reaper.find_marked(self._mark)
+
+    def leftover_births(self) -> list[float]:
+        """When each process that outlives this one was started, on the monotonic clock."""
+        if self._spare_children or not self._has_children():
+            return []
+        offset = time.monotonic() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        births = []
+        for pid in self.family():
+            with suppress(OSError):
+                fields = Path(f'/proc/{pid}/stat').read_bytes().rpartition(b')')[2].split()
+                births.append(int(fields[19]) / os.sysconf('SC_CLK_TCK') + offset)
+        return births
+
+    def _has_children(self) -> bool:
+        return not self._at_end or self._signal_group(0)
+
+    def _signal_group(self, number: int) -> bool:
+        try:
+            os.killpg(self._child.pid, number)
+        except OSError:
+            return False
+        return True
+
+    def _read(self, timeout: float) -> str:
+        data = bytearray()
+        if self._poll.poll(timeout * 1000):
+            try:
+                while len(data) < _CHUNK:
+                    data += os.read(self._terminal, _CHUNK)
+            except BlockingIOError:
+                pass
+            except OSError:  # Linux reports a terminal without writers as EIO.
+                self._at_end = True
+        return self._decoder.decode(data)
+
+
+def _discard_in_background(terminal: int) -> None:
+    """Keep reading for a spared child, which would otherwise block or fail when it prints."""
+
+    def discard() -> None:
+        os.set_blocking(terminal, True)
+        with suppress(OSError):
+            while os.read(terminal, _CHUNK):
+                pass
+        os.close(terminal)
+
+    threading.Thread(target=discard, daemon=True).start()
+
+
+def describe_exit(code: int) -> str:
+    if code >= 0:
+        return f'exited with code {code}'
+    with suppress(ValueError):
+        return f'was killed by {signal.Signals(-code).name}'
+    return f'was killed by signal {-code}'

@@ -1,0 +1,137 @@
+"""Owns an explorer's processes and temporary files, and sees that none outlives it."""
+
+import fcntl
+import itertools
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from gtest_explorer.errors import ExplorerError, Interrupted
+from gtest_explorer.system import reaper
+from gtest_explorer.system.process import Process, describe_exit
+from gtest_explorer.text import BoundedText
+
+_SCRATCH_PREFIX = 'gtest_explorer-'
+_CAPTURE_LIMIT = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Captured:
+    # None when the program could not start or ran out of time.
+    code: int | None
+    output: str
+    # How it ended, as the predicate of a sentence.
+    ending: str
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self.mark = f'{uuid.uuid4().hex}/'
+        self._closing = threading.Event()
+        self._numbers = itertools.count()
+        try:
+            _remove_abandoned_scratch()
+            self._scratch = tempfile.mkdtemp(prefix=f'{_SCRATCH_PREFIX}{os.getpid()}-')
+        except OSError as error:
+            raise ExplorerError(f'cannot make a temporary folder (set TMPDIR): {error}') from None
+        self._scratch_lock = os.open(self._scratch, os.O_RDONLY)
+        fcntl.flock(self._scratch_lock, fcntl.LOCK_SH)
+        # A shell waits cheaply for our pipe to close, and starts Python only if we were killed.
+        clean_up = [sys.executable, '-I', '-S', reaper.__file__, self.mark, self._scratch]
+        self._guardian = subprocess.Popen(
+            ['/bin/sh', '-c', 'read done || exec "$@"', 'gtest_explorer-guardian', *clean_up],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd='/',
+            start_new_session=True,
+        )
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        folder = Path(self._scratch, str(next(self._numbers)))
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def start(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        *,
+        group: str = '',
+        stdout: BinaryIO | None = None,
+    ) -> Process:
+        self.check_open()
+        return Process(argv, cwd, env, f'{self.mark}{group}/{next(self._numbers)}/', stdout)
+
+    def capture(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        timeout: float,
+        *,
+        stdout: BinaryIO | None = None,
+    ) -> Captured:
+        """Run a program to its end. A `timeout` of 0 is none."""
+        output = BoundedText(_CAPTURE_LIMIT)
+        started = time.monotonic()
+        try:
+            process = self.start(argv, cwd, env, stdout=stdout)
+        except OSError as error:
+            return Captured(None, '', f'could not start: {error}')
+        with process:
+            for text in process.output():
+                output.add(text)
+                self.check_open()
+                if timeout and time.monotonic() - started > timeout:
+                    return Captured(None, output.text, f'did not finish within {timeout:g} s')
+        return Captured(process.code, output.text, describe_exit(process.code))
+
+    def check_open(self) -> None:
+        if self._closing.is_set():
+            raise Interrupted('interrupted')
+
+    def interrupt(self) -> None:
+        """Make every capture, now and later, raise Interrupted."""
+        self._closing.set()
+
+    def end_group(self, group: str) -> None:
+        """End whatever the processes started for `group` have left behind."""
+        reaper.end_marked(f'{self.mark}{group}/')
+
+    def close(self) -> None:
+        self.interrupt()
+        reaper.end_marked(self.mark)
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        os.close(self._scratch_lock)
+        self._guardian.communicate(b'\n')
+
+
+def _remove_abandoned_scratch() -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f'{_SCRATCH_PREFIX}[0-9]*-*'):
+        # The process id covers the moment before the lock; the lock, other PID namespaces.
+        if os.path.exists(f'/proc/{folder.name.split("-")[1]}'):
+            continue
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if os.fstat(descriptor).st_uid == os.getuid():
+                    shutil.rmtree(folder)
+            finally:
+                os.close(descriptor)

@@ -1,0 +1,81 @@
+# Makes and enters the development environment. Sourced by ./dev, which sets $root.
+
+state="$root/.dev"
+BUILD_PACKAGES=(build-essential cmake git python3-dev python3-venv)
+TEST_PACKAGES=(
+  fontconfig fonts-dejavu-core gdb gdbserver googletest libdbus-1-3 libgl1 libglib2.0-dev
+  libgmock-dev libgtest-dev libxkbcommon0 lldb ninja-build valgrind
+)
+BENCH_PACKAGES=(fontconfig libfastrtps-dev libgl1 libglib2.0-dev libgtest-dev)
+
+say() { echo "dev: $*" >&2; }
+
+install_system_packages() {
+  local missing=() package as_root=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "installing system packages: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# make_environment FOLDER VENV_OPTION REQUIREMENTS...: does nothing while the pins are unchanged.
+make_environment() {
+  local folder=$1 option=$2 stamp file arguments=()
+  shift 2
+  stamp=$({ echo "$folder"; cat "$@" "$root/tools/finish_ros_prefix.py"; } | sha256sum)
+  [[ -x "$folder/bin/python" && $(cat "$folder/stamp" 2>/dev/null) == "$stamp" ]] && return 0
+  say "making a Python environment in ${folder#"$root/"}"
+  "${PYTHON:-python3}" -m venv --clear $option "$folder"
+  for file in "$@"; do arguments+=(-r "$file"); done
+  "$folder/bin/python" -m pip install --quiet --no-deps "${arguments[@]}" >"$folder/pip.log" 2>&1 ||
+    { tail -n 20 "$folder/pip.log" >&2; return 1; }
+  [[ -d "$folder/share/ament_index" ]] && "$folder/bin/python" "$root/tools/finish_ros_prefix.py"
+  echo "$stamp" >"$folder/stamp"
+}
+
+enter_environment() {
+  if [[ -n "$ROS_DISTRO" && -z "$GTEST_EXPLORER_WHEEL_ROS" ]]; then
+    flavour="sourced-$ROS_DISTRO"
+    make_environment "$state/$flavour/python" --system-site-packages "$root/requirements/tools.txt"
+    export PATH="$state/$flavour/python/bin:$PATH"
+  else
+    flavour=kilted
+    make_environment "$state/$flavour/python" '' "$root/requirements/"{tools,kilted}.txt
+    source "$state/$flavour/python/setup.sh"
+  fi
+  export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
+}
+
+# Python files are linked, so only a changed list of files, interface or manifest needs a build.
+build_package() {
+  local workspace="$state/$flavour" stamp
+  stamp=$(cd "$root" && {
+    cat "$workspace/python/stamp" CMakeLists.txt package.xml setup.cfg msg/* srv/* resource/*
+    find gtest_explorer launch scripts -type f -not -name '*.pyc' | sort
+  } | sha256sum)
+  (
+    flock 9
+    [[ $(cat "$workspace/install/stamp" 2>/dev/null) == "$stamp" ]] && exit 0
+    say 'building gtest_explorer'
+    cd "$workspace"
+    rm -rf install src
+    # CMake refuses include paths below the source folder, where the wheels are, so it gets links.
+    mkdir -p src/gtest_explorer
+    ln -s "$root"/* src/gtest_explorer
+    colcon build --base-paths src --symlink-install --event-handlers desktop_notification- >&2
+    echo "$stamp" >install/stamp
+  ) 9>"$workspace/lock"
+  source "$workspace/install/local_setup.bash"
+}
+
+prepare() {
+  install_system_packages "$@"
+  enter_environment
+  build_package
+}
