@@ -10,7 +10,7 @@ from functools import cached_property
 
 from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
 from gtest_explorer.discovery.watching import wait_for_change
-from gtest_explorer.errors import ExplorerError, NothingSelected
+from gtest_explorer.errors import ExplorerError
 from gtest_explorer.events import Event, ProblemFound, RunFinished
 from gtest_explorer.history.queries import History
 from gtest_explorer.history.recorder import Recorder
@@ -27,21 +27,13 @@ from gtest_explorer.running.resources import Resources
 from gtest_explorer.running.run import Run, RunRequest
 from gtest_explorer.running.scheduler import Scheduler
 from gtest_explorer.running.splitting import Estimates
-from gtest_explorer.selection import select
+from gtest_explorer.selection import EmptySelection, select
 from gtest_explorer.settings.loading import load_settings
 from gtest_explorer.settings.model import Settings, SettingsSource
 from gtest_explorer.system.domains import DomainPool
 from gtest_explorer.system.supervisor import Supervisor
 
 _SHARED_SLICE_SECONDS = 2.0
-
-
-class EmptySelection(NothingSelected):
-    """No case to run. The listing holds the problems that may be the cause."""
-
-    def __init__(self, listing: Listing) -> None:
-        super().__init__(listing.advice)
-        self.listing = listing
 
 
 @dataclass(frozen=True)
@@ -103,9 +95,13 @@ class Explorer:
         problems: tuple[Problem, ...] = ()
         try:
             roots = tuple(settings.root for settings in self.workspaces.values())
-            self.workspaces = name_workspaces(load_settings(replace(self._source, workspaces=roots)))
+            self.workspaces = name_workspaces(
+                load_settings(replace(self._source, workspaces=roots))
+            )
         except ExplorerError as error:
-            problems = (Problem(Severity.WARNING, '', f'{error}; the previous settings still apply'),)
+            problems = (
+                Problem(Severity.WARNING, '', f'{error}; the previous settings still apply'),
+            )
         catalog = self.discover(selection, refresh=refresh)
         return replace(catalog, problems=problems + catalog.problems)
 
@@ -115,7 +111,9 @@ class Explorer:
     def list(self, catalog: Catalog, selection: Selection, *, namespaces: bool = False) -> Listing:
         """Select, and add C++ namespaces if asked, or where the settings group by them."""
         listing = select(catalog, selection)
-        wanted = {t.id for t in listing.targets if namespaces or t.grouping.group_by == 'namespace'}
+        wanted = {
+            t.id for t in listing.targets if namespaces or t.grouping.group_by == 'namespace'
+        }
         if not wanted:
             return listing
         return select(self._discoverer.add_namespaces(catalog, wanted), selection)
@@ -133,7 +131,9 @@ class Explorer:
         if options.shuffle_seed:
             notes += (f'shuffled with seed {options.shuffle_seed}',)
         rounds = 1 if options.until_fail else options.repeat or 1
-        summary = self.new_summary(len(listing.cases) * rounds, len(listing.cases_by_target()), notes)
+        summary = self.new_summary(
+            len(listing.cases) * rounds, len(listing.cases_by_target()), notes
+        )
         run = Run(
             RunRequest(
                 summary,
@@ -146,8 +146,10 @@ class Explorer:
             )
         )
         whole = {t.id: t.fingerprint for t in listing.targets if t.id in listing.whole and t.cases}
-        # Time under valgrind says nothing about the next run.
-        recorder = Recorder(self.history.database, summary, whole, timed=not options.wrapper)
+        # Time under valgrind or a debugger says nothing about the next run.
+        recorder = Recorder(
+            self.history.database, summary, whole, timed=not (options.wrapper or options.debug)
+        )
         taken = {*map(pinned_domain, catalog.targets), self._server_domain}
         self._scheduler.submit(run, {domain for domain in taken if domain is not None})
         return LocalRun(summary, listing, run, self._scheduler, recorder, self.history)
@@ -157,7 +159,9 @@ class Explorer:
 
     def new_summary(self, total: int, targets: int, notes: tuple[str, ...] = ()) -> Summary:
         run_id = uuid.uuid4().hex[:12]
-        return Summary(run_id, RunState.RUNNING, time.time(), total, targets, self.slots, notes=notes)
+        return Summary(
+            run_id, RunState.RUNNING, time.time(), total, targets, self.slots, notes=notes
+        )
 
     @property
     def _discoverer(self) -> Discoverer:

@@ -232,3 +232,8 @@ class Listing:
 
 def target_of(case_id: str) -> str:
     return case_id.partition('::')[0]
+
+
+def package_of(id_: str) -> str:
+    """Return the package in the id of a package, target or case."""
+    return id_.partition('/')[0].rpartition(':')[2]

@@ -26,6 +26,8 @@ class Selection:
     # (I, N), with I counted from 1.
     partition: tuple[int, int] | None = None
     strict: bool = False
+    # Keep only the targets with these ids.
+    only_targets: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
         if self.partition and not 1 <= self.partition[0] <= self.partition[1] < 2**32:
@@ -37,6 +39,20 @@ class Selection:
         if name in self.packages_skip:
             return False
         return not self.packages_select or name in self.packages_select
+
+
+@dataclass(frozen=True)
+class DebugOptions:
+    # gdb, lldb or gdbserver, by name or path.
+    debugger: str = 'gdb'
+    arguments: tuple[str, ...] = ()
+    break_at_start: bool = False
+    break_on_failure: bool = False
+    follow_child: bool = False
+
+    @property
+    def starts_at_once(self) -> bool:
+        return self.break_at_start or self.break_on_failure
 
 
 @dataclass(frozen=True)
@@ -57,6 +73,7 @@ class RunOptions:
     run_disabled: bool = False
     wrapper: tuple[str, ...] = ()
     backtrace: bool = False
+    debug: DebugOptions | None = None
 
     def __post_init__(self) -> None:
         for name, value, low, high in (

@@ -91,7 +91,7 @@ class Summary:
             return ExitCode.INTERRUPTED
         good = self.counts.get(Status.PASSED, 0) + self.counts.get(Status.SKIPPED, 0)
         if self.state is RunState.FINISHED and good == self.total and not self.errors:
-            return ExitCode.OK
+            return ExitCode.OK if good else ExitCode.NOTHING_SELECTED
         return ExitCode.FAILED
 
 
@@ -124,6 +124,15 @@ class CaseHistory:
     run_id: str
     # One letter a verdict, oldest first: see `verdict_letter`.
     recent: str
+
+
+@dataclass(frozen=True)
+class HistoryOverview:
+    runs: tuple[Summary, ...] = ()
+    slowest: tuple[CaseHistory, ...] = ()
+    flakiest: tuple[CaseHistory, ...] = ()
+    # Every case that has a stored verdict.
+    latest: tuple[CaseHistory, ...] = ()
 
 
 FLAKY_LETTER = 'k'

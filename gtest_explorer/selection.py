@@ -7,12 +7,29 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from gtest_explorer.errors import UsageError
+from gtest_explorer.errors import NothingSelected, UsageError
 from gtest_explorer.gtest.filters import matcher
-from gtest_explorer.model import Case, Catalog, Listing, Problem, Severity, Target, target_of
+from gtest_explorer.model import (
+    Case,
+    Catalog,
+    Listing,
+    Problem,
+    Severity,
+    Target,
+    package_of,
+    target_of,
+)
 from gtest_explorer.options import Selection
 
 _FILE_AND_LINE = re.compile(r'(.+?)(?::(\d{1,9}))?(?::\d+)?:?', re.DOTALL)
+
+
+class EmptySelection(NothingSelected):
+    """No case to run. The listing holds the problems that may be the cause."""
+
+    def __init__(self, listing: Listing) -> None:
+        super().__init__(listing.advice)
+        self.listing = listing
 
 
 def select(catalog: Catalog, selection: Selection) -> Listing:
@@ -92,6 +109,8 @@ def _matching_glob(cases: Iterable[Case], pattern: str) -> set[str]:
 
 
 def _is_wanted(target: Target, selection: Selection) -> bool:
+    if selection.only_targets is not None and target.id not in selection.only_targets:
+        return False
     labelled = not selection.labels or any(label in target.labels for label in selection.labels)
     return labelled and selection.wants_package(target.package)
 
@@ -129,7 +148,7 @@ def _takes_any_case(selection: Selection, target_id: str) -> bool:
 def _weigh_problems(catalog: Catalog, selection: Selection) -> Iterable[Problem]:
     for problem in catalog.problems:
         target = catalog.targets_by_id.get(problem.subject)
-        package = problem.subject.rpartition(':')[2].partition('/')[0]
+        package = package_of(problem.subject)
         if package and not selection.wants_package(target.package if target else package):
             continue
         concerns = not package or (

@@ -64,10 +64,10 @@ build_package() {
     [[ $(cat "$workspace/install/stamp" 2>/dev/null) == "$stamp" ]] && exit 0
     say 'building gtest_explorer'
     cd "$workspace"
-    rm -rf install src
+    [[ -d install ]] && find install src -xtype l -delete
     # CMake refuses include paths below the source folder, where the wheels are, so it gets links.
     mkdir -p src/gtest_explorer
-    ln -s "$root"/* src/gtest_explorer
+    ln -sf "$root"/* src/gtest_explorer
     colcon build --base-paths src --symlink-install --event-handlers desktop_notification- >&2
     echo "$stamp" >install/stamp
   ) 9>"$workspace/lock"

@@ -96,7 +96,11 @@ class CTest:
                 answer = folder / 'tests.json'
                 with answer.open('wb') as stdout:
                     result = self._supervisor.capture(
-                        argv, str(folder), self._env, self._settings.discovery_timeout, stdout=stdout
+                        argv,
+                        str(folder),
+                        self._env,
+                        self._settings.discovery_timeout,
+                        stdout=stdout,
                     )
                 if result.code == 0:
                     return _parse(answer, subject, findings)

@@ -30,7 +30,11 @@ def name_workspaces(settings: Sequence[Settings]) -> dict[str, Settings]:
 
 class Discoverer:
     def __init__(
-        self, workspaces: dict[str, Settings], supervisor: Supervisor, domains: DomainPool, slots: int
+        self,
+        workspaces: dict[str, Settings],
+        supervisor: Supervisor,
+        domains: DomainPool,
+        slots: int,
     ) -> None:
         self._workspaces = workspaces
         self._supervisor = supervisor

@@ -56,7 +56,9 @@ def _package(
     entry: Executable, matches: list[Candidate], settings: Settings, finder: PackageFinder
 ) -> Package:
     owners = {each.package for each in matches}
-    owner = finder.packages.get(entry.package or '') or (owners.pop() if len(owners) == 1 else None)
+    owner = finder.packages.get(entry.package or '') or (
+        owners.pop() if len(owners) == 1 else None
+    )
     name = entry.group or entry.package or (owner.name if owner else DEFAULT_GROUP)
     name = name.replace('/', '_')
     return replace(owner, name=name) if owner else Package(name, settings.root, '', False)

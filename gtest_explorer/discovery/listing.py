@@ -107,7 +107,9 @@ class Lister:
                 findings.error(target.id, message, result.output)
                 return None
         if result.code != 0:
-            findings.warn(target.id, f'it listed its cases, and then {result.ending}', result.output)
+            findings.warn(
+                target.id, f'it listed its cases, and then {result.ending}', result.output
+            )
         return [*cases]
 
     @contextmanager
@@ -177,8 +179,16 @@ def _explain(target: Target, cached: bool, findings: Findings) -> None:
     if stale and any('-' not in each for each in stale):
         more = f' and {len(stale) - 1} more' if len(stale) > 1 else ''
         findings.warn(target.id, f'the binary lacks the registered case {stale[0]}{more}; rebuild')
-    elif target.unregistered and len(target.filters) > 1 and all(map(is_single_name, target.filters)):
+    elif (
+        target.unregistered
+        and len(target.filters) > 1
+        and all(map(is_single_name, target.filters))
+    ):
         count = plural(len(target.unregistered), 'case')
-        findings.warn(target.id, f'CTest has no registration for {count}, such as {target.unregistered[0]}')
+        findings.warn(
+            target.id, f'CTest has no registration for {count}, such as {target.unregistered[0]}'
+        )
     elif not target.cases:
-        findings.warn(target.id, 'it holds no case' + ' that its filter selects' * bool(target.filters))
+        findings.warn(
+            target.id, 'it holds no case' + ' that its filter selects' * bool(target.filters)
+        )

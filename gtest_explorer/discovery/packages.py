@@ -74,7 +74,9 @@ class PackageFinder:
             if real in self._visited or real in self._outputs or pruned_depth > _MAX_PRUNED_DEPTH:
                 continue
             if not reason:
-                self._findings.depend_on(*(f'{folder}/{n}' for n in (*IGNORE_MARKERS, 'package.xml')))
+                self._findings.depend_on(
+                    *(f'{folder}/{n}' for n in (*IGNORE_MARKERS, 'package.xml'))
+                )
             try:
                 entries = {entry.name: os.path.isdir(entry) for entry in os.scandir(folder)}
             except OSError as error:
@@ -108,7 +110,9 @@ class PackageFinder:
             name, build_type = _read_manifest(manifest)
         except BadManifest as error:
             if not reason:
-                self._findings.error(self._prefix + os.path.basename(folder), f'{manifest}: {error}')
+                self._findings.error(
+                    self._prefix + os.path.basename(folder), f'{manifest}: {error}'
+                )
             return
         build = self._build_of(name)
         if reason := reason or self.pruner.excluded(build):
@@ -147,7 +151,9 @@ class PackageFinder:
         cache = read_cmake_cache(build)
         if not cache and not os.path.exists(f'{build}/CTestTestfile.cmake'):
             return
-        if any(os.path.realpath(p.build) == os.path.realpath(build) for p in self.packages.values()):
+        if any(
+            os.path.realpath(p.build) == os.path.realpath(build) for p in self.packages.values()
+        ):
             return
         source = cache.get('CMAKE_HOME_DIRECTORY', self._settings.root)
         name = re.sub('[:/]', '_', cache.get('CMAKE_PROJECT_NAME') or os.path.basename(build))

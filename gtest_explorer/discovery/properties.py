@@ -7,7 +7,7 @@ from gtest_explorer.discovery.ctest import Registration
 from gtest_explorer.discovery.environment import OPERATIONS, Change
 from gtest_explorer.model import Rules
 
-# gtest_discover_tests adds this. Google Test's own verdict is exact, and this would hide a failure.
+# gtest_discover_tests adds this. Google Test's own verdict is exact; this could hide a failure.
 GTEST_SKIP_EXPRESSION = r'\[  SKIPPED \]'
 
 

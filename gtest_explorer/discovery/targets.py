@@ -74,7 +74,10 @@ class TargetMaker:
                 changes,
                 candidate.filters,
                 timeout,
-                [sorted(v) if isinstance(v, frozenset) else v for v in vars(launch.rules).values()],
+                [
+                    sorted(v) if isinstance(v, frozenset) else v
+                    for v in vars(launch.rules).values()
+                ],
                 settings.overrides,
                 settings.ros_isolation,
                 settings.run_disabled,
@@ -84,7 +87,10 @@ class TargetMaker:
 
     def _timeout(self, candidate: Candidate) -> Timeout:
         for seconds, source in (
-            (candidate.entry and candidate.entry.timeout, "the executables entry's timeout"),
+            (
+                candidate.entry.timeout if candidate.entry else None,
+                "the executables entry's timeout",
+            ),
             (self.settings.timeout, "the settings' timeout"),
             (candidate.launch.timeout, "the registration's TIMEOUT"),
         ):

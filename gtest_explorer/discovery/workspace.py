@@ -69,7 +69,8 @@ class WorkspaceDiscovery:
         candidates = with_unique_names(with_entries(registered, settings, finder, findings))
         maker = TargetMaker(settings, self._name, self._prefix, self._env)
         targets = self._in_parallel(
-            self._list, [maker.make(c, findings) for c in candidates if wants_package(c.package.name)]
+            self._list,
+            [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
         )
         fixtures = [maker.make(c, findings, ' (fixture)') for s in sorters for c in s.fixtures]
         return Catalog(
@@ -108,11 +109,15 @@ class WorkspaceDiscovery:
     def _sort_package(self, package: Package, findings: Findings) -> Sorter:
         subject = self._prefix + package.name
         sorter = Sorter(package, subject, self._env, self._cache, findings)
-        findings.depend_on(f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake')
+        findings.depend_on(
+            f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake'
+        )
         cmake = read_cmake_cache(package.build)
         if os.path.exists(f'{package.build}/CTestTestfile.cmake'):
             registrations = self._registrations(package, cmake, findings)
-            findings.note(subject, f'{plural(len(registrations), "registration")} in {package.build}')
+            findings.note(
+                subject, f'{plural(len(registrations), "registration")} in {package.build}'
+            )
             for registration in registrations:
                 sorter.add(registration)
         elif cmake.get('BUILD_TESTING', 'ON').upper() in ('OFF', '0', 'FALSE', 'NO', 'N'):
@@ -132,19 +137,28 @@ class WorkspaceDiscovery:
         subject = self._prefix + package.name
         ctest = CTest(self._settings, self._env, self._supervisor, self._cache)
         chosen = self._settings.build_configuration
-        available = [each for each in cmake.get('CMAKE_CONFIGURATION_TYPES', '').split(';') if each]
+        available = [
+            each for each in cmake.get('CMAKE_CONFIGURATION_TYPES', '').split(';') if each
+        ]
         if not available:
             chosen = chosen or cmake.get('CMAKE_BUILD_TYPE') or 'Release'
         elif not chosen:
             # A multi-config build: take the configuration with the most tests built.
             built = Counter(
-                {c: _count_built(ctest.registrations(package.build, c, subject, Findings()), c) for c in available}
+                {
+                    c: _count_built(ctest.registrations(package.build, c, subject, Findings()), c)
+                    for c in available
+                }
             )
             chosen = built.most_common(1)[0][0]
-            findings.note(subject, f'uses the configuration {chosen}; build_configuration sets another')
+            findings.note(
+                subject, f'uses the configuration {chosen}; build_configuration sets another'
+            )
         registrations = ctest.registrations(package.build, chosen, subject, findings)
         for other in available:
-            if other.lower() != chosen.lower() and _count_built(registrations, other, package.build):
+            if other.lower() != chosen.lower() and _count_built(
+                registrations, other, package.build
+            ):
                 findings.warn(
                     subject,
                     f'some tests are registered for {other}, not {chosen}: '
@@ -192,4 +206,6 @@ class WorkspaceDiscovery:
 def _count_built(registrations: list[Registration], configuration: str, build: str = '') -> int:
     """Multi-config generators put each binary in a folder named after its configuration."""
     programs = {word for each in registrations for word in each.command if word.startswith(build)}
-    return sum(f'/{configuration}/' in word[len(build) :] and os.path.isfile(word) for word in programs)
+    return sum(
+        f'/{configuration}/' in word[len(build) :] and os.path.isfile(word) for word in programs
+    )

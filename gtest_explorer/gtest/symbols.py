@@ -43,10 +43,14 @@ class Namespaces:
 
 
 def body_pattern(case: Case) -> str:
-    """Return a POSIX regular expression for the case's demangled TestBody, in any namespace."""
+    """Return a regular expression, in gdb's and lldb's syntax alike, for the case's body.
+
+    It may match other bodies too, but those do not run.
+    """
     name = case.name.partition('/')[0]
-    classes = [*_class_names(case), *(f'gtest_suite_{s}_::{name}' for s in _suites(case))]
-    return f'(^|::)({"|".join(classes)})(<.*>)?::TestBody'
+    # A case made by RegisterTest has no class of its own.
+    start = f'{name}[_<].*' if name.isidentifier() else ''
+    return f'{start}::TestBody[(][)]$'
 
 
 def _class_names(case: Case) -> Iterable[str]:

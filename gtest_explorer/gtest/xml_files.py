@@ -59,9 +59,13 @@ def read_listing(path: Path, printed: str) -> list[ListedCase]:
     ]
     if words and all(case.suite.isascii() and case.name.isascii() for case in cases):
         plain = set(printed.split())
-        full = {ascii_only(w): w for w in words if not {ascii_only(w), f'{ascii_only(w)}.'} & plain}
+        full = {
+            ascii_only(w): w for w in words if not {ascii_only(w), f'{ascii_only(w)}.'} & plain
+        }
         return [
-            case._replace(suite=full.get(case.suite, case.suite), name=full.get(case.name, case.name))
+            case._replace(
+                suite=full.get(case.suite, case.suite), name=full.get(case.name, case.name)
+            )
             for case in cases
         ]
     return cases

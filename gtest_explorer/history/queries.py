@@ -12,6 +12,7 @@ from gtest_explorer.results import (
     FLAKY_LETTER,
     CaseHistory,
     CaseResult,
+    HistoryOverview,
     JobRecord,
     Status,
     StoredRun,
@@ -32,9 +33,19 @@ class History:
     def __init__(self, roots: Iterable[str]) -> None:
         self.database = Database(state_directory() / f'history-{digest(sorted(roots))}.sqlite3')
 
-    def runs(self, limit: int) -> list[Summary]:
-        rows = self._rows('SELECT summary FROM runs ORDER BY number DESC LIMIT ?', limit)
-        return [summary_from(text) for (text,) in rows]
+    def overview(
+        self, *, runs: int = 0, slowest: int = 0, flakiest: int = 0, latest: bool = False
+    ) -> HistoryOverview:
+        """Return up to that many runs and cases, and every case's last verdict if asked."""
+        summaries = self._rows('SELECT summary FROM runs ORDER BY number DESC LIMIT ?', runs)
+        by_duration = f"{_CASES} WHERE status != 'skipped' ORDER BY duration DESC, id LIMIT ?"
+        unsteady = self._cases(f"{_CASES} WHERE recent GLOB '*[^ps]*'") if flakiest else ()
+        return HistoryOverview(
+            runs=tuple(summary_from(text) for (text,) in summaries),
+            slowest=self._cases(by_duration, slowest) if slowest else (),
+            flakiest=tuple(heapq.nlargest(flakiest, filter(flakiness, unsteady), key=flakiness)),
+            latest=self._cases(_CASES) if latest else (),
+        )
 
     def run(
         self, run_id: str = '', offset: int = 0, limit: int = 0, *, with_jobs: bool = True
@@ -51,7 +62,11 @@ class History:
             min(limit, _MAX_INTEGER) or -1,
         )
         problems = self._rows('SELECT * FROM problems WHERE run = ? ORDER BY rowid', number)
-        jobs = self._rows('SELECT * FROM jobs WHERE run = ? ORDER BY start', number) if with_jobs else []
+        jobs = (
+            self._rows('SELECT * FROM jobs WHERE run = ? ORDER BY start', number)
+            if with_jobs
+            else []
+        )
         return StoredRun(
             summary,
             tuple(map(result_from, results)),
@@ -75,16 +90,6 @@ class History:
         )
         return result_from(rows[0]) if rows else None
 
-    def latest(self) -> list[CaseHistory]:
-        return self._cases(_CASES)
-
-    def slowest(self, limit: int) -> list[CaseHistory]:
-        return self._cases(f"{_CASES} WHERE status != 'skipped' ORDER BY duration DESC, id LIMIT ?", limit)
-
-    def flakiest(self, limit: int) -> list[CaseHistory]:
-        unsteady = self._cases(f"{_CASES} WHERE recent GLOB '*[^ps]*'") if limit else []
-        return heapq.nlargest(limit, filter(flakiness, unsteady), key=flakiness)
-
     def durations(self, case_ids: Sequence[str]) -> dict[str, float]:
         query = "SELECT id, duration FROM cases WHERE (duration > 0 OR status != 'errored')"
         if len(case_ids) > _FEW:
@@ -104,16 +109,17 @@ class History:
 
     def _find(self, run_id: str) -> tuple[int, Summary] | None:
         rows = self._rows(
-            'SELECT number, summary FROM runs WHERE substr(id, 1, ?) = ? ORDER BY number DESC LIMIT 1',
+            'SELECT number, summary FROM runs WHERE substr(id, 1, ?) = ? '
+            'ORDER BY number DESC LIMIT 1',
             len(run_id),
             storable(run_id),
         )
         return (rows[0][0], summary_from(rows[0][1])) if rows else None
 
-    def _cases(self, query: str, *parameters: object) -> list[CaseHistory]:
+    def _cases(self, query: str, *parameters: object) -> tuple[CaseHistory, ...]:
         statuses = {status.value: status for status in Status}
         rows = self._rows(query, *parameters)
-        return [CaseHistory(row[0], statuses[row[1]], *row[2:]) for row in rows]
+        return tuple(CaseHistory(row[0], statuses[row[1]], *row[2:]) for row in rows)
 
     def _rows(self, query: str, *parameters: object) -> list[Any]:
         return self.database.transact(

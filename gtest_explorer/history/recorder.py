@@ -5,7 +5,14 @@ from collections.abc import Mapping
 from dataclasses import astuple, replace
 from functools import partial
 
-from gtest_explorer.events import CaseFinished, Event, JobFinished, ProblemFound, RunFinished, Tally
+from gtest_explorer.events import (
+    CaseFinished,
+    Event,
+    JobFinished,
+    ProblemFound,
+    RunFinished,
+    Tally,
+)
 from gtest_explorer.history.database import Database
 from gtest_explorer.history.rows import (
     RESULT_COLUMNS,
@@ -68,14 +75,18 @@ class Recorder:
         self._database.transact(partial(self._write, events=events, results=results), write=True)
         self._position += len(results)
 
-    def _write(self, db: sqlite3.Connection, events: list[Event], results: list[CaseResult]) -> None:
+    def _write(
+        self, db: sqlite3.Connection, events: list[Event], results: list[CaseResult]
+    ) -> None:
         rows = []
         for result in results:
             row = result_row(result, self._size < _RUN_BYTES)
             self._size += _ROW_BYTES + len(row[3]) + len(row[4]) + len(row[5])
             rows.append(row)
         last = events[-1]
-        run = self._write_run(db, last.summary if type(last) is RunFinished else self._tally.summary)
+        run = self._write_run(
+            db, last.summary if type(last) is RunFinished else self._tally.summary
+        )
         db.executemany(
             f'INSERT INTO results (run, position, {RESULT_COLUMNS}) VALUES ({"?, " * 10}?)',
             ((run, position, *row) for position, row in enumerate(rows, self._position)),
@@ -90,7 +101,9 @@ class Recorder:
                 self._troubled.update([problem.subject] if problem.is_error else [])
             elif type(event) is JobFinished:
                 job = replace(event.job, target_id=storable(event.job.target_id))
-                db.execute('INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)', (run, *astuple(job)))
+                db.execute(
+                    'INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)', (run, *astuple(job))
+                )
         if type(last) is RunFinished:
             self._write_targets(db)
             _prune(db, run, self._start.started)
@@ -104,17 +117,28 @@ class Recorder:
 
     def _write_cases(self, db: sqlite3.Connection, results: list[CaseResult]) -> None:
         run_id, seen = self._start.run_id, int(self._start.started)
-        update = _UPDATE_CASE if self._timed else _UPDATE_CASE.replace('excluded.duration', 'duration')
+        update = (
+            _UPDATE_CASE if self._timed else _UPDATE_CASE.replace('excluded.duration', 'duration')
+        )
         db.executemany(
             update,
             (
-                (storable(r.id), r.status.value, r.duration * self._timed, run_id, verdict_letter(r), seen)
+                (
+                    storable(r.id),
+                    r.status.value,
+                    r.duration * self._timed,
+                    run_id,
+                    verdict_letter(r),
+                    seen,
+                )
                 for r in results
                 if r.status is not Status.CANCELLED
             ),
         )
         # At once, so that even a killed explorer leaves no stale pass behind.
-        db.executemany("UPDATE targets SET passed_as = '' WHERE id = ?", [(storable(t),) for t in self._bad])
+        db.executemany(
+            "UPDATE targets SET passed_as = '' WHERE id = ?", [(storable(t),) for t in self._bad]
+        )
 
     def _write_targets(self, db: sqlite3.Connection) -> None:
         for id_ in self._troubled | (self._whole.keys() - self._incomplete):
@@ -122,7 +146,9 @@ class Recorder:
             # A failing setup script or fixture casts doubt on more than its own name.
             doubted = any(id_.startswith(each) for each in self._troubled if '/' not in each)
             passed_as = '' if troubled or doubted or id_ in self._bad else self._whole[id_]
-            db.execute('REPLACE INTO targets VALUES (?, ?, ?)', (storable(id_), passed_as, troubled))
+            db.execute(
+                'REPLACE INTO targets VALUES (?, ?, ?)', (storable(id_), passed_as, troubled)
+            )
 
 
 def _prune(db: sqlite3.Connection, this_run: int, now: float) -> None:

@@ -24,7 +24,9 @@ _FIRST_THREAD = re.compile(r'^Thread \d+ \(', re.MULTILINE)
 def of_live(pids: list[int], program: str, supervisor: Supervisor) -> str:
     real = os.path.realpath(program)
     stacks = [
-        _stacks(['-p', str(pid), '-ex', _ALL_STACKS], supervisor, _GDB_SECONDS, 'ptrace is refused')
+        _stacks(
+            ['-p', str(pid), '-ex', _ALL_STACKS], supervisor, _GDB_SECONDS, 'ptrace is refused'
+        )
         for pid in pids
         if os.path.realpath(f'/proc/{pid}/exe') == real
     ]
@@ -51,10 +53,10 @@ def with_stacks(
 def _of_rerun(job: Job, placement: Placement, supervisor: Supervisor) -> str:
     with supervisor.scratch() as folder:
         command = command_of(job, placement.domain, RunFiles(folder), *gdb.DEBUG_FLAGS)
-        mark = f'{supervisor.mark}{placement.run_id}/'
+        mark = supervisor.new_mark(placement.run_id)
         command = replace(command, env={**command.env, MARK_VARIABLE: mark})
         commands = [*gdb.start_commands(command, folder), 'run', _ALL_STACKS]
-        arguments = [*gdb.as_options(commands), '--args', command.program, *command.args]
+        arguments = [*gdb.as_options(commands), '--args', command.program]
         limit = job.policy.timeout.seconds and job.policy.timeout.seconds + _GDB_SECONDS
         return _stacks(arguments, supervisor, limit, 'it did not crash again alone, under gdb')
 

@@ -13,6 +13,7 @@ from gtest_explorer.model import Command, Problem, Severity, Target
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.running import backtrace
 from gtest_explorer.running.ctest_rules import judge_fixture, judge_with_rules
+from gtest_explorer.running.debugger import debug
 from gtest_explorer.running.invocation import command_of, environment_of, with_report
 from gtest_explorer.running.job import Job, Outcome, Placement
 from gtest_explorer.running.plan import why_skipped
@@ -41,6 +42,8 @@ class ProcessExecutor:
         if not job.cases:
             command = replace(job.target.command, env=environment_of(job, placement.domain))
             return judge_fixture(job, self._watch(job, command, placement)[0])
+        if job.policy.debug:
+            return _with_located_failures(job, debug(job, placement, self._supervisor))
         with self._supervisor.scratch() as folder:
             files = RunFiles(folder)
             command = command_of(job, placement.domain, files, COLOUR_FLAG)
@@ -76,7 +79,9 @@ class ProcessExecutor:
         trace, limit = Trace(job), job.policy.timeout.seconds
         timed_out = cancelled = False
         stacks = ''
-        with self._supervisor.start(argv, command.cwd, command.env, group=placement.run_id) as process:
+        with self._supervisor.start(
+            argv, command.cwd, command.env, group=placement.run_id
+        ) as process:
             for text in process.output():
                 if events := trace.feed(text):
                     placement.emit(events)
@@ -103,7 +108,7 @@ class ProcessExecutor:
         fresh, problems = self._relist(job.target)
         known = {case.id for case in (*job.target.cases, *outcome.adopted)}
         new = [case for case in fresh.cases if case.id not in known]
-        reasons = {case.id: why_skipped(case, job.policy.run_disabled) for case in new}
+        reasons = {case.id: why_skipped(case, job.policy) for case in new}
         skipped = [CaseResult(i, Status.SKIPPED, message=why) for i, why in reasons.items() if why]
         runnable = tuple(case for case in new if not reasons[case.id])
         return Outcome(

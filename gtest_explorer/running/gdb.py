@@ -21,8 +21,9 @@ def traceable(env: Mapping[str, str]) -> dict[str, str]:
 
 
 def environment_wrapper(command: Command, folder: Path) -> list[str]:
-    file = folder / 'environment.json'
-    file.write_text(json.dumps(traceable(command.env)))
+    file = folder / 'command.json'
+    argv = [command.program, *command.args]
+    file.write_text(json.dumps({'argv': argv, 'cwd': command.cwd, 'env': traceable(command.env)}))
     return [sys.executable, '-I', '-S', exec_with_environment.__file__, str(file)]
 
 
@@ -35,7 +36,6 @@ def start_commands(command: Command, folder: Path) -> list[str]:
     return [
         'set startup-with-shell on',
         f'set exec-wrapper {shlex.join(environment_wrapper(command, folder))}',
-        f'set cwd {command.cwd}',
     ]
 
 

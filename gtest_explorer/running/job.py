@@ -6,6 +6,7 @@ from typing import Protocol
 
 from gtest_explorer.events import Event
 from gtest_explorer.model import Case, Mode, Problem, Target, Timeout
+from gtest_explorer.options import DebugOptions
 from gtest_explorer.results import CaseResult
 
 
@@ -22,6 +23,7 @@ class Policy:
     wrapper: tuple[str, ...] = ()
     backtrace: bool = False
     shuffle_seed: int | None = None
+    debug: DebugOptions | None = None
 
 
 @dataclass(frozen=True, slots=True)

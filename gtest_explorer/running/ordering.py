@@ -54,6 +54,7 @@ def make_ordering(targets: Iterable[Target]) -> Ordering:
                 other.id
                 for other in others
                 if other.ctest_names & rules.depends
-                or rules.fixtures_cleanup & (other.rules.fixtures_required | other.rules.fixtures_setup)
+                or rules.fixtures_cleanup
+                & (other.rules.fixtures_required | other.rules.fixtures_setup)
             }
     return ordering

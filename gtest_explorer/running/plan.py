@@ -22,10 +22,10 @@ def make_plan(listing: Listing, policies: Policies, estimates: Estimates, slots:
     unsplit: list[Job] = []
     skipped: list[CaseResult] = []
     for target in listing.targets:
-        run_disabled = policies.of(target).run_disabled
+        base_policy = policies.of(target)
         runnable = []
         for case in cases.get(target.id, ()):
-            if reason := why_skipped(case, run_disabled):
+            if reason := why_skipped(case, base_policy):
                 skipped.append(CaseResult(case.id, Status.SKIPPED, message=reason))
             else:
                 runnable.append(case)
@@ -48,8 +48,10 @@ def make_plan(listing: Listing, policies: Policies, estimates: Estimates, slots:
     return Plan((*fixed, *balance(automatic, other_work, estimates, slots)), tuple(skipped))
 
 
-def why_skipped(case: Case, run_disabled: bool) -> str:
-    if case.disabled and not run_disabled:
+def why_skipped(case: Case, policy: Policy) -> str:
+    if policy.debug:
+        return ''
+    if case.disabled and not policy.run_disabled:
         return 'disabled; --run-disabled runs it'
     return case.skip_reason
 

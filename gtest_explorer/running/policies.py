@@ -56,8 +56,9 @@ class Policies:
             wrapper=options.wrapper,
             backtrace=options.backtrace,
             shuffle_seed=options.shuffle_seed,
+            debug=options.debug,
         )
-        if target.rules.judge_whole_process:
+        if target.rules.judge_whole_process and not options.debug:
             per_case = len(target.filters + target.disabled_filters) > 1
             return replace(policy, mode=Mode.CASE if per_case else Mode.EXECUTABLE)
         return policy

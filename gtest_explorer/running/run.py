@@ -185,9 +185,13 @@ class Run:
         estimates, slots = self._request.estimates, self._request.summary.slots
         jobs = []
         for group in outcome.remaining:
-            rest = Job(job.target, group, job.policy, estimate=sum(estimates.of(job.target, group)))
+            rest = Job(
+                job.target, group, job.policy, estimate=sum(estimates.of(job.target, group))
+            )
             jobs += split_for_mode(rest, estimates, slots if job.policy.mode is Mode.CASE else 1)
-        retried = [case for case in (*job.cases, *outcome.adopted) if case.id in again] if again else []
+        retried = (
+            [case for case in (*job.cases, *outcome.adopted) if case.id in again] if again else []
+        )
         if retried and job.as_registered and job.target.rules.judge_whole_process:
             return [*jobs, replace(job, cases=tuple(retried), adopts=False)]
         return jobs + [Job(job.target, (case,), job.policy) for case in retried]
@@ -213,7 +217,7 @@ class Run:
 
     def _withdraw(self) -> None:
         self._finish_cases(
-            self._tries.pop(case.id, None) or CaseResult(case.id, Status.CANCELLED, message='not run')
+            self._tries.pop(case.id, CaseResult(case.id, Status.CANCELLED, message='not run'))
             for job in self._round.withdraw(keep_clean_up=self._interrupts < 2)
             for case in job.cases
         )

@@ -2,7 +2,6 @@
 
 import heapq
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from gtest_explorer.model import Case, Target
 from gtest_explorer.running.job import Job

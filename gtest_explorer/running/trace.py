@@ -105,7 +105,9 @@ class Trace:
     def _text(self, text: str) -> None:
         if self.current:
             spent = self._kept > _ALL_OUTPUT_BUDGET
-            self._case_text = self._case_text or BoundedText(_SPENT_LIMIT if spent else OUTPUT_LIMIT)
+            self._case_text = self._case_text or BoundedText(
+                _SPENT_LIMIT if spent else OUTPUT_LIMIT
+            )
             id_, live = self.current.id, self._case_text.add(text)
         elif self._stretch or text.strip():
             self._stretch = self._stretch or BoundedText(OUTPUT_LIMIT)

@@ -132,7 +132,9 @@ class _Judge:
         if sighting.status is Status.SKIPPED:
             return self._skipped(case, duration, _skip_reason(output), output)
         failures = _printed_failures(output)
-        return CaseResult(case.id, Status.FAILED, duration, _first_line(failures), failures, output)
+        return CaseResult(
+            case.id, Status.FAILED, duration, _first_line(failures), failures, output
+        )
 
     def _skipped(self, case: Case, duration: float, reason: str, output: str) -> CaseResult:
         """Google Test calls a case skipped also when a failed set-up kept it from running."""
@@ -161,7 +163,9 @@ class _Judge:
         if sighting is not trace.current or not sighting:
             output += self._outside
         duration = trace.now - (sighting.started if sighting else trace.started)
-        return CaseResult(case.id, self._status, duration, message, _printed_failures(output), output)
+        return CaseResult(
+            case.id, self._status, duration, message, _printed_failures(output), output
+        )
 
     def _without_culprit(
         self, stranger: Sighting | None, remaining: list[Case], made_progress: bool
@@ -177,7 +181,9 @@ class _Judge:
         if stranger:
             where, output = f'in {stranger.name}, which was not selected', stranger.output
         else:
-            where = f'in a fixture of the suite {trace.suite}' if trace.suite else 'outside any case'
+            where = (
+                f'in a fixture of the suite {trace.suite}' if trace.suite else 'outside any case'
+            )
             output = ''
         message = f'the process {self._ending} {where}'
         if self._status is Status.ERRORED:
@@ -186,7 +192,9 @@ class _Judge:
         blocked = [case for case in remaining if case.suite == trace.suite and not stranger]
         if not (blocked or made_progress or (stranger and self._job.as_registered)):
             blocked = remaining
-        errored = [CaseResult(c.id, Status.ERRORED, message=f'not run: {message}') for c in blocked]
+        errored = [
+            CaseResult(c.id, Status.ERRORED, message=f'not run: {message}') for c in blocked
+        ]
         ids = {case.id for case in blocked}
         return errored, [[case for case in remaining if case.id not in ids]]
 
@@ -196,7 +204,9 @@ class _Judge:
         printed = self._trace.fixture_failures
         if not self._trace.has_markers:
             known = {(f.file, f.line) for case in report.cases.values() for f in case.failures}
-            others = [f for each in printed for f in each.failures if (f.file, f.line) not in known]
+            others = [
+                f for each in printed for f in each.failures if (f.file, f.line) not in known
+            ]
             printed = [FixtureFailure('', True, tuple(others))] if others else []
         if report.other_failures and not printed:
             return [FixtureFailure('', not self._trace.sightings, report.other_failures)]
@@ -241,7 +251,7 @@ class _Judge:
             return results
         (result,) = results
         sighting = next(iter(self._trace.sightings.values()), None)
-        status = Status.FAILED if self._status is Status.ERRORED else self._status
+        status: Status = Status.FAILED if self._status is Status.ERRORED else self._status
         message = f'the process {self._ending} after this case had {result.status.value}'
         if result.status is Status.ERRORED:
             status, message = result.status, f'{result.message}; the process {self._ending}'

@@ -64,7 +64,11 @@ class _Converter:
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, path, depth + 1)
         if node.tag.endswith(':null'):
-            return node.value if path[-1:] == ('args',) or (node.value == '' and _in_env(path)) else None
+            return (
+                node.value
+                if path[-1:] == ('args',) or (node.value == '' and _in_env(path))
+                else None
+            )
         if _is_typed(path) and node.tag.endswith((':int', ':float', ':bool')):
             value = self._loader.construct_object(node)  # type: ignore[no-untyped-call,unused-ignore]
             return node.value if isinstance(value, float) and not math.isfinite(value) else value

@@ -36,7 +36,7 @@ class Captured:
 
 class Supervisor:
     def __init__(self) -> None:
-        self.mark = f'{uuid.uuid4().hex}/'
+        self._mark = f'{uuid.uuid4().hex}/'
         self._closing = threading.Event()
         self._numbers = itertools.count()
         try:
@@ -47,7 +47,7 @@ class Supervisor:
         self._scratch_lock = os.open(self._scratch, os.O_RDONLY)
         fcntl.flock(self._scratch_lock, fcntl.LOCK_SH)
         # A shell waits cheaply for our pipe to close, and starts Python only if we were killed.
-        clean_up = [sys.executable, '-I', '-S', reaper.__file__, self.mark, self._scratch]
+        clean_up = [sys.executable, '-I', '-S', reaper.__file__, self._mark, self._scratch]
         self._guardian = subprocess.Popen(
             ['/bin/sh', '-c', 'read done || exec "$@"', 'gtest_explorer-guardian', *clean_up],
             stdin=subprocess.PIPE,
@@ -66,6 +66,9 @@ class Supervisor:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
+    def new_mark(self, group: str) -> str:
+        return f'{self._mark}{group}/{next(self._numbers)}/'
+
     def start(
         self,
         argv: Sequence[str],
@@ -76,7 +79,7 @@ class Supervisor:
         stdout: BinaryIO | None = None,
     ) -> Process:
         self.check_open()
-        return Process(argv, cwd, env, f'{self.mark}{group}/{next(self._numbers)}/', stdout)
+        return Process(argv, cwd, env, self.new_mark(group), stdout)
 
     def capture(
         self,
@@ -112,11 +115,11 @@ class Supervisor:
 
     def end_group(self, group: str) -> None:
         """End whatever the processes started for `group` have left behind."""
-        reaper.end_marked(f'{self.mark}{group}/')
+        reaper.end_marked(f'{self._mark}{group}/')
 
     def close(self) -> None:
         self.interrupt()
-        reaper.end_marked(self.mark)
+        reaper.end_marked(self._mark)
         shutil.rmtree(self._scratch, ignore_errors=True)
         os.close(self._scratch_lock)
         self._guardian.communicate(b'\n')

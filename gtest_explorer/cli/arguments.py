@@ -1,0 +1,222 @@
+"""The commands and their options."""
+
+import argparse
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+from gtest_explorer.cli import colcon_packages
+from gtest_explorer.cli.completion import complete_cases, complete_packages
+
+PROGRAM = 'gtest-explore'
+RANDOM_SEED = -1
+_COMMANDS = {
+    'list': 'show the tests as a tree (the default)',
+    'run': 'run tests',
+    'debug': 'run one case under gdb or lldb',
+    'open': "open a case's source in your editor",
+    'show': 'show a stored run, or the slowest or flakiest cases',
+}
+# Without this, `--fail-fast PATTERN` would take the pattern for the number.
+_OPTIONAL_NUMBERS = {
+    '--fail-fast': 1,
+    '--shuffle': RANDOM_SEED,
+    '--slowest': 20,
+    '--flakiest': 20,
+    '--runs': 20,
+}
+_PATTERN_HELP = 'an id, FILE or FILE:LINE, a glob, or a part of an id'
+
+
+def make_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = argparse.ArgumentParser(
+        PROGRAM,
+        description='Find, run and debug the Google Test cases of a built workspace.',
+        epilog=f'Options follow the command: see `{PROGRAM} COMMAND --help`.',
+    )
+    return parser, add_commands(parser)
+
+
+def add_commands(parser: Any) -> dict[str, argparse.ArgumentParser]:
+    subparsers = parser.add_subparsers(dest='command', metavar='COMMAND')
+    commands = {
+        name: subparsers.add_parser(
+            name, help=text, description=text, allow_abbrev=False, conflict_handler='resolve'
+        )
+        for name, text in _COMMANDS.items()
+    }
+    for name, add in (
+        ('list', _list),
+        ('run', _run),
+        ('debug', _debug),
+        ('open', _open),
+        ('show', _show),
+    ):
+        add(commands[name])
+        _workspace_options(commands[name])
+        if name in ('list', 'run', 'show'):
+            commands[name].add_argument('--json', action='store_true', help='print JSON')
+            commands[name].add_argument(
+                '--server', metavar='NAME', help='work through this ROS node'
+            )
+    return commands
+
+
+def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
+    parser, commands = make_parser()
+    words = list(words)
+    if words[:1] in (['-h'], ['--help']):
+        parser.parse_args(words[:1])
+    name = words.pop(0) if words and words[0] in commands else 'list'
+    trailing: list[str] = []
+    if '--' in words:
+        words, trailing = words[: words.index('--')], words[words.index('--') + 1 :]
+    for index, word in enumerate(words):
+        if word in _OPTIONAL_NUMBERS and not re.fullmatch(
+            r'-?\d+', ''.join(words[index + 1 :][:1])
+        ):
+            words[index] = f'{word}={_OPTIONAL_NUMBERS[word]}'
+        elif word == '--gtest-filter' and index + 1 < len(words):
+            words[index : index + 2] = [f'{word}={words[index + 1]}']  # It may start with a dash.
+    uses_graph = in_colcon and colcon_packages.needs_graph(words)
+    if uses_graph:
+        colcon_packages.add_graph_options(commands[name])
+    arguments = commands[name].parse_intermixed_args(words)
+    arguments.command, arguments.uses_graph, arguments.trailing = name, uses_graph, trailing
+    if trailing and name != 'debug':
+        arguments.patterns = [*getattr(arguments, 'patterns', ()), *trailing]
+    return arguments
+
+
+def _workspace_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group('workspace').add_argument
+    add(
+        '--workspace',
+        action='append',
+        metavar='DIR',
+        help='repeatable (default: this folder, or the workspace above it)',
+    )
+    add('--config', metavar='FILE', help='the settings (default: gtest_explorer.yaml)')
+    add('--build-base', metavar='DIR', help="colcon's build folder (default: build)")
+    add('--install-base', metavar='DIR', help="colcon's install folder (default: install)")
+    for option, text in (
+        ('--packages-select', 'only these'),
+        ('--packages-skip', 'all but these'),
+    ):
+        action: Any = add(option, action='extend', nargs='+', metavar='NAME', help=text)
+        action.completer = complete_packages
+
+
+def _selection_options(parser: argparse.ArgumentParser, count: str) -> Any:
+    patterns: Any = parser.add_argument(
+        'patterns', nargs=count, metavar='PATTERN', help=_PATTERN_HELP
+    )
+    patterns.completer = complete_cases
+    add = parser.add_argument_group('selection').add_argument
+    add('--exclude', action='append', metavar='PATTERN', help='leave these cases out; repeatable')
+    add('--gtest-filter', metavar='FILTER', help="narrow, in Google Test's syntax")
+    add('--label', action='append', help='only targets with this CTest label; repeatable')
+    add('--refresh', action='store_true', help='list every binary again')
+    if count == '*':
+        add('--partition', type=_partition, metavar='I/N', help='only part I of N')
+        add('--strict', action='store_true', help='fail if a target is not built')
+    return add
+
+
+def _list(parser: argparse.ArgumentParser) -> None:
+    _selection_options(parser, '*')
+    add = parser.add_argument
+    add('--group-by', choices=('executable', 'namespace', 'name'), help='the top levels')
+    add('--nest-by', choices=('folder', 'suite', 'split'), help='the levels below those')
+    add('--explain', action='store_true', help='say what was found or left out, and why')
+
+
+def _run(parser: argparse.ArgumentParser) -> None:
+    add = _selection_options(parser, '*')
+    add('--failed', action='store_true', help='only what went wrong the last time that it ran')
+    add('--changed', action='store_true', help='only targets changed since their last full pass')
+    add('--run-disabled', action='store_true', help='run DISABLED_ cases too')
+    add = parser.add_argument_group('running').add_argument
+    add('-j', '--jobs', type=int, metavar='N', help='processes at once (default: one per CPU)')
+    add(
+        '--mode', choices=('auto', 'case', 'executable', 'batch'), help='how cases share processes'
+    )
+    add('--timeout', type=float, metavar='SECONDS', help='the limit for each case; 0 is none')
+    add('--retries', type=int, metavar='N', help='try a bad case again; a pass is then flaky')
+    add('--repeat', type=int, metavar='N', help='run everything N times')
+    add('--until-fail', action='store_true', help='repeat until something goes wrong')
+    add(
+        '--fail-fast', type=int, nargs='?', metavar='N', help='stop after N bad cases (default: 1)'
+    )
+    add('--shuffle', type=int, nargs='?', metavar='SEED', help='run in a random order')
+    add(
+        '--wrapper',
+        type=_words,
+        metavar='COMMAND',
+        help="run each process under this, such as 'valgrind --error-exitcode=9'",
+    )
+    add('--no-ros-isolation', action='store_true', help="stay in the caller's ROS domain")
+    add('--backtrace', action='store_true', help='take stacks of crashes and timeouts with gdb')
+    add('--watch', action='store_true', help='after each build, rerun the targets that changed')
+    add = parser.add_argument_group('reporting').add_argument
+    add('-v', '--verbose', action='store_true', help='name passed and skipped cases too')
+    add('--live-output', action='store_true', help='show all output as it is printed')
+    add('--junit', metavar='FILE', help='write a JUnit XML report')
+
+
+def _debug(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = 'Words after -- go to the debugger.'
+    _selection_options(parser, '+')
+    add = parser.add_argument
+    add('--break', dest='break_at_start', action='store_true', help="stop at the case's body")
+    add('--break-on-failure', action='store_true', help='stop at the first failed assertion')
+    add('--follow-child', action='store_true', help="follow a death test's child process")
+    add('--no-ros-isolation', action='store_true', help="stay in the caller's ROS domain")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add('--debugger', help='gdb or lldb, by name or path (default: from the settings, or gdb)')
+    add('--gdbserver', action='store_true', help="speak gdb's protocol on stdin and stdout")
+    add('--launch-json', choices=('cppdbg', 'lldb'), help='print a VS Code launch configuration')
+
+
+def _open(parser: argparse.ArgumentParser) -> None:
+    _selection_options(parser, '+')
+    parser.add_argument('--print', action='store_true', help='print file:line instead')
+
+
+def _show(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        'run',
+        nargs='?',
+        default='',
+        metavar='RUN',
+        help='the start of its id (default: the latest)',
+    )
+    parser.add_argument('-v', '--verbose', action='store_true', help='name every case')
+    for name, text in (
+        ('runs', 'the latest runs'),
+        ('slowest', 'the slowest cases'),
+        ('flakiest', 'the flakiest cases'),
+    ):
+        parser.add_argument(
+            f'--{name}', type=_count, nargs='?', default=0, metavar='N', help=f'list {text}'
+        )
+
+
+def _partition(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r'(\d+)/(\d+)', text)):
+        raise argparse.ArgumentTypeError(f'expected I/N, such as 2/4, not {text!r}')
+    return int(match[1]), int(match[2])
+
+
+def _count(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 2**31):
+        raise argparse.ArgumentTypeError(f'expected a positive number, not {text!r}')
+    return int(text)
+
+
+def _words(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f'{text!r}: {error}') from None

@@ -1,0 +1,88 @@
+"""What `list`, `run` and `show` work through: an explorer here, or a server."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol
+
+from gtest_explorer.cli.requests import source_of
+from gtest_explorer.errors import UsageError
+from gtest_explorer.events import RunHandle
+from gtest_explorer.explorer import Explorer
+from gtest_explorer.model import Catalog, Listing
+from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.results import HistoryOverview, StoredRun
+
+# A request never says what to execute or where, so these have no meaning for a server.
+_LOCAL_ONLY = (
+    'workspace',
+    'config',
+    'build_base',
+    'install_base',
+    'jobs',
+    'wrapper',
+    'no_ros_isolation',
+    'backtrace',
+    'watch',
+)
+
+
+class Backend(Protocol):
+    def list(self, selection: Selection, *, refresh: bool, namespaces: bool) -> Listing: ...
+
+    def start(self, selection: Selection, options: RunOptions, *, refresh: bool) -> RunHandle: ...
+
+    def locate(self, case_id: str) -> str: ...
+
+    def stored_run(self, run_id: str) -> StoredRun | None: ...
+
+    def overview(self, *, runs: int, slowest: int, flakiest: int) -> HistoryOverview: ...
+
+
+class LocalBackend:
+    def __init__(self, explorer: Explorer) -> None:
+        self.explorer = explorer
+        self.catalog = Catalog()
+
+    def list(self, selection: Selection, *, refresh: bool, namespaces: bool) -> Listing:
+        self.catalog = self.explorer.discover(selection, refresh=refresh)
+        return self.explorer.list(self.catalog, selection, namespaces=namespaces)
+
+    def start(self, selection: Selection, options: RunOptions, *, refresh: bool) -> RunHandle:
+        self.catalog = self.explorer.discover(selection, refresh=refresh)
+        return self.explorer.start(self.catalog, selection, options)
+
+    def locate(self, case_id: str) -> str:
+        case = self.catalog.cases_by_id.get(case_id)
+        return case.location if case else ''
+
+    def stored_run(self, run_id: str) -> StoredRun | None:
+        return self.explorer.history.run(run_id, with_jobs=False)
+
+    def overview(self, *, runs: int, slowest: int, flakiest: int) -> HistoryOverview:
+        return self.explorer.history.overview(runs=runs, slowest=slowest, flakiest=flakiest)
+
+
+@contextmanager
+def local_backend(arguments: Namespace) -> Iterator[LocalBackend]:
+    with Explorer(source_of(arguments)) as explorer:
+        yield LocalBackend(explorer)
+
+
+@contextmanager
+def open_backend(arguments: Namespace) -> Iterator[Backend]:
+    if arguments.server is None:
+        with local_backend(arguments) as backend:
+            yield backend
+        return
+    for name in _LOCAL_ONLY:
+        if getattr(arguments, name, None) not in (None, False):
+            option = '--' + name.replace('_', '-')
+            raise UsageError(f'{option} cannot be used with --server, which has its own settings')
+    from gtest_explorer.ros.availability import require_ros
+
+    require_ros()
+    from gtest_explorer.ros.client import connect
+
+    with connect(arguments.server) as client:
+        yield client

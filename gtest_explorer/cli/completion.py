@@ -1,0 +1,31 @@
+"""Tab completion of packages and case ids, from what the last discovery cached."""
+
+import argparse
+import os
+
+from gtest_explorer.errors import ExplorerError
+
+
+def complete_packages(prefix: str, parsed_args: argparse.Namespace, **_: object) -> list[str]:
+    return [name for name in _cached(parsed_args)[0] if name.startswith(prefix)]
+
+
+def complete_cases(prefix: str, parsed_args: argparse.Namespace, **_: object) -> list[str]:
+    """Offer targets until one is chosen, and then its cases."""
+    ids = [id_ for id_ in _cached(parsed_args)[1] if id_.startswith(prefix)]
+    targets = sorted({id_.partition('::')[0] + '::' for id_ in ids})
+    return ids if len(targets) == 1 else targets
+
+
+def _cached(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
+    from gtest_explorer.discovery.cache import IDS_FILE, workspace_cache
+    from gtest_explorer.settings.loading import workspace_roots
+    from gtest_explorer.settings.model import SettingsSource
+
+    try:
+        root = workspace_roots(SettingsSource(tuple(arguments.workspace or ())))[0]
+        text = os.fsdecode((workspace_cache(root) / IDS_FILE).read_bytes())
+    except (OSError, ExplorerError):
+        return [], []
+    packages, _, ids = text.partition('\n\n')
+    return packages.split('\n'), ids.split('\n')

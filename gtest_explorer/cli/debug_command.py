@@ -1,0 +1,73 @@
+"""`debug`: one case under a debugger, or as a launch configuration for VS Code."""
+
+import json
+import os
+import signal
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from functools import partial
+
+from gtest_explorer.cli.backend import local_backend
+from gtest_explorer.cli.following import follow, on_signals
+from gtest_explorer.cli.printing import print_lines, print_problems, print_warnings
+from gtest_explorer.cli.requests import rerun_command, selection_of
+from gtest_explorer.debugging import launch_configuration, only_case
+from gtest_explorer.errors import ExitCode, UsageError
+from gtest_explorer.explorer import Explorer
+from gtest_explorer.model import Case, Mode, Target
+from gtest_explorer.options import DebugOptions, RunOptions, Selection
+from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
+from gtest_explorer.running.debugger import debugger_kind
+from gtest_explorer.system.domains import domain_of
+
+
+def execute(arguments: Namespace) -> ExitCode:
+    if arguments.gdbserver and (arguments.break_at_start or arguments.follow_child):
+        raise UsageError('with --gdbserver, set breakpoints and follow-fork-mode in your own gdb')
+    with local_backend(arguments) as backend:
+        listing = backend.list(
+            selection_of(arguments), refresh=arguments.refresh, namespaces=False
+        )
+        print_problems(() if listing.cases else listing.problems)
+        case = only_case(listing)
+        explorer, target = backend.explorer, backend.catalog.targets_by_id[case.target_id]
+        default = explorer.workspaces[target.workspace].debugger
+        options = DebugOptions(
+            debugger='gdbserver' if arguments.gdbserver else arguments.debugger or default,
+            arguments=tuple(arguments.trailing),
+            break_at_start=arguments.break_at_start,
+            break_on_failure=arguments.break_on_failure,
+            follow_child=arguments.follow_child,
+        )
+        if target.command.launcher:
+            print_warnings([f'the registered launcher {target.command.launcher[0]} is not used'])
+        if arguments.launch_json:
+            return _print_configuration(arguments.launch_json, explorer, target, case, options)
+        debugger_kind(options.debugger)
+        if not (options.starts_at_once or options.arguments or arguments.gdbserver):
+            print('Set your breakpoints, then type `run`.', file=sys.stderr)
+        run_options = RunOptions(Mode.CASE, timeout=0, retries=0, run_disabled=True, debug=options)
+        console = ConsoleOptions(backend.locate, partial(rerun_command, arguments), verbose=True)
+        # gdbserver's protocol has stdout to itself.
+        stream = sys.stderr if arguments.gdbserver else sys.stdout
+        reporter = ConsoleReporter(stream, replace(console, progress=False))
+        # Ctrl-C belongs to the debugger.
+        with on_signals([signal.SIGINT], lambda: None):
+            run = explorer.start(backend.catalog, Selection(ids=(case.id,)), run_options)
+            return follow(run, [reporter], [signal.SIGTERM, signal.SIGHUP])
+
+
+def _print_configuration(
+    kind: str, explorer: Explorer, target: Target, case: Case, options: DebugOptions
+) -> ExitCode:
+    avoided = {domain_of(os.environ), domain_of(target.command.env)}
+    lease = explorer.domains.lease(avoided) if target.ros.isolate else None
+    if lease:
+        lease.release()
+    properties = explorer.workspaces[target.workspace].launch_properties.get(kind, {})
+    domain = lease.domain if lease else None
+    configuration, warnings = launch_configuration(kind, target, case, domain, options, properties)
+    print_warnings(warnings)
+    print_lines([json.dumps(configuration, indent=2)])
+    return ExitCode.OK

@@ -1,0 +1,84 @@
+"""`show`: what the history holds."""
+
+import sys
+from argparse import Namespace
+from dataclasses import replace
+from functools import partial
+
+from gtest_explorer.cli.backend import Backend, LocalBackend, open_backend
+from gtest_explorer.cli.printing import print_lines, print_warnings
+from gtest_explorer.cli.requests import rerun_command
+from gtest_explorer.errors import ExitCode, NothingSelected, UsageError
+from gtest_explorer.model import package_of
+from gtest_explorer.options import Selection
+from gtest_explorer.reporting import json_output, stored
+from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
+from gtest_explorer.reporting.style import Style
+
+
+def execute(arguments: Namespace) -> ExitCode:
+    with open_backend(arguments) as backend:
+        try:
+            if arguments.runs or arguments.slowest or arguments.flakiest:
+                _show_overview(arguments, backend)
+            else:
+                _show_run(arguments, backend)
+        finally:
+            if isinstance(backend, LocalBackend):
+                print_warnings([backend.explorer.history.database.take_warning()])
+    return ExitCode.OK
+
+
+def _is_wanted(arguments: Namespace, case_id: str) -> bool:
+    select, skip = arguments.packages_select or (), arguments.packages_skip or ()
+    return Selection(packages_select=select, packages_skip=skip).wants_package(package_of(case_id))
+
+
+def _show_run(arguments: Namespace, backend: Backend) -> None:
+    run = backend.stored_run(arguments.run)
+    if not run and arguments.run:
+        raise UsageError(f'no stored run has the id {arguments.run!r}; `show --runs` lists them')
+    if not run:
+        raise NothingSelected('No run is stored for this workspace yet.')
+    if arguments.packages_select or arguments.packages_skip:
+        run = replace(run, results=tuple(r for r in run.results if _is_wanted(arguments, r.id)))
+    if arguments.json:
+        sys.stdout.write(json_output.dumps(json_output.stored_run_json(run)))
+        return
+    options = ConsoleOptions(
+        locate=lambda _: '',
+        rerun=partial(rerun_command, arguments),
+        verbose=arguments.verbose,
+        progress=False,
+        tally=any(result.round > 1 for result in run.results),
+    )
+    ConsoleReporter(sys.stdout, options).report(stored.replay(run))
+
+
+def _show_overview(arguments: Namespace, backend: Backend) -> None:
+    overview = backend.overview(
+        runs=arguments.runs, slowest=arguments.slowest, flakiest=arguments.flakiest
+    )
+    tables = {
+        name: [case for case in getattr(overview, name) if _is_wanted(arguments, case.id)]
+        for name in ('slowest', 'flakiest')
+    }
+    if arguments.json:
+        data = {
+            name: list(map(json_output.case_history_json, cases)) for name, cases in tables.items()
+        }
+        data['runs'] = list(map(json_output.summary_json, overview.runs))
+        sys.stdout.write(json_output.dumps(data))
+        return
+    style = Style.of(sys.stdout)
+    if arguments.runs:
+        print_lines([*stored.run_lines(overview.runs, style)] or ['No run is stored yet.'])
+    for name, cases in tables.items():
+        if getattr(arguments, name):
+            heading = style.paint(f'The {name} cases, with their verdicts', 'bold')
+            print_lines(
+                [
+                    f'{heading} ({stored.LEGEND})',
+                    *([*stored.case_lines(cases, style)] or ['None.']),
+                ]
+            )

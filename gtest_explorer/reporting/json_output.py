@@ -1,0 +1,146 @@
+"""The JSON of `list`, `run` and `show`. Keys may be added, and are never removed."""
+
+import json
+from dataclasses import asdict
+from typing import Any, TextIO
+
+from gtest_explorer.events import (
+    CaseFinished,
+    CaseStarted,
+    Event,
+    Output,
+    ProblemFound,
+    RunFinished,
+    RunStarted,
+)
+from gtest_explorer.model import Listing, Problem
+from gtest_explorer.results import CaseHistory, CaseResult, Status, StoredRun, Summary
+
+VERSION = 1
+Json = dict[str, Any]
+
+
+def dumps(data: Json) -> str:
+    return json.dumps({'version': VERSION, **data}) + '\n'
+
+
+def listing_json(listing: Listing, *, explain: bool) -> Json:
+    targets = {target.id: target for target in listing.targets}
+    data: Json = {
+        'cases': [
+            {
+                'id': case.id,
+                'package': targets[case.target_id].package,
+                'target': targets[case.target_id].name,
+                'suite': case.suite,
+                'name': case.name,
+                'file': case.file or None,
+                'line': case.line or None,
+                'disabled': case.disabled or bool(case.skip_reason),
+                'namespace': case.namespace or None,
+            }
+            for case in listing.cases
+        ],
+        'targets': [
+            {
+                'id': target.id,
+                'workspace': target.workspace,
+                'package': target.package,
+                'name': target.name,
+                'state': target.state.value,
+                'path': target.command.program,
+                'args': target.command.args,
+                'cwd': target.command.cwd,
+                'labels': target.labels,
+            }
+            for target in listing.targets
+        ],
+        'problems': list(map(_problem, listing.problems)),
+    }
+    return {**data, 'explanation': list(map(asdict, listing.notes))} if explain else data
+
+
+def stored_run_json(run: StoredRun) -> Json:
+    return {
+        **summary_json(run.summary),
+        'results': list(map(_result, run.results)),
+        'problems': list(map(_problem, run.problems)),
+    }
+
+
+def case_history_json(case: CaseHistory) -> Json:
+    return {**asdict(case), 'status': case.status.value}
+
+
+def summary_json(summary: Summary) -> Json:
+    return {
+        'run_id': summary.run_id,
+        'state': summary.state.value,
+        'started': summary.started,
+        'duration': round(summary.duration, 6),
+        'total': summary.total,
+        'counts': {status.value: summary.counts.get(status, 0) for status in Status},
+        'flaky': summary.flaky,
+        'leaked': summary.leaked,
+        'errors': summary.errors,
+        'notes': summary.notes,
+        'exit_code': int(summary.exit_code),
+    }
+
+
+class JsonReporter:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def report(self, events: list[Event]) -> None:
+        if lines := [dumps(data) for data in map(_event, events) if data]:
+            self._stream.write(''.join(lines))
+            self._stream.flush()
+
+    def close(self) -> None:
+        pass
+
+
+def _event(event: Event) -> Json | None:
+    match event:
+        case CaseStarted(id_):
+            return {'event': 'case_started', 'id': id_}
+        case CaseFinished(result):
+            return {'event': 'case_finished', **_result(result)}
+        case Output(target_id, id_, text):
+            return {'event': 'output', 'id': id_ or None, 'target': target_id, 'text': text}
+        case ProblemFound(problem):
+            return {'event': 'problem', **_problem(problem)}
+        case RunStarted(summary):
+            keys = ('run_id', 'started', 'total', 'targets', 'slots', 'notes')
+            return {'event': 'run_started', **{key: getattr(summary, key) for key in keys}}
+        case RunFinished(summary):
+            return {'event': 'run_finished', **summary_json(summary)}
+    return None
+
+
+def _result(result: CaseResult) -> Json:
+    return {
+        'id': result.id,
+        'status': result.status.value,
+        'duration': round(result.duration, 6),
+        'message': result.message,
+        'failures': [
+            {'file': each.file or None, 'line': each.line or None, 'message': each.message}
+            for each in result.failures
+        ],
+        'output': result.output,
+        'flaky': result.flaky,
+        'leaked': result.leaked,
+        'attempts': result.attempts,
+        'round': result.round,
+    }
+
+
+def _problem(problem: Problem) -> Json:
+    return {
+        'severity': problem.severity.value,
+        'subject': problem.subject,
+        'message': problem.message,
+        'output': problem.output,
+    }

@@ -1,0 +1,93 @@
+"""Where console lines go: straight to a stream, or above a live progress bar."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TextIO
+
+from gtest_explorer.events import CaseEnded, CaseFinished, Event, RunFinished, RunStarted, Tally
+from gtest_explorer.reporting.style import Style
+from gtest_explorer.results import Status
+
+_BAR_WIDTH = 24
+_MOST_RUNNING = 8
+_REDRAW_SECONDS = 0.08
+
+
+class Screen:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def update(self, lines: list[str], events: list[Event], running: Mapping[str, float]) -> None:
+        if lines:
+            self._stream.write('\n'.join(lines) + '\n')
+            self._stream.flush()
+
+    def close(self) -> None:
+        pass
+
+
+class LiveScreen(Screen):
+    def __init__(self, stream: TextIO, style: Style) -> None:
+        from rich.console import Console  # Slow to import, and not needed for a pipe.
+        from rich.live import Live
+
+        super().__init__(stream)
+        self._style = style
+        self._live = Live(
+            console=Console(file=stream, no_color=False, highlight=False),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._tally: Tally | None = None
+        # What the markers say of cases whose process is still running.
+        self._provisional: dict[str, Status] = {}
+        self._drawn = 0.0
+
+    def update(self, lines: list[str], events: list[Event], running: Mapping[str, float]) -> None:
+        from rich.text import Text
+
+        for event in events:
+            if type(event) is CaseEnded and event.status:
+                self._provisional[event.id] = event.status
+            elif type(event) is CaseFinished:
+                self._provisional.pop(event.result.id, None)
+            elif type(event) is RunStarted:
+                self._tally = Tally(event.summary)
+                self._live.start()
+        if events and type(events[-1]) is RunFinished:
+            self.close()
+        if not self._tally:
+            super().update(lines, events, running)
+            return
+        self._tally.add(events)
+        if lines:
+            self._live.console.print(Text.from_ansi('\n'.join(lines)), soft_wrap=True)
+        if time.monotonic() - self._drawn > _REDRAW_SECONDS:
+            footer = '\n'.join(self._footer(self._tally, running))
+            self._live.update(
+                Text.from_ansi(footer, no_wrap=True, overflow='ellipsis'), refresh=True
+            )
+            self._drawn = time.monotonic()
+
+    def close(self) -> None:
+        self._tally = None
+        self._live.stop()
+
+    def _footer(self, tally: Tally, running: Mapping[str, float]) -> list[str]:
+        style, summary = self._style, tally.summary
+        counts = dict(summary.counts)
+        for status in self._provisional.values():
+            counts[status] = counts.get(status, 0) + 1
+        summary = replace(summary, counts=counts)
+        filled = min(_BAR_WIDTH, _BAR_WIDTH * summary.done // max(1, summary.total))
+        clock = time.strftime('%H:%M:%S', time.gmtime(summary.duration))
+        bar = f'[{"=" * filled:<{_BAR_WIDTH}}] {summary.done}/{summary.total}'
+        lines = [f'{style.label("Running", "green")} [ {clock}] {bar}: {style.counts(summary)}']
+        for id_, seconds in list(running.items())[:_MOST_RUNNING]:
+            lines.append(f'{"":12} [{seconds:8.1f}s] {style.case_id(id_)}')
+        if len(running) > _MOST_RUNNING:
+            lines.append(f'{"":12} and {len(running) - _MOST_RUNNING} more')
+        return lines

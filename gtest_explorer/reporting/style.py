@@ -1,0 +1,103 @@
+"""Colours, and the words and columns that all console output shares."""
+
+import os
+from typing import TextIO
+
+from gtest_explorer.model import Problem
+from gtest_explorer.results import CaseResult, Status, Summary
+from gtest_explorer.text import plural, printable, shorten, without_colours
+
+_CODES = {
+    'bold': '1',
+    'dim': '2',
+    'red': '1;31',
+    'green': '1;32',
+    'yellow': '1;33',
+    'blue': '1;34',
+    'magenta': '35',
+    'cyan': '36',
+}
+LABELS = {
+    Status.PASSED: ('PASS', 'green'),
+    Status.FAILED: ('FAIL', 'red'),
+    Status.SKIPPED: ('SKIP', 'yellow'),
+    Status.CRASHED: ('CRASH', 'red'),
+    Status.TIMED_OUT: ('TIMEOUT', 'red'),
+    Status.ERRORED: ('ERROR', 'red'),
+    Status.CANCELLED: ('CANCEL', 'yellow'),
+}
+_SHOWN_OUTPUT = 32 * 1024
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get('TERM') != 'dumb'
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace('\n', '\\n')
+
+
+class Style:
+    """Every method makes its text printable, so no test's text reaches the terminal raw."""
+
+    def __init__(self, coloured: bool) -> None:
+        self._coloured = coloured
+
+    @classmethod
+    def of(cls, stream: TextIO) -> 'Style':
+        return cls(is_terminal(stream) and not os.environ.get('NO_COLOR'))
+
+    def paint(self, text: str, colour: str) -> str:
+        text = one_line(text)
+        return f'\x1b[{_CODES[colour]}m{text}\x1b[0m' if self._coloured and text else text
+
+    def label(self, word: str, colour: str) -> str:
+        return self.paint(f'{word:>12}', colour)
+
+    def case_id(self, id_: str) -> str:
+        target, separator, name = id_.partition('::')
+        suite, dot, name = name.partition('.')
+        parts = (
+            self.paint(target, 'magenta'),
+            self.paint(suite + dot, 'cyan'),
+            self.paint(name, 'blue'),
+        )
+        return f'{parts[0]}{separator}{parts[1]}{parts[2]}'
+
+    def result(self, result: CaseResult, prefix: str = '') -> str:
+        word, colour = LABELS[result.status]
+        if result.flaky:
+            word, colour = 'FLAKY', 'yellow'
+        elif result.leaked and result.status is Status.PASSED:
+            word, colour = 'LEAK', 'yellow'
+        round_ = f' (round {result.round})' if result.round > 1 else ''
+        label = self.label(prefix + word, colour)
+        return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{round_}'
+
+    def problem(self, problem: Problem) -> str:
+        word, colour = ('PROBLEM', 'red') if problem.is_error else ('WARNING', 'yellow')
+        subject = f'{self.paint(problem.subject, "magenta")}: ' if problem.subject else ''
+        return f'{self.label(word, colour)} {subject}{one_line(problem.message)}'
+
+    def block(self, text: str, heading: str = '') -> list[str]:
+        """Indent text under a status line."""
+        text = printable(without_colours(shorten(text, _SHOWN_OUTPUT))).strip('\n')
+        lines = [f'    {line}'.rstrip() for line in text.split('\n')] if text.strip() else []
+        return [self.paint(f'  {heading}', 'dim'), *lines] if lines and heading else lines
+
+    def counts(self, summary: Summary) -> str:
+        parts = []
+        for status, (_, colour) in LABELS.items():
+            count = summary.counts.get(status, 0)
+            if count or status is Status.PASSED:
+                parts.append(self.paint(f'{count} {status.value.replace("_", " ")}', colour))
+        if remarks := [
+            f'{n} {w}' for n, w in ((summary.flaky, 'flaky'), (summary.leaked, 'leaky')) if n
+        ]:
+            parts[0] += f' ({", ".join(remarks)})'
+        if summary.errors:
+            parts.append(self.paint(plural(summary.errors, 'problem'), 'red'))
+        return ', '.join(parts)
+
+
+PLAIN = Style(coloured=False)

@@ -1,0 +1,22 @@
+import pytest
+from hypothesis import settings
+
+from support.workspace import Workspace
+
+settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
+settings.load_profile('seeded')
+
+
+@pytest.fixture(autouse=True)
+def private_state(tmp_path, monkeypatch):
+    """Keep each test away from the user's history, cache, temporary files and network."""
+    for variable in ('XDG_CACHE_HOME', 'XDG_STATE_HOME', 'TMPDIR'):
+        (tmp_path / variable).mkdir()
+        monkeypatch.setenv(variable, str(tmp_path / variable))
+    monkeypatch.setenv('ROS_AUTOMATIC_DISCOVERY_RANGE', 'LOCALHOST')
+    monkeypatch.setenv('ROS_LOG_DIR', str(tmp_path / 'ros_log'))
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / 'ws')
