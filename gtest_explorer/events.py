@@ -41,11 +41,6 @@ class Output:
 
 
 @dataclass(frozen=True, slots=True)
-class CaseRetrying:
-    result: CaseResult
-
-
-@dataclass(frozen=True, slots=True)
 class CaseFinished:
     result: CaseResult
 
@@ -80,7 +75,6 @@ Event = (
     | CaseStarted
     | CaseEnded
     | Output
-    | CaseRetrying
     | CaseFinished
     | ProblemFound
     | JobFinished

@@ -3,6 +3,8 @@
 import re
 from collections import deque
 
+# Of a result's output, reports and the history keep this much of the head and of the tail.
+KEPT_OUTPUT = 32 * 1024
 _COLOUR = re.compile(r'\x1b\[[0-9;]*m')
 _UNPRINTABLE = re.compile('[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]')
 

@@ -20,3 +20,28 @@ def private_state(tmp_path, monkeypatch):
 @pytest.fixture
 def workspace(tmp_path):
     return Workspace(tmp_path / 'ws')
+
+
+@pytest.fixture
+def domain(monkeypatch):
+    from support.server import private_domain
+
+    with private_domain(monkeypatch) as number:
+        yield number
+
+
+@pytest.fixture
+def start_server(workspace, domain):
+    """A function that starts a server in the workspace, given its ROS arguments."""
+    from support.server import ServerProcess
+
+    servers = []
+
+    def start(*ros_arguments):
+        servers.append(ServerProcess(workspace, *ros_arguments))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.stop()
+        assert 'Traceback' not in server.log, server.log

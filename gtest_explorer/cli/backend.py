@@ -82,7 +82,8 @@ def open_backend(arguments: Namespace) -> Iterator[Backend]:
     from gtest_explorer.ros.availability import require_ros
 
     require_ros()
+    from gtest_explorer.cli.remote_backend import RemoteBackend
     from gtest_explorer.ros.client import connect
 
     with connect(arguments.server) as client:
-        yield client
+        yield RemoteBackend(client)

@@ -22,6 +22,7 @@ _MIGRATIONS = (
         duration REAL NOT NULL, message TEXT NOT NULL, failures TEXT NOT NULL,
         output TEXT NOT NULL, round INTEGER NOT NULL, attempts INTEGER NOT NULL,
         leaked INTEGER NOT NULL, PRIMARY KEY (run, position)) WITHOUT ROWID;
+    CREATE INDEX results_with_output ON results (run, id) WHERE output != '';
     CREATE TABLE problems (
         run INTEGER NOT NULL, severity TEXT NOT NULL, subject TEXT NOT NULL,
         message TEXT NOT NULL, output TEXT NOT NULL);

@@ -81,14 +81,20 @@ class History:
             run_id = latest[0][0] if latest else ''
         if not (found := self._find(run_id)):
             return None
-        rows = self._rows(
-            f'SELECT {RESULT_COLUMNS} FROM results WHERE run = ? AND id = ? AND ? IN (0, round) '
-            f'ORDER BY {_BAD} DESC, position DESC LIMIT 1',
-            found[0],
-            storable(case_id),
-            round_,
-        )
-        return result_from(rows[0]) if rows else None
+        # The index is quick, and has every result that has output.
+        for source in (
+            "results INDEXED BY results_with_output WHERE output != '' AND",
+            'results WHERE',
+        ):
+            if rows := self._rows(
+                f'SELECT {RESULT_COLUMNS} FROM {source} run = ? AND id = ? AND ? IN (0, round) '
+                f'ORDER BY {_BAD} DESC, position DESC LIMIT 1',
+                found[0],
+                storable(case_id),
+                round_,
+            ):
+                return result_from(rows[0])
+        return None
 
     def durations(self, case_ids: Sequence[str]) -> dict[str, float]:
         query = "SELECT id, duration FROM cases WHERE (duration > 0 OR status != 'errored')"

@@ -16,14 +16,13 @@ from gtest_explorer.events import (
 from gtest_explorer.history.database import Database
 from gtest_explorer.history.rows import (
     RESULT_COLUMNS,
-    STORED_OUTPUT,
     result_row,
     storable,
     summary_text,
 )
 from gtest_explorer.model import target_of
 from gtest_explorer.results import CaseResult, RunState, Status, Summary, verdict_letter
-from gtest_explorer.text import shorten
+from gtest_explorer.text import KEPT_OUTPUT, shorten
 
 KEPT_RUNS = 100
 KEPT_BYTES = 200 * 1024 * 1024
@@ -95,7 +94,7 @@ class Recorder:
         for event in events:
             if type(event) is ProblemFound:
                 problem = event.problem
-                texts = problem.subject, problem.message, shorten(problem.output, STORED_OUTPUT)
+                texts = problem.subject, problem.message, shorten(problem.output, KEPT_OUTPUT)
                 row = run, problem.severity.value, *map(storable, texts)
                 db.execute('INSERT INTO problems VALUES (?, ?, ?, ?, ?)', row)
                 self._troubled.update([problem.subject] if problem.is_error else [])

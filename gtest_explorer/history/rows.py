@@ -5,10 +5,8 @@ from dataclasses import asdict, astuple
 from typing import Any
 
 from gtest_explorer.results import CaseResult, Failure, RunState, Status, Summary
-from gtest_explorer.text import shorten
+from gtest_explorer.text import KEPT_OUTPUT, shorten
 
-# This many characters of the head and of the tail of an output are stored.
-STORED_OUTPUT = 32 * 1024
 RESULT_COLUMNS = 'id, status, duration, message, failures, output, round, attempts, leaked'
 
 
@@ -25,7 +23,7 @@ def result_row(result: CaseResult, with_output: bool) -> tuple[Any, ...]:
         result.duration,
         storable(result.message),
         failures,
-        shorten(result.output, STORED_OUTPUT if with_output else 500),
+        shorten(result.output, KEPT_OUTPUT if with_output else 500),
         result.round,
         result.attempts,
         result.leaked,

@@ -9,7 +9,6 @@ from typing import TextIO
 from gtest_explorer.events import (
     CaseEnded,
     CaseFinished,
-    CaseRetrying,
     CaseStarted,
     Event,
     Output,
@@ -78,8 +77,6 @@ class ConsoleReporter:
                 return self._finished(result)
             case Output() if self._options.live_output:
                 return self._live(event.id or event.target_id, event.text)
-            case CaseRetrying(result):
-                return [style.result(result, f'TRY {result.attempts} ')]
             case ProblemFound(problem):
                 self._recap += [style.problem(problem)] if problem.is_error else []
                 return problem_lines(problem, style)

@@ -15,6 +15,7 @@ from gtest_explorer.events import (
 )
 from gtest_explorer.model import Listing, Problem
 from gtest_explorer.results import CaseHistory, CaseResult, Status, StoredRun, Summary
+from gtest_explorer.text import KEPT_OUTPUT, shorten
 
 VERSION = 1
 Json = dict[str, Any]
@@ -129,7 +130,7 @@ def _result(result: CaseResult) -> Json:
             {'file': each.file or None, 'line': each.line or None, 'message': each.message}
             for each in result.failures
         ],
-        'output': result.output,
+        'output': shorten(result.output, KEPT_OUTPUT) if result.is_bad or result.flaky else '',
         'flaky': result.flaky,
         'leaked': result.leaked,
         'attempts': result.attempts,

@@ -9,10 +9,9 @@ from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished
 from gtest_explorer.model import Problem, Severity, target_of
 from gtest_explorer.results import CaseResult, RunState, Status
 from gtest_explorer.system.files import replacing
-from gtest_explorer.text import printable, shorten, without_colours
+from gtest_explorer.text import KEPT_OUTPUT, printable, shorten, without_colours
 
 _OWN_NAME = 'gtest_explorer'
-_KEPT_OUTPUT = 32 * 1024
 # A cancelled case is an error, as a CI server would show a skipped one in green.
 _ELEMENTS = {
     Status.FAILED: 'failure',
@@ -120,4 +119,4 @@ def _child(parent: Any, tag: str, text: str = '', **attributes: str) -> Any:
 
 
 def _output(text: str) -> str:
-    return without_colours(shorten(text, _KEPT_OUTPUT))
+    return without_colours(shorten(text, KEPT_OUTPUT))

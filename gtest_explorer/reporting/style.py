@@ -5,7 +5,7 @@ from typing import TextIO
 
 from gtest_explorer.model import Problem
 from gtest_explorer.results import CaseResult, Status, Summary
-from gtest_explorer.text import plural, printable, shorten, without_colours
+from gtest_explorer.text import KEPT_OUTPUT, plural, printable, shorten, without_colours
 
 _CODES = {
     'bold': '1',
@@ -26,7 +26,6 @@ LABELS = {
     Status.ERRORED: ('ERROR', 'red'),
     Status.CANCELLED: ('CANCEL', 'yellow'),
 }
-_SHOWN_OUTPUT = 32 * 1024
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -64,15 +63,16 @@ class Style:
         )
         return f'{parts[0]}{separator}{parts[1]}{parts[2]}'
 
-    def result(self, result: CaseResult, prefix: str = '') -> str:
+    def result(self, result: CaseResult) -> str:
         word, colour = LABELS[result.status]
         if result.flaky:
             word, colour = 'FLAKY', 'yellow'
         elif result.leaked and result.status is Status.PASSED:
             word, colour = 'LEAK', 'yellow'
         round_ = f' (round {result.round})' if result.round > 1 else ''
-        label = self.label(prefix + word, colour)
-        return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{round_}'
+        tries = f' ({result.attempts} tries)' if result.attempts > 1 else ''
+        label = self.label(word, colour)
+        return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{round_}{tries}'
 
     def problem(self, problem: Problem) -> str:
         word, colour = ('PROBLEM', 'red') if problem.is_error else ('WARNING', 'yellow')
@@ -81,7 +81,7 @@ class Style:
 
     def block(self, text: str, heading: str = '') -> list[str]:
         """Indent text under a status line."""
-        text = printable(without_colours(shorten(text, _SHOWN_OUTPUT))).strip('\n')
+        text = printable(without_colours(shorten(text, KEPT_OUTPUT))).strip('\n')
         lines = [f'    {line}'.rstrip() for line in text.split('\n')] if text.strip() else []
         return [self.paint(f'  {heading}', 'dim'), *lines] if lines and heading else lines
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from gtest_explorer.events import (
     CaseEnded,
     CaseFinished,
-    CaseRetrying,
     Event,
     EventStream,
     JobFinished,
@@ -175,7 +174,6 @@ class Run:
             may_retry = result.attempts <= job.policy.retries and not self._stopping
             if result.status in _RETRIED and may_retry and result is not earlier:
                 self._tries[result.id] = result
-                self._emit([CaseRetrying(replace(result, round=self._round_number))])
                 again.add(result.id)
             else:
                 final.append(result)

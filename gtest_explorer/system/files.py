@@ -23,6 +23,11 @@ def _xdg_directory(variable: str, default: str) -> Path:
     return Path(value if os.path.isabs(value) else os.path.expanduser(default), 'gtest_explorer')
 
 
+def boot_id() -> str:
+    """The same for all processes on one running kernel, and different on any other."""
+    return Path('/proc/sys/kernel/random/boot_id').read_text().strip()
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 

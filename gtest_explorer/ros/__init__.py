@@ -1,0 +1,1 @@
+"""The ROS node, its client, and the conversion between their messages and the engine."""

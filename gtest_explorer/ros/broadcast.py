@@ -1,0 +1,110 @@
+"""Publishes one run's events on the node's topics."""
+
+import itertools
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import Any
+
+from gtest_explorer import msg
+from gtest_explorer.events import (
+    CaseEnded,
+    CaseFinished,
+    CaseStarted,
+    Event,
+    JobFinished,
+    Output,
+    RunFinished,
+    Tally,
+)
+from gtest_explorer.explorer import LocalRun
+from gtest_explorer.results import CaseResult, RunState, Summary
+from gtest_explorer.ros import to_messages
+from gtest_explorer.ros.to_messages import wire
+
+MAX_RESULTS = 1000
+_MAX_OUTPUT_TEXT = 32 * 1024
+# In a flood, output beyond this many messages a batch is dropped, which leaves a gap.
+_MAX_OUTPUTS = 400
+_STATUS_SECONDS = 0.1
+_HEARTBEAT_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Publishers:
+    results: Any
+    output: Any
+    status: Any
+
+
+class Broadcast:
+    def __init__(self, run: LocalRun, publishers: Publishers) -> None:
+        self.run = run
+        self.ended: Future[Summary] = Future()
+        self.status = to_messages.status(replace(run.summary, state=RunState.QUEUED))
+        self._publishers = publishers
+        self._tally = Tally(run.summary)
+        self.state = RunState.QUEUED
+        self._running: dict[str, None] = {}
+        self._offset = 0
+        self._sequence = 0
+        self._published = 0.0
+        self._has_news = True
+
+    def publish_all(self) -> Summary:
+        """Return the summary, whose status is for the caller to publish."""
+        for batch in self.run.events():
+            self._tally.add(batch)
+            self._publish_output([event for event in batch if type(event) is Output])
+            self._publish_results([e.result for e in batch if type(e) is CaseFinished])
+            if batch and type(batch[-1]) is RunFinished:
+                return batch[-1].summary
+            self._track(batch)
+        raise AssertionError('every run ends with RunFinished')
+
+    def _track(self, batch: list[Event]) -> None:
+        for event in batch:
+            if type(event) is CaseStarted:
+                self._running[event.id] = None
+            elif type(event) is CaseEnded:
+                self._running.pop(event.id, None)
+            if type(event) in (CaseStarted, JobFinished, Output):
+                self.state = RunState.RUNNING
+        self._has_news |= bool(batch)
+        pause = _STATUS_SECONDS if self._has_news else _HEARTBEAT_SECONDS
+        if time.monotonic() - self._published >= pause:
+            summary = replace(self._tally.summary, state=self.state)
+            self.status = to_messages.status(summary, self._running)
+            self._publishers.status.publish(self.status)
+            self._published, self._has_news = time.monotonic(), False
+
+    def _publish_results(self, results: list[CaseResult]) -> None:
+        for start in range(0, len(results), MAX_RESULTS):
+            messages = list(map(to_messages.result, results[start : start + MAX_RESULTS]))
+            run_id = self.run.summary.run_id
+            self._publishers.results.publish(
+                msg.Results(run_id=run_id, offset=self._offset, results=messages)
+            )
+            self._offset += len(messages)
+
+    def _publish_output(self, outputs: list[Output]) -> None:
+        last_sent = self._sequence + _MAX_OUTPUTS
+        for (target, id_), chunks in itertools.groupby(outputs, lambda o: (o.target_id, o.id)):
+            text = ''.join(chunk.text for chunk in chunks)
+            for start in range(0, len(text), _MAX_OUTPUT_TEXT):
+                if self._sequence < last_sent:
+                    message = msg.Output(
+                        run_id=self.run.summary.run_id,
+                        target=wire(target),
+                        id=wire(id_),
+                        sequence=self._sequence,
+                        text=wire(text[start : start + _MAX_OUTPUT_TEXT]),
+                    )
+                    self._publishers.output.publish(message)
+                self._sequence += 1
+        if self._sequence > last_sent:
+            # Without a later message, nobody would see the gap.
+            self._publishers.output.publish(
+                msg.Output(run_id=self.run.summary.run_id, sequence=self._sequence)
+            )
+            self._sequence += 1

@@ -1,0 +1,250 @@
+"""A typed client of the server."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from rclpy.exceptions import NameValidationException
+from rclpy.validate_full_topic_name import validate_full_topic_name
+
+from gtest_explorer import msg, srv
+from gtest_explorer.errors import ExplorerError, UsageError
+from gtest_explorer.events import Output
+from gtest_explorer.model import Listing
+from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
+from gtest_explorer.ros import from_messages, qos, requests
+from gtest_explorer.ros.deferred import then
+from gtest_explorer.ros.news import CatalogNews, News, OutputNews, ResultsNews, StatusNews
+from gtest_explorer.ros.spinning import spinning_node
+from gtest_explorer.ros.to_messages import wire
+from gtest_explorer.selection import EmptySelection
+from gtest_explorer.system.files import boot_id
+
+DEFAULT_SERVER = '/gtest_explorer'
+# A server is lost after this many seconds in a row without an answer.
+PATIENCE = 6
+_Result = TypeVar('_Result')
+_EVERYTHING = Selection()
+_DEFAULTS = RunOptions()
+_SERVICES = {
+    'discover': srv.Discover,
+    'run': srv.Run,
+    'cancel': srv.Cancel,
+    'get_run': srv.GetRun,
+    'get_output': srv.GetOutput,
+    'get_history': srv.GetHistory,
+}
+
+
+class ServerLost(ExplorerError):
+    pass
+
+
+def find_servers(node: Any) -> list[str]:
+    services = node.get_service_names_and_types()
+    type_ = 'gtest_explorer/srv/Discover'
+    return sorted(name.removesuffix('/discover') for name, types in services if type_ in types)
+
+
+@contextmanager
+def connect(name: str = DEFAULT_SERVER) -> Iterator['Client']:
+    """Yield a client with a node of its own, once the server has answered."""
+    with spinning_node(f'gtest_explorer_client_{os.getpid()}') as node:
+        client = Client(node, name)
+        client.wait_for_server()
+        yield client
+
+
+class Client:
+    """Calls return futures, which `node`'s executor completes. Only the `wait` methods block."""
+
+    def __init__(self, node: Any, name: str = DEFAULT_SERVER) -> None:
+        self.name = '/' + name.strip('/')
+        try:
+            validate_full_topic_name(self.name)
+        except NameValidationException:
+            raise UsageError(f'{name!r} is not the name of a ROS node') from None
+        self._node = node
+        self._listeners: tuple[Callable[[News], None], ...] = ()
+        self._entities = ExitStack()
+        self._is_closed = False
+        # The server's last announcement, once one has arrived.
+        self.catalog: CatalogNews | None = None
+        for type_, topic, profile, convert in (
+            (msg.Results, 'results', qos.RESULTS, _results_news),
+            (msg.Output, 'output', qos.OUTPUT, _output_news),
+            (msg.RunStatus, 'status', qos.STATUS, _status_news),
+            (msg.Catalog, 'catalog', qos.CATALOG, _catalog_news),
+        ):
+            subscription = node.create_subscription(
+                type_, f'{self.name}/{topic}', self._teller(convert), profile
+            )
+            self._entities.callback(node.destroy_subscription, subscription)
+        self._clients = {
+            service: node.create_client(type_, f'{self.name}/{service}', qos_profile=qos.SERVICES)
+            for service, type_ in _SERVICES.items()
+        }
+        for client in self._clients.values():
+            self._entities.callback(node.destroy_client, client)
+
+    def close(self) -> None:
+        self._is_closed, self._listeners = True, ()
+        self._entities.close()
+
+    def listen(self, listener: Callable[[News], None]) -> Callable[[], None]:
+        """Call `listener` on the executor's thread. Return the function that stops this."""
+
+        def stop() -> None:
+            self._listeners = tuple(each for each in self._listeners if each is not listener)
+
+        self._listeners += (listener,)
+        return stop
+
+    def discover(
+        self,
+        selection: Selection = _EVERYTHING,
+        *,
+        refresh: bool = False,
+        namespaces: bool = False,
+    ) -> 'Future[Listing]':
+        request = requests.discover_request(selection, refresh=refresh, namespaces=namespaces)
+        return then(self._call('discover', request), _listing)
+
+    def run(
+        self,
+        selection: Selection = _EVERYTHING,
+        options: RunOptions = _DEFAULTS,
+        *,
+        wait: bool = False,
+    ) -> 'Future[Summary]':
+        """A refusal raises UsageError, EmptySelection or, from a busy server, ExplorerError."""
+        return then(
+            self._call('run', requests.run_request(selection, options, wait=wait)), _started
+        )
+
+    def cancel(self, run_id: str = '') -> 'Future[bool]':
+        return then(
+            self._call('cancel', srv.Cancel.Request(run_id=run_id)), lambda r: bool(r.accepted)
+        )
+
+    def get_run(
+        self, run_id: str = '', offset: int = 0, limit: int = 0, *, with_jobs: bool = False
+    ) -> 'Future[StoredRun | None]':
+        """The results come without their output, which `get_output` has."""
+        request = srv.GetRun.Request(
+            run_id=wire(run_id), offset=offset, limit=limit, with_jobs=with_jobs
+        )
+        return then(
+            self._call('get_run', request),
+            lambda r: from_messages.stored_run(r) if r.found else None,
+        )
+
+    def get_output(
+        self, run_id: str, case_id: str, round_: int = 0
+    ) -> 'Future[CaseResult | None]':
+        request = srv.GetOutput.Request(run_id=run_id, id=case_id, round=round_)
+        return then(
+            self._call('get_output', request),
+            lambda r: from_messages.result(r.result, r.output) if r.found else None,
+        )
+
+    def get_history(
+        self, *, runs: int = 0, slowest: int = 0, flakiest: int = 0, latest: bool = False
+    ) -> 'Future[HistoryOverview]':
+        request = srv.GetHistory.Request(
+            runs=runs, slowest=slowest, flakiest=flakiest, latest=latest
+        )
+        return then(self._call('get_history', request), from_messages.overview)
+
+    def wait_for_answer(self, seconds: float = 1.0) -> bool:
+        """Return whether the server answers. The graph keeps a killed one for a long time."""
+        deadline = time.monotonic() + seconds
+        while self._is_closed or not all(c.service_is_ready() for c in self._clients.values()):
+            if self._is_closed or time.monotonic() > deadline:
+                return False
+            time.sleep(0.01)
+        return bool(futures.wait([self.get_history()], seconds).done)
+
+    def wait_for_server(self) -> None:
+        if any(self.wait_for_answer() for _ in range(PATIENCE)):
+            return
+        others = [] if self._is_closed else [n for n in find_servers(self._node) if n != self.name]
+        hint = (
+            f'these are there: {", ".join(others)}'
+            if others
+            else 'is it running, with this ROS_DOMAIN_ID?'
+        )
+        raise ServerLost(f'the server {self.name} does not answer; {hint}')
+
+    def wait(self, future: 'Future[_Result]') -> _Result:
+        """Return the result, or raise ServerLost within seconds of the server's end."""
+        instances = self._instances()
+        while not futures.wait([future], 1.0).done:
+            self.wait_for_server()
+            if not future.done() and instances and not self._instances() <= instances:
+                raise ServerLost(f'the server {self.name} was restarted before it answered')
+        return future.result()
+
+    def _instances(self) -> set[bytes]:
+        if self._is_closed:
+            return set()
+        publishers = self._node.get_publishers_info_by_topic(f'{self.name}/catalog')
+        return {bytes(publisher.endpoint_gid) for publisher in publishers}
+
+    def _call(self, service: str, request: Any) -> 'Future[Any]':
+        answer: Future[Any] = Future()
+        if self._is_closed:
+            answer.set_exception(ServerLost('the client is closed'))
+        else:
+            pending = self._clients[service].call_async(request)
+            pending.add_done_callback(lambda done: answer.set_result(done.result()))
+        return answer
+
+    def _teller(self, convert: Callable[[Any], News]) -> Callable[[Any], None]:
+        def tell(message: Any) -> None:
+            news = convert(message)
+            if isinstance(news, CatalogNews):
+                self.catalog = news
+            for listener in self._listeners:
+                listener(news)
+
+        return tell
+
+
+def _listing(response: Any) -> Listing:
+    if not response.accepted:
+        raise UsageError(response.message)
+    return from_messages.listing(response)
+
+
+def _started(response: Any) -> Summary:
+    if response.accepted:
+        return from_messages.summary(response.status)
+    if response.refusal == response.REFUSAL_NOTHING_SELECTED:
+        problems = tuple(map(from_messages.problem, response.problems))
+        raise EmptySelection(Listing(problems=problems, advice=response.message))
+    is_invalid = response.refusal == response.REFUSAL_INVALID
+    raise (UsageError if is_invalid else ExplorerError)(response.message)
+
+
+def _results_news(each: Any) -> News:
+    return ResultsNews(each.run_id, each.offset, tuple(map(from_messages.result, each.results)))
+
+
+def _output_news(each: Any) -> News:
+    return OutputNews(each.run_id, each.sequence, Output(each.target, each.id, each.text))
+
+
+def _status_news(each: Any) -> News:
+    return StatusNews(from_messages.summary(each), tuple(each.running))
+
+
+def _catalog_news(each: Any) -> News:
+    return CatalogNews(
+        each.revision, tuple(each.changed_targets), each.host, each.boot_id == boot_id()
+    )

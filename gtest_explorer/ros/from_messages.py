@@ -1,0 +1,137 @@
+"""ROS messages as the engine's data. A constant that we do not know is never good news."""
+
+from typing import Any
+
+from gtest_explorer import msg
+from gtest_explorer.model import (
+    Case,
+    Command,
+    Grouping,
+    Listing,
+    Note,
+    Problem,
+    Severity,
+    Target,
+    TargetState,
+    Workspace,
+    target_of,
+)
+from gtest_explorer.results import (
+    CaseHistory,
+    CaseResult,
+    Failure,
+    HistoryOverview,
+    JobRecord,
+    RunState,
+    Status,
+    StoredRun,
+    Summary,
+)
+from gtest_explorer.ros.to_messages import STATUS_CODES
+
+_STATUSES = {code: status for status, code in STATUS_CODES.items()}
+_RUN_STATES = {getattr(msg.RunStatus, f'STATE_{state.name}'): state for state in RunState}
+_TARGET_STATES = {getattr(msg.Target, f'STATE_{state.name}'): state for state in TargetState}
+
+
+def listing(response: Any) -> Listing:
+    return Listing(
+        workspaces=tuple(Workspace(w.name, w.path, w.settings_file) for w in response.workspaces),
+        targets=tuple(map(target, response.targets)),
+        cases=tuple(map(case, response.cases)),
+        problems=tuple(map(problem, response.problems)),
+        notes=tuple(Note(note.subject, note.text) for note in response.explanation),
+        advice=response.message,
+    )
+
+
+def case(each: Any) -> Case:
+    return Case(
+        each.id,
+        target_of(each.id),
+        each.suite,
+        each.name,
+        each.file,
+        each.line,
+        each.disabled,
+        each.skip_reason,
+        each.cpp_namespace,
+    )
+
+
+def target(each: Any) -> Target:
+    return Target(
+        id=each.id,
+        workspace=each.workspace,
+        package=each.package,
+        name=each.name,
+        command=Command(each.program, tuple(each.arguments), each.directory),
+        state=_TARGET_STATES.get(each.state, TargetState.BROKEN),
+        labels=tuple(each.labels),
+        grouping=Grouping(each.group_by, each.nest_by, each.split_by, each.split_is_regex),
+        source_directory=each.source_directory,
+    )
+
+
+def problem(each: Any) -> Problem:
+    is_warning = each.severity == msg.Problem.SEVERITY_WARNING
+    severity = Severity.WARNING if is_warning else Severity.ERROR
+    return Problem(severity, each.subject, each.message, each.output)
+
+
+def result(each: Any, output: str = '') -> CaseResult:
+    return CaseResult(
+        each.id,
+        _STATUSES.get(each.status, Status.ERRORED),
+        each.duration,
+        each.message,
+        tuple(Failure(f.file, f.line, f.message) for f in each.failures),
+        output,
+        each.round,
+        each.attempts,
+        each.leaked,
+    )
+
+
+def summary(each: Any) -> Summary:
+    return Summary(
+        run_id=each.run_id,
+        state=_RUN_STATES.get(each.state, RunState.UNFINISHED),
+        started=each.started,
+        total=each.total,
+        targets=each.targets,
+        slots=each.slots,
+        duration=each.duration,
+        counts={status: count for status in Status if (count := getattr(each, status.value))},
+        flaky=each.flaky,
+        leaked=each.leaked,
+        errors=each.errors,
+        warnings=each.warnings,
+        notes=tuple(each.notes),
+    )
+
+
+def stored_run(response: Any) -> StoredRun:
+    return StoredRun(
+        summary(response.status),
+        tuple(map(result, response.results)),
+        tuple(map(problem, response.problems)),
+        tuple(
+            JobRecord(j.target, j.slot, j.start, j.duration, j.cases, j.waited_for, j.troubled)
+            for j in response.jobs
+        ),
+    )
+
+
+def overview(response: Any) -> HistoryOverview:
+    return HistoryOverview(
+        tuple(map(summary, response.runs)),
+        tuple(map(_case_history, response.slowest)),
+        tuple(map(_case_history, response.flakiest)),
+        tuple(map(_case_history, response.latest)),
+    )
+
+
+def _case_history(each: Any) -> CaseHistory:
+    status = _STATUSES.get(each.status, Status.ERRORED)
+    return CaseHistory(each.id, status, each.duration, each.run_id, each.recent)

@@ -1,0 +1,103 @@
+"""Keeps a server's catalog current, on a thread of its own."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+
+from gtest_explorer.errors import ExplorerError, Interrupted
+from gtest_explorer.explorer import Explorer
+from gtest_explorer.model import Catalog, Problem, Severity
+
+_IDLE_POLL_SECONDS = 0.1
+_RETRY_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Revision:
+    number: int
+    catalog: Catalog
+    changed_targets: tuple[str, ...] = ()
+
+
+class CatalogKeeper:
+    def __init__(
+        self, explorer: Explorer, is_busy: Callable[[], bool], announce: Callable[[Revision], None]
+    ) -> None:
+        self._explorer = explorer
+        self._is_busy = is_busy
+        self._announce = announce
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+        self._closing = False
+        self._latest: Future[Revision] = Future()
+        self._next: Future[Revision] = self._latest
+        self._relist = False
+        self._thread = threading.Thread(target=self._keep, name='catalog', daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def latest(self) -> 'Future[Revision]':
+        """The last finished discovery; at the start, the first one to finish."""
+        return self._latest
+
+    def renew(self, *, relist: bool) -> 'Future[Revision]':
+        """A discovery that begins after this call. Calls that come close together share one."""
+        with self._lock:
+            self._relist |= relist
+            self._wake.set()
+            return self._next
+
+    def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        self._explorer.supervisor.interrupt()
+        self._thread.join()
+
+    def _keep(self) -> None:
+        revision = Revision(0, Catalog())
+        while not self._closing:
+            with self._lock:
+                pending, self._next = self._next, Future()
+                relist, self._relist = self._relist, False
+                self._wake.clear()
+            catalog = self._discover(relist)
+            if self._closing:
+                pending.set_exception(Interrupted('the server is shutting down'))
+                break
+            previous, revision = revision, _after(revision, catalog)
+            pending.set_result(revision)
+            self._latest = pending
+            if revision.number != previous.number:
+                self._announce(revision)
+            if not catalog.inputs:
+                self._wake.wait(_RETRY_SECONDS)
+            elif self._explorer.wait_for_change(catalog, self._wake):
+                while self._is_busy() and not self._wake.wait(_IDLE_POLL_SECONDS):
+                    pass
+        self._next.set_exception(Interrupted('the server is shutting down'))
+
+    def _discover(self, relist: bool) -> Catalog:
+        try:
+            return self._explorer.rediscover(refresh=relist)
+        except Exception as error:  # The server must outlive even a full disk.
+            reason = str(error) if isinstance(error, (OSError, ExplorerError)) else repr(error)
+            message = f'the discovery failed: {reason}'
+            return Catalog(problems=(Problem(Severity.ERROR, '', message),), advice=message)
+
+
+def _after(previous: Revision, catalog: Catalog) -> Revision:
+    old = previous.catalog
+    same = all(
+        getattr(old, name) == getattr(catalog, name)
+        for name in ('targets', 'problems', 'packages')
+    )
+    if same and previous.number:
+        return replace(previous, catalog=catalog)
+    before = {target.id: target.fingerprint for target in old.targets}
+    changed = [t.id for t in catalog.targets if t.cases and before.get(t.id) != t.fingerprint]
+    # The clock keeps revisions rising across restarts.
+    number = max(previous.number + 1, time.time_ns() // 1_000_000)
+    return Revision(number, catalog, tuple(changed) if previous.number else ())

@@ -1,0 +1,42 @@
+"""What the launch files share."""
+
+import os
+from typing import Any
+
+SERVER_ARGUMENTS: tuple[dict[str, Any], ...] = (
+    {
+        'name': 'workspaces',
+        'default_value': '',
+        'description': 'Folders, separated by colons; empty for the current one',
+    },
+    {
+        'name': 'config',
+        'default_value': '',
+        'description': 'The settings file; empty for gtest_explorer.yaml',
+    },
+    {
+        'name': 'concurrency',
+        'default_value': '0',
+        'description': 'Test processes at once; 0 leaves it to the settings',
+    },
+    {'name': 'name', 'default_value': 'gtest_explorer', 'description': "The node's name"},
+    {'name': 'namespace', 'default_value': '', 'description': "The node's namespace"},
+    {
+        'name': 'remote',
+        'default_value': 'false',
+        'choices': ['true', 'false'],
+        'description': 'Let other machines find the server: anyone on the domain can run tests',
+    },
+)
+
+
+def discovery_variables(*, remote: bool) -> dict[str, str]:
+    """Humble knows only ROS_LOCALHOST_ONLY; later distributions warn about it."""
+    local_only = not remote and os.environ.get('ROS_DISTRO') == 'humble'
+    variables = {
+        'ROS_AUTOMATIC_DISCOVERY_RANGE': 'SUBNET' if remote else 'LOCALHOST',
+        'ROS_LOCALHOST_ONLY': str(int(local_only)),
+    }
+    return (
+        variables if remote else {**variables, 'ROS_STATIC_PEERS': '', 'ROS_DISCOVERY_SERVER': ''}
+    )

@@ -1,0 +1,198 @@
+"""The node's services and topics."""
+
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from rclpy.duration import Duration
+
+from gtest_explorer import msg, srv
+from gtest_explorer.errors import ExplorerError, Interrupted
+from gtest_explorer.explorer import Explorer
+from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.reporting.style import PLAIN
+from gtest_explorer.results import RunState, Summary
+from gtest_explorer.ros import qos, requests, to_messages
+from gtest_explorer.ros.broadcast import Broadcast, Publishers
+from gtest_explorer.ros.deferred import serve, then
+from gtest_explorer.ros.keeper import CatalogKeeper, Revision
+from gtest_explorer.ros.runs import ActiveRuns, Busy
+from gtest_explorer.ros.to_messages import wire
+from gtest_explorer.selection import EmptySelection
+from gtest_explorer.system.files import boot_id
+from gtest_explorer.text import plural, printable
+
+
+class Server:
+    """Puts an explorer on the graph through `node`. The executor's thread never waits."""
+
+    def __init__(self, node: Any, explorer: Explorer) -> None:
+        self._node = node
+        self._explorer = explorer
+        self._publishers = Publishers(
+            results=node.create_publisher(msg.Results, '~/results', qos.RESULTS),
+            output=node.create_publisher(msg.Output, '~/output', qos.OUTPUT),
+            status=node.create_publisher(msg.RunStatus, '~/status', qos.STATUS),
+        )
+        self._catalogs = node.create_publisher(msg.Catalog, '~/catalog', qos.CATALOG)
+        self._runs = ActiveRuns(self._publishers)
+        self._keeper = CatalogKeeper(explorer, self._runs.__bool__, self._announce)
+        # Apart, so that a queue of large listings holds up neither runs nor results.
+        self._listing, self._starting, self._reading = map(ThreadPoolExecutor, (2, 1, 2))
+        for type_, name, handle in (
+            (srv.Discover, 'discover', self._discover),
+            (srv.Run, 'run', self._run),
+            (srv.Cancel, 'cancel', self._cancel),
+            (srv.GetRun, 'get_run', lambda r: self._reading.submit(self._get_run, r)),
+            (srv.GetOutput, 'get_output', lambda r: self._reading.submit(self._get_output, r)),
+            (srv.GetHistory, 'get_history', self._get_history),
+        ):
+            serve(node, type_, f'~/{name}', handle, self._refusal(type_))
+        self._keeper.start()
+
+    def close(self) -> None:
+        self._runs.close()
+        self._keeper.close()
+        for publisher in (self._publishers.results, self._publishers.status):
+            publisher.wait_for_all_acked(Duration(seconds=1))
+
+    def _refusal(self, type_: Any) -> Any:
+        def refuse(error: Exception) -> Any:
+            if not isinstance(error, ExplorerError):
+                self._node.get_logger().error(f'{type_.__name__} failed: {error!r}')
+            if type_ is srv.GetHistory:
+                return type_.Response()
+            response = type_.Response(message=wire(str(error)))
+            if isinstance(error, EmptySelection):
+                response.refusal = response.REFUSAL_NOTHING_SELECTED
+                response.problems = list(map(to_messages.problem, error.listing.problems))
+            elif type_ is srv.Run:
+                busy = isinstance(error, (Busy, Interrupted))
+                response.refusal = response.REFUSAL_BUSY if busy else response.REFUSAL_INVALID
+            return response
+
+        return refuse
+
+    def _announce(self, revision: Revision) -> None:
+        catalog = revision.catalog
+        cases = len(catalog.cases_by_id)
+        self._catalogs.publish(
+            msg.Catalog(
+                revision=revision.number,
+                cases=cases,
+                problems=len(catalog.problems),
+                changed_targets=to_messages.wires(revision.changed_targets),
+                host=socket.gethostname(),
+                boot_id=boot_id(),
+            )
+        )
+        logger = self._node.get_logger()
+        for problem in catalog.problems:
+            logger.warning(PLAIN.problem(problem).strip())
+        logger.info(f'found {plural(cases, "case")}' if cases else printable(catalog.advice))
+
+    def _discover(self, request: Any) -> Any:
+        selection = requests.selection_of(request)
+
+        def answer(revision: Revision) -> Any:
+            listing = self._explorer.list(
+                revision.catalog, selection, namespaces=request.namespaces
+            )
+            response = srv.Discover.Response(accepted=True, revision=revision.number)
+            to_messages.fill_listing(response, listing)
+            return response
+
+        relist = request.refresh or bool(selection.partition)
+        revision = self._keeper.renew(relist=True) if relist else self._keeper.latest()
+        return then(revision, answer, self._listing)
+
+    def _run(self, request: Any) -> Any:
+        selection, options = requests.selection_of(request), requests.options_of(request)
+        # Only a discovery from this moment can tell what has changed, or divide cases alike.
+        if options.changed_only or selection.partition:
+            revision = self._keeper.renew(relist=bool(selection.partition))
+        else:
+            revision = self._keeper.latest()
+        return then(
+            revision, lambda r: self._start(r, selection, options, request.wait), self._starting
+        )
+
+    def _start(
+        self, revision: Revision, selection: Selection, options: RunOptions, wait: bool
+    ) -> Any:
+        run = self._runs.start(lambda: self._explorer.start(revision.catalog, selection, options))
+        response = srv.Run.Response(
+            accepted=True,
+            message=f'started {plural(run.run.summary.total, "case")}',
+            run_id=run.run.summary.run_id,
+            status=run.status,
+            problems=list(map(to_messages.problem, run.run.listing.problems)),
+        )
+
+        def with_summary(summary: Summary) -> Any:
+            response.message = f'{summary.state.value}: {PLAIN.counts(summary)}'
+            response.status = run.status
+            return response
+
+        return then(run.ended, with_summary) if wait else response
+
+    def _cancel(self, request: Any) -> Any:
+        if cancelled := self._runs.cancel(request.run_id):
+            return srv.Cancel.Response(
+                accepted=True, message=f'cancelling {plural(len(cancelled), "run")}'
+            )
+        which = f'the run {request.run_id} is not' if request.run_id else 'no run is'
+        return srv.Cancel.Response(message=f'{which} active')
+
+    def _get_run(self, request: Any) -> Any:
+        # Look at the active runs first: one that ends in between is then stored whole.
+        active = self._runs.snapshot()
+        run = self._explorer.history.run(
+            request.run_id, request.offset, request.limit, with_jobs=request.with_jobs
+        )
+        if not run:
+            return srv.GetRun.Response(message=f'no stored run has the id {request.run_id!r}')
+        return srv.GetRun.Response(
+            found=True,
+            status=self._status_of(run.summary, active),
+            results=list(map(to_messages.result, run.results)),
+            problems=list(map(to_messages.problem, run.problems)),
+            jobs=list(map(to_messages.job, run.jobs)),
+        )
+
+    def _get_output(self, request: Any) -> Any:
+        result = self._explorer.history.result(request.run_id, request.id, request.round)
+        if not result:
+            return srv.GetOutput.Response(message=f'no result is stored for {request.id!r}')
+        return srv.GetOutput.Response(
+            found=True, output=wire(result.output), result=to_messages.result(result)
+        )
+
+    def _get_history(self, request: Any) -> Any:
+        if request == srv.GetHistory.Request():
+            return srv.GetHistory.Response()  # Clients use this as a ping.
+
+        def answer() -> Any:
+            active = self._runs.snapshot()
+            overview = self._explorer.history.overview(
+                runs=request.runs,
+                slowest=request.slowest,
+                flakiest=request.flakiest,
+                latest=request.latest,
+            )
+            return srv.GetHistory.Response(
+                runs=[self._status_of(run, active) for run in overview.runs],
+                slowest=list(map(to_messages.case_history, overview.slowest)),
+                flakiest=list(map(to_messages.case_history, overview.flakiest)),
+                latest=list(map(to_messages.case_history, overview.latest)),
+            )
+
+        return self._listing.submit(answer)
+
+    def _status_of(self, stored: Summary, active: dict[str, Broadcast]) -> Any:
+        """The history calls a run unfinished until it has ended."""
+        run = (active | self._runs.snapshot()).get(stored.run_id)
+        if run and stored.state is RunState.UNFINISHED:
+            return to_messages.status(replace(stored, state=run.state), run.status.running)
+        return to_messages.status(stored)

@@ -1,0 +1,70 @@
+"""A server's active runs."""
+
+import threading
+from collections.abc import Callable
+
+from gtest_explorer.errors import ExplorerError
+from gtest_explorer.explorer import LocalRun
+from gtest_explorer.ros import to_messages
+from gtest_explorer.ros.broadcast import Broadcast, Publishers
+
+MAX_ACTIVE_RUNS = 32
+
+
+class Busy(ExplorerError):
+    pass
+
+
+class ActiveRuns:
+    def __init__(self, publishers: Publishers) -> None:
+        self._publishers = publishers
+        self._starting = threading.Lock()
+        self._runs: dict[str, Broadcast] = {}
+        self._closing = False
+
+    def start(self, start: Callable[[], LocalRun]) -> Broadcast:
+        with self._starting:
+            if self._closing:
+                raise Busy('the server is shutting down')
+            if len(self._runs) >= MAX_ACTIVE_RUNS:
+                raise Busy(
+                    f'the limit of {MAX_ACTIVE_RUNS} queued runs is reached; wait, or cancel some'
+                )
+            broadcast = Broadcast(start(), self._publishers)
+            self._runs[broadcast.run.summary.run_id] = broadcast
+        threading.Thread(target=self._serve, args=(broadcast,), daemon=True).start()
+        return broadcast
+
+    def snapshot(self) -> dict[str, Broadcast]:
+        return self._runs.copy()
+
+    def cancel(self, run_id: str) -> list[Broadcast]:
+        """An empty id means all."""
+        chosen = [each for id_, each in self.snapshot().items() if run_id in ('', id_)]
+        for each in chosen:
+            each.run.cancel()
+        return chosen
+
+    def close(self) -> None:
+        """Cancel every run, and wait for its final status to be published."""
+        with self._starting:
+            self._closing = True
+        for each in self.cancel(''):
+            each.ended.exception()
+
+    def __bool__(self) -> bool:
+        return bool(self._runs)
+
+    def _serve(self, broadcast: Broadcast) -> None:
+        run_id = broadcast.run.summary.run_id
+        try:
+            summary = broadcast.publish_all()
+            broadcast.status = to_messages.status(summary)
+            self._publishers.status.publish(broadcast.status)
+        except Exception as error:
+            broadcast.run.cancel()
+            del self._runs[run_id]
+            broadcast.ended.set_exception(error)
+            raise
+        del self._runs[run_id]
+        broadcast.ended.set_result(summary)

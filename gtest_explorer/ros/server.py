@@ -1,0 +1,72 @@
+"""The entry point of `ros2 run gtest_explorer server`."""
+
+import gc
+import signal
+import sys
+from typing import Any
+
+from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
+from gtest_explorer.explorer import Explorer
+from gtest_explorer.ros.availability import require_ros
+from gtest_explorer.settings.model import SettingsSource
+from gtest_explorer.text import printable
+
+NODE_NAME = 'gtest_explorer'
+_PARAMETERS = {
+    'workspaces': (
+        '',
+        'A list of folders, or folders separated by colons; empty for the current one',
+    ),
+    'config': ('', 'The settings file; empty for gtest_explorer.yaml in each workspace'),
+    'concurrency': (0, 'Test processes at once, over all runs; 0 leaves it to the settings'),
+}
+
+
+def main() -> int:
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    # Large runs make many lasting objects, which the default would scan again and again.
+    gc.set_threshold(50_000, 10, 10)
+    try:
+        require_ros()
+        _serve(signals)
+    except ExplorerError as error:
+        print(f'error: {printable(str(error))}', file=sys.stderr)
+        return int(error.exit_code)
+    return int(ExitCode.OK)
+
+
+def _serve(signals: list[int]) -> None:
+    from gtest_explorer.ros.node import Server
+    from gtest_explorer.ros.spinning import own_node
+
+    with own_node(NODE_NAME, sys.argv) as (node, executor):
+        source = _read_parameters(node)
+        with Explorer(source, server_domain=node.context.get_domain_id()) as explorer:
+            server = Server(node, explorer)
+            try:
+                while not signals:
+                    executor.spin_once(timeout_sec=0.2)
+            finally:
+                server.close()
+
+
+def _read_parameters(node: Any) -> SettingsSource:
+    from rcl_interfaces.msg import ParameterDescriptor
+
+    values = {}
+    for name, (default, text) in _PARAMETERS.items():
+        descriptor = ParameterDescriptor(description=text, read_only=True, dynamic_typing=True)
+        values[name] = node.declare_parameter(name, default, descriptor).value
+    folders = values['workspaces']
+    folders = folders.split(':') if isinstance(folders, str) else folders
+    if not isinstance(folders, list) or not all(isinstance(each, str) for each in folders):
+        raise UsageError('the parameter workspaces must be a folder, or a list of folders')
+    if not isinstance(values['config'], str) or type(values['concurrency']) is not int:
+        raise UsageError('the parameter config must be a file, and concurrency a whole number')
+    return SettingsSource(
+        workspaces=tuple(filter(None, folders)),
+        config=values['config'] or None,
+        concurrency=values['concurrency'] or None,
+    )

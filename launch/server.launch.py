@@ -1,0 +1,33 @@
+"""Start the gtest_explorer server, visible on this machine only unless remote:=true."""
+
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from gtest_explorer.ros.launching import SERVER_ARGUMENTS, discovery_variables
+from launch import LaunchDescription
+
+
+def start_server(context):
+    given = context.launch_configurations
+    parameters = {
+        'workspaces': ParameterValue(given['workspaces'], value_type=str),
+        'config': ParameterValue(given['config'], value_type=str),
+        'concurrency': int(given['concurrency']),
+    }
+    return [
+        Node(
+            package='gtest_explorer',
+            executable='server',
+            name=given['name'],
+            namespace=given['namespace'],
+            parameters=[parameters],
+            additional_env=discovery_variables(remote=given['remote'] == 'true'),
+            output='screen',
+        )
+    ]
+
+
+def generate_launch_description():
+    arguments = [DeclareLaunchArgument(**argument) for argument in SERVER_ARGUMENTS]
+    return LaunchDescription([*arguments, OpaqueFunction(function=start_server)])
