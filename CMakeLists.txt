@@ -35,6 +35,10 @@ install(FILES "${entry_points}" DESTINATION
 
 install(PROGRAMS scripts/gtest-explore DESTINATION bin)
 install(PROGRAMS scripts/server DESTINATION lib/${PROJECT_NAME})
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/plugin.xml")
+  install(PROGRAMS scripts/gui DESTINATION lib/${PROJECT_NAME})
+  install(FILES plugin.xml DESTINATION share/${PROJECT_NAME})
+endif()
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(FILES resource/gtest_explorer.schema.json DESTINATION share/${PROJECT_NAME})
 
