@@ -1,0 +1,4 @@
+#include <gtest/gtest.h>
+
+#line 7 "where.cpp"
+TEST(S, a) {}
