@@ -17,7 +17,7 @@ from gtest_explorer.gtest.symbols import body_pattern
 from gtest_explorer.model import Case, Command
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.results import CaseResult, Status
-from gtest_explorer.running import gdb
+from gtest_explorer.running import gdb, lldb
 from gtest_explorer.running.ctest_rules import judge_with_rules
 from gtest_explorer.running.invocation import command_of, with_report
 from gtest_explorer.running.job import Job, Outcome, Placement
@@ -138,24 +138,19 @@ def _for_gdb(session: _Session) -> list[str]:
 
 
 def _for_lldb(session: _Session) -> list[str]:
-    command, options = session.command, session.options
-    variables = [f'{name}={value}' for name, value in gdb.traceable(command.env).items() if value]
-    commands = [
-        f'log enable --file {_lldb_word(str(session.log))} lldb state',
-        'settings set target.inherit-env false',
-        f'platform settings --working-dir {_lldb_word(command.cwd)}',
-    ]
+    options = session.options
+    commands = [f'log enable --file {lldb.quoted(str(session.log))} lldb state']
+    commands += lldb.start_commands(session.command)
     if options.follow_child:
         commands.append('settings set target.process.follow-fork-mode child')
     if options.break_at_start:
-        commands.append(f'breakpoint set --func-regex {_lldb_word(body_pattern(session.case))}')
-    if options.starts_at_once:
-        commands.append('run')
-    return [*gdb.as_options(commands, '-o'), *options.arguments, '--', *command.argv]
-
-
-def _lldb_word(text: str) -> str:
-    return shlex.quote(text)
+        commands.append(f'breakpoint set --func-regex {lldb.quoted(body_pattern(session.case))}')
+    # In a file, as other users can read a command line, and the values may be secrets.
+    script = session.folder / 'commands.lldb'
+    script.write_bytes(os.fsencode(''.join(f'{command}\n' for command in commands)))
+    own = ['-o', f'command source --silent-run true {lldb.quoted(str(script))}']
+    own += ['-o', 'run'] if options.starts_at_once else []
+    return [*own, *options.arguments, '--', session.command.program]
 
 
 def _for_gdbserver(session: _Session) -> list[str]:

@@ -79,6 +79,8 @@ static void perform(const Steps & steps, const std::string & name)
     else if (verb == "touch") {std::ofstream{text};}
     else if (verb == "await") {for (int i = 0; i < 6000 && !exists(text); ++i) {nap(10);}}
     else if (verb == "need") {ASSERT_TRUE(exists(text)) << text << " is missing";}
+    else if (verb == "absent") {ASSERT_FALSE(exists(text));}
+    else if (verb == "overrun") {printf("%d", (new char[8]())[8]);}
     else if (verb == "once") {if (exists(text)) {return;} std::ofstream{text};}
     else if (verb == "brief") {GTEST_FLAG_SET(brief, true);}
     else if (verb == "filter") {GTEST_FLAG_SET(filter, text);}

@@ -1,0 +1,68 @@
+"""Imports point inward, and package.xml declares every one that leaves the package."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+from lxml import etree
+
+from support.programs import REPOSITORY
+
+PACKAGE = REPOSITORY / 'gtest_explorer'
+# A module may import from its own layer and from those before it.
+LAYERS = (
+    {'errors', 'text', 'model', 'results', 'events', 'options'},
+    {'system', 'gtest'},
+    {'sources', 'selection', 'grouping', 'settings', 'history'},
+    {'discovery', 'running', 'reruns'},
+    {'explorer', 'debugging'},
+    {'reporting'},
+    {'ros', 'msg', 'srv'},
+    {'cli', 'rqt'},
+)
+FRONT_END_LIBRARIES = {
+    'cli': {'colcon_core', 'argcomplete'},
+    'reporting': {'rich'},
+    'ros': {'rclpy', 'rcl_interfaces'},
+    'rqt': {'python_qt_binding', 'PyQt5', 'pygments', 'rqt_gui', 'rqt_gui_py'},
+}
+ROSDEP_KEYS = {'colcon_core': 'python3-colcon-common-extensions', 'PyQt5': 'python_qt_binding'}
+
+
+def imports_of(file):
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split('.') for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split('.'), alias.name] for alias in node.names)
+
+
+def layer(name):
+    return next(index for index, names in enumerate(LAYERS) if name in names)
+
+
+@pytest.mark.parametrize('part', sorted(set().union(*LAYERS) - {'msg', 'srv'}))
+def test_imports_point_inward(part):
+    files = [*PACKAGE.glob(f'{part}/**/*.py'), *PACKAGE.glob(f'{part}.py')]
+    foreign = set().union(*(names for p, names in FRONT_END_LIBRARIES.items() if p != part))
+    assert files
+    for file in files:
+        for top, *rest in imports_of(file):
+            assert top not in foreign, file
+            assert top != 'gtest_explorer' or layer(rest[0]) <= layer(part), file
+
+
+def test_package_xml_declares_every_import():
+    files = [*PACKAGE.rglob('*.py'), *REPOSITORY.glob('launch/*.py')]
+    imported = {names[0] for file in files for names in imports_of(file)}
+    declared = set(etree.parse(REPOSITORY / 'package.xml').xpath('exec_depend/text()'))
+    for name in imported - sys.stdlib_module_names - {'gtest_explorer'}:
+        assert {ROSDEP_KEYS.get(name, name), f'python3-{name}'} & declared, name
+
+
+def test_colcon_loads_the_verb_without_the_engine(tmp_path):
+    code = 'import sys, gtest_explorer.cli.verb; print(*sys.modules)'
+    loaded = subprocess.check_output([sys.executable, '-c', code], cwd=tmp_path, text=True).split()
+    ours = {name for name in loaded if name.startswith('gtest_explorer')}
+    assert ours == {'gtest_explorer', 'gtest_explorer.cli', 'gtest_explorer.cli.verb'}
