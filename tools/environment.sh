@@ -50,6 +50,8 @@ enter_environment() {
     source "$state/$flavour/python/setup.sh"
   fi
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
+  # Tests and benchmarks start the command thousands of times, and it would be compiled each time.
+  unset PYTHONDONTWRITEBYTECODE
 }
 
 # Python files are linked, so only a changed list of files, interface or manifest needs a build.

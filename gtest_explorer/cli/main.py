@@ -3,7 +3,6 @@
 
 import gc
 import importlib
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -20,8 +19,8 @@ def main(words: Sequence[str] | None = None, *, in_colcon: bool = False) -> int:
         import argcomplete
 
         argcomplete.autocomplete(arguments.make_parser()[0])
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors='backslashreplace')
+    # Under PYTHONUNBUFFERED, Python drops the rest of a write that a signal has cut short.
+    sys.stdout = open(1, 'w', errors='backslashreplace', closefd=False)  # noqa: SIM115
     # A large run makes millions of lasting objects, which the default would scan again and again.
     gc.set_threshold(200_000, 20, 100)
     try:

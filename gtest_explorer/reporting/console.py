@@ -200,4 +200,7 @@ def _only_repeats_failures(result: CaseResult) -> bool:
     rest = result.output
     for failure in result.failures:
         rest = rest.replace(failure.message, '', 1)
-    return all(line.endswith(': Failure') or not line for line in rest.split('\n'))
+    places = [failure.location or 'unknown file' for failure in result.failures]
+    # The printed path may be relative, and may follow text that lacks a newline.
+    headings = (line.removesuffix(': Failure').lstrip('./') for line in rest.split('\n') if line)
+    return all(any(place.endswith(heading) for place in places) for heading in headings)

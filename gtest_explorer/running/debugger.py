@@ -6,7 +6,9 @@ import shlex
 import shutil
 import subprocess
 import sys
-import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
@@ -28,9 +30,10 @@ from gtest_explorer.system.reaper import MARK_VARIABLE
 from gtest_explorer.system.supervisor import Supervisor
 
 _KINDS = ('gdbserver', 'lldb', 'gdb')
-_EXIT_CODE = re.compile(
-    r'(?:^exit code |Child exited with status |exit_status = |status = ?)(\d+)'
-)
+# lldb describes an end only if it caused it.
+_LLDB_EXIT = re.compile(r'SetExitStatus.*status ?= ?(\d+) .*description ?= ?""')
+_EXIT_PACKET = re.compile(rb'\$W([0-9a-f]+)[;#]')
+_GDB_SAW_NO_EXIT = 255
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,29 @@ class _Session:
     case: Case
     command: Command
     folder: Path
+    should_stop: Callable[[], bool]
 
     @property
     def log(self) -> Path:
-        """Where the debugger notes how the test's process ended."""
-        return self.folder / 'debugger.log'
+        """Where lldb notes how the test's process ended."""
+        return self.folder / 'lldb.log'
+
+    def start(
+        self, arguments: list[str], env: Mapping[str, str], stdout: int | None = None
+    ) -> 'subprocess.Popen[bytes]':
+        marked = {**env, MARK_VARIABLE: self.command.env[MARK_VARIABLE]}
+        return subprocess.Popen([self.options.debugger, *arguments], env=marked, stdout=stdout)
+
+    def wait_for(self, process: 'subprocess.Popen[bytes]') -> int:
+        while process.poll() is None:
+            if stopping := self.should_stop():
+                process.terminate()
+            try:
+                process.wait(TERMINATE_GRACE if stopping else 0.1)
+            except subprocess.TimeoutExpired:
+                if stopping:
+                    process.kill()
+        return process.returncode
 
 
 def debugger_kind(debugger: str) -> str:
@@ -73,57 +94,23 @@ def debug(job: Job, placement: Placement, supervisor: Supervisor) -> Outcome:
     with supervisor.scratch() as folder:
         files = RunFiles(folder)
         command = command_of(job, placement.domain, files, *debug_flags(options))
-        session = _Session(options, case, replace(command, env={**command.env, **mark}), folder)
-        arguments = {'gdb': _for_gdb, 'lldb': _for_lldb, 'gdbserver': _for_gdbserver}[kind](
-            session
-        )
-        env = {**(os.environ if kind == 'lldb' else gdb.gdb_environment()), **mark}
-        own_code = _wait_for([options.debugger, *arguments], env, kind, session, placement)
-        code = own_code if kind == 'gdb' else _logged_exit_code(session.log)
+        command = replace(command, env={**command.env, **mark})
+        session = _Session(options, case, command, folder, placement.should_stop)
+        run = {'gdb': _run_gdb, 'lldb': _run_lldb, 'gdbserver': _run_gdbserver}[kind]
+        code = run(session)
         evidence = with_report(Evidence(Trace(job), code or 0), files)
     has_failed = evidence.report and any(c.failures for c in evidence.report.cases.values())
-    if evidence.report and (has_failed or code not in (None, 255)):
+    if evidence.report and (has_failed or code is not None):
         return judge_with_rules(job, replace(evidence, code=1 if has_failed else evidence.code))
     status = Status.CANCELLED if placement.should_stop() else Status.ERRORED
     what = 'the process exited' if evidence.report else 'the case wrote its report'
     return Outcome((CaseResult(case.id, status, message=f'the debugger ended before {what}'),))
 
 
-def _wait_for(
-    argv: list[str], env: dict[str, str], kind: str, session: _Session, placement: Placement
-) -> int:
-    stderr = subprocess.PIPE if kind == 'gdbserver' else None
-    process = subprocess.Popen(argv, env=env, stderr=stderr)
-    copier = threading.Thread(target=_copy, args=(process.stderr, session.log), daemon=True)
-    copier.start()
-    while process.poll() is None:
-        stopping = placement.should_stop()
-        if stopping:
-            process.terminate()
-        try:
-            process.wait(TERMINATE_GRACE if stopping else 0.1)
-        except subprocess.TimeoutExpired:
-            if stopping:
-                process.kill()
-    copier.join(TERMINATE_GRACE)
-    return process.returncode if process.returncode >= 0 else 255
+# Each of these returns the exit code of the test's process, or None if that never exited.
 
 
-def _copy(stream: IO[bytes] | None, log: Path) -> None:
-    """Pass on gdbserver's messages, and keep the one about the exit code."""
-    for line in stream or ():
-        sys.stderr.buffer.write(line)
-        sys.stderr.buffer.flush()
-        if line.startswith((b'Child exited', b'Child terminated')):
-            log.write_bytes(line)
-
-
-def _logged_exit_code(log: Path) -> int | None:
-    codes = _EXIT_CODE.findall(log.read_text(errors='replace')) if log.exists() else []
-    return int(codes[-1]) if codes else None
-
-
-def _for_gdb(session: _Session) -> list[str]:
+def _run_gdb(session: _Session) -> int | None:
     options = session.options
     commands = gdb.start_commands(session.command, session.folder)
     if options.follow_child:
@@ -132,12 +119,13 @@ def _for_gdb(session: _Session) -> list[str]:
         commands.append(f'rbreak {body_pattern(session.case)}')
     if options.starts_at_once:
         commands.append('run')
-    # With this flag, gdb exits with the test's code, or with 255 if the test never exited.
     own = ['-quiet', '-return-child-result', *gdb.as_options(commands)]
-    return [*own, *options.arguments, session.command.program]
+    arguments = [*own, *options.arguments, session.command.program]
+    code = session.wait_for(session.start(arguments, gdb.gdb_environment()))
+    return code if 0 <= code < _GDB_SAW_NO_EXIT else None
 
 
-def _for_lldb(session: _Session) -> list[str]:
+def _run_lldb(session: _Session) -> int | None:
     options = session.options
     commands = [f'log enable --file {lldb.quoted(str(session.log))} lldb state']
     commands += lldb.start_commands(session.command)
@@ -150,10 +138,32 @@ def _for_lldb(session: _Session) -> list[str]:
     script.write_bytes(os.fsencode(''.join(f'{command}\n' for command in commands)))
     own = ['-o', f'command source --silent-run true {lldb.quoted(str(script))}']
     own += ['-o', 'run'] if options.starts_at_once else []
-    return [*own, *options.arguments, '--', session.command.program]
+    arguments = [*own, *options.arguments, '--', session.command.program]
+    session.wait_for(session.start(arguments, os.environ))
+    log = session.log.read_text(errors='replace') if session.log.exists() else ''
+    codes = _LLDB_EXIT.findall(log)
+    return int(codes[-1]) if codes else None
 
 
-def _for_gdbserver(session: _Session) -> list[str]:
+def _run_gdbserver(session: _Session) -> int | None:
     wrapper = map(shlex.quote, gdb.environment_wrapper(session.command, session.folder))
-    options = ['--once', *session.options.arguments, '--wrapper', *wrapper, '--']
-    return [*options, 'stdio', session.command.program]
+    arguments = ['--once', *session.options.arguments, '--wrapper', *wrapper, '--']
+    arguments += ['stdio', session.command.program]
+    process = session.start(arguments, gdb.gdb_environment(), stdout=subprocess.PIPE)
+    assert process.stdout
+    with ThreadPoolExecutor(1) as pool:
+        code = pool.submit(_relay_protocol, process.stdout)
+        session.wait_for(process)
+    return code.result()
+
+
+def _relay_protocol(packets: IO[bytes]) -> int | None:
+    """gdbserver tells the exit code to its client alone, so we read along."""
+    code, recent = None, b''
+    with packets, suppress(BrokenPipeError):
+        while chunk := os.read(packets.fileno(), 65536):
+            recent = recent[-16:] + chunk
+            code = next((int(each, 16) for each in _EXIT_PACKET.findall(recent)), code)
+            sys.stdout.buffer.write(chunk)
+            sys.stdout.buffer.flush()
+    return code

@@ -139,12 +139,7 @@ class _Judge:
     def _skipped(self, case: Case, duration: float, reason: str, output: str) -> CaseResult:
         """Google Test calls a case skipped also when a failed set-up kept it from running."""
         for fixture in self._fixture_failures:
-            if self._trace.has_markers:
-                never_began = case.full_name not in self._trace.sightings
-                blocks = fixture.suite == case.suite if fixture.suite else never_began
-            else:
-                blocks = not reason
-            if fixture.is_set_up and blocks:
+            if fixture.is_set_up and fixture.suite in ('', case.suite) and not reason:
                 message = f'not run: {self._fixture_name(fixture)} failed'
                 return CaseResult(case.id, Status.ERRORED, 0.0, message, fixture.failures)
         return CaseResult(case.id, Status.SKIPPED, duration, reason, output=output)

@@ -105,7 +105,12 @@ def test_several_matches_are_listed_and_a_missing_debugger_gets_a_hint(workspace
 def test_gdbserver_speaks_on_stdio(workspace):
     remote = 'target remote | gtest-explore debug Arm.reaches --gdbserver'
     commands = ['set sysroot', remote, 'break Arm_reaches_Test::TestBody', 'continue', 'continue']
-    argv = ['gdb', '-batch', *(word for each in commands for word in ('-ex', each)), 'bin/debuggee']
+    argv = [
+        'gdb',
+        '-batch',
+        *(word for each in commands for word in ('-ex', each)),
+        'bin/debuggee',
+    ]
     session = subprocess.run(argv, cwd=workspace.root, capture_output=True, text=True, timeout=120)
     assert 'Breakpoint 1, Arm_reaches_Test::TestBody' in session.stdout
     assert workspace.log() == [AWKWARD, 'unset', AWKWARD]

@@ -50,7 +50,9 @@ def test_old_runs_are_pruned(workspace):
     workspace.run()
     with closing(sqlite3.connect(history_file())) as db, db:
         for number in range(KEPT_RUNS + 5):
-            db.execute('INSERT INTO runs (id, summary) SELECT ?, summary FROM runs LIMIT 1', [number])
+            db.execute(
+                'INSERT INTO runs (id, summary) SELECT ?, summary FROM runs LIMIT 1', [number]
+            )
     workspace.run()
     assert len(workspace.call('show', '--json', '--runs', 1000).json['runs']) == KEPT_RUNS
 

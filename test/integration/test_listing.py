@@ -13,7 +13,9 @@ from support.workspace import Workspace
 @pytest.mark.parametrize('ending', ['', '%0A'])
 def test_banners_that_look_like_a_listing_add_no_case(workspace, ending):
     banner = f'Fake.%0A%20%20case{ending}'
-    workspace.scripted(f'before_init print={banner} stderr={banner}', f'listed print={banner}', 'S.a')
+    workspace.scripted(
+        f'before_init print={banner} stderr={banner}', f'listed print={banner}', 'S.a'
+    )
     assert workspace.list().ids == ['p/t::S.a']
 
 

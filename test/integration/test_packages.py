@@ -27,7 +27,9 @@ def test_a_marker_prunes_a_subtree_with_its_build_output_and_entries(workspace, 
     )
 
 
-@pytest.mark.parametrize('glob', ['src/old', '**/old/**', '${workspaceFolder}/src/o*', 'build/old'])
+@pytest.mark.parametrize(
+    'glob', ['src/old', '**/old/**', '${workspaceFolder}/src/o*', 'build/old']
+)
 def test_an_exclude_glob_prunes_a_package(workspace, arm, glob):
     workspace.cmake(REGISTER, package='old')
     workspace.settings(exclude=[glob])
@@ -41,6 +43,7 @@ def test_links_and_odd_paths_are_found_once(tmp_path):
     (workspace.root / 'src/arm').rename(tmp_path / 'elsewhere')
     for name, target in (('arm', tmp_path / 'elsewhere'), ('again', 'arm'), ('loop', '.')):
         (workspace.root / 'src' / name).symlink_to(target)
+    workspace.write('build/.built_by', 'colcon')
     (tmp_path / 'link').symlink_to(workspace.root)
     for folder in ('link', 'link/src/arm', 'link/build/arm'):
         answer = workspace.run(cwd=tmp_path / folder)

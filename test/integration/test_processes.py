@@ -143,6 +143,10 @@ def test_ctrl_c_ends_a_hanging_listing(workspace):
 
 def test_a_reader_that_does_not_read_stalls_no_test(workspace):
     workspace.scripted('S.a flood=5', 'S.b flood=5', 'S.c log')
-    process = workspace.start('run', '--json', '--mode', 'case', '-j', 1)
+    env = {'PYTHONUNBUFFERED': '1'}
+    process = workspace.start('run', '--json', '--mode', 'case', '-j', 1, env=env)
     wait_until(workspace.log)
-    assert finish(process).code == 0
+    process.send_signal(signal.SIGSTOP)  # As Ctrl-Z does, this cuts the waiting write short.
+    os.waitpid(process.pid, os.WUNTRACED)
+    process.send_signal(signal.SIGCONT)
+    assert list(finish(process).statuses.values()) == ['passed'] * 3

@@ -39,7 +39,7 @@ def test_registered_filters_are_kept_and_merge(workspace):
     )
     assert workspace.list().ids == ['p/t::A.a', 'p/t::B.a']
     assert workspace.run('-j', 1).code == 0
-    assert workspace.log() == ['A.a', 'B.a']
+    assert (workspace.root / 'build/log.txt').read_text().split() == ['A.a', 'B.a']
 
 
 def test_a_disabled_registration_is_shown_and_not_run(workspace):

@@ -73,7 +73,7 @@ def test_paths_are_relative_to_the_workspace_and_flags_win(load, workspace):
     ],
 )
 def test_a_bad_setting_names_the_file_the_key_and_the_remedy(load, text, message):
-    with pytest.raises(UsageError, match='gtest_explorer.yaml') as caught:
+    with pytest.raises(UsageError, match=r'gtest_explorer\.yaml') as caught:
         load(text)
     assert message in str(caught.value)
 

@@ -1,5 +1,7 @@
 """How `auto` cuts targets into processes."""
 
+from itertools import chain
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,7 +16,7 @@ def balanced(slots, *targets, locks=frozenset()):
         make_target(f'p/t{number}', *(f'S.c{n}' for n in range(len(seconds))))
         for number, seconds in enumerate(targets)
     ]
-    pairs = zip((c.id for t in made for c in t.cases), sum(targets, []), strict=True)
+    pairs = zip((c.id for t in made for c in t.cases), chain(*targets), strict=True)
     estimates = Estimates({id_: seconds for id_, seconds in pairs if seconds is not None})
     jobs = [
         Job(t, t.cases, Policy(locks=locks), estimate=sum(estimates.of(t, t.cases))) for t in made
