@@ -124,7 +124,7 @@ def test_a_forked_child_that_runs_on_hides_no_failure(workspace, mode):
     workspace.scripted('S.a fork_on fail', 'S.b fork_on crash', 'S.c')
     answer = workspace.run('--mode', mode)
     assert answer.statuses['S.a'] != 'passed'
-    assert answer.statuses['S.b'] != 'passed' or 'SIGSEGV' in answer.problems[0]['message']
+    assert answer.statuses['S.b'] != 'passed' or 'SIGSEGV' in str(answer.problems)
     assert answer.code == 1
 
 

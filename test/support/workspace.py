@@ -118,10 +118,11 @@ class Workspace:
         )
 
     def start(self, *arguments, env=None, cwd=None, **options):
+        env = {**os.environ, 'PWD': str(cwd or self.root), **(env or {})}
         return subprocess.Popen(
             [*self.command, *map(str, arguments)],
             cwd=cwd or self.root,
-            env={**os.environ, 'PWD': str(cwd or self.root), **(env or {})},
+            env={name: value for name, value in env.items() if value is not None},
             text=True,
             **{'stdin': subprocess.DEVNULL, 'stdout': subprocess.PIPE, 'stderr': subprocess.PIPE}
             | options,
