@@ -34,13 +34,9 @@ install(FILES "${entry_points}" DESTINATION
   "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}-${${PROJECT_NAME}_VERSION}-${python_tag}.egg-info")
 
 install(PROGRAMS scripts/gtest-explore DESTINATION bin)
-install(PROGRAMS scripts/server DESTINATION lib/${PROJECT_NAME})
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/plugin.xml")
-  install(PROGRAMS scripts/gui DESTINATION lib/${PROJECT_NAME})
-  install(FILES plugin.xml DESTINATION share/${PROJECT_NAME})
-endif()
+install(PROGRAMS scripts/gui scripts/server DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
-install(FILES resource/gtest_explorer.schema.json DESTINATION share/${PROJECT_NAME})
+install(FILES plugin.xml resource/gtest_explorer.schema.json DESTINATION share/${PROJECT_NAME})
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

@@ -15,6 +15,7 @@
   <buildtool_depend>python3-setuptools</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>cmake</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

@@ -42,6 +42,13 @@ class Node:
         for child in self.children:
             yield from child.cases()
 
+    def empty_targets(self) -> Iterator[Target]:
+        """Yield the targets here that are unbuilt, broken or without a case."""
+        if self.kind is Kind.TARGET and self.target and not self.children:
+            yield self.target
+        for child in self.children if self.kind in (Kind.WORKSPACE, Kind.PACKAGE) else ():
+            yield from child.empty_targets()
+
 
 def build_tree(listing: Listing, group_by: str = '', nest_by: str = '') -> list[Node]:
     """Return a node for each workspace. An empty choice leaves it to each target's settings."""

@@ -1,11 +1,11 @@
 """Start the gtest_explorer server, visible on this machine only unless remote:=true."""
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from gtest_explorer.ros.launching import SERVER_ARGUMENTS, discovery_variables
-from launch import LaunchDescription
 
 
 def start_server(context):

@@ -15,7 +15,7 @@ from gtest_explorer.settings.model import Executable, Override, Settings, Settin
 from gtest_explorer.settings.validation import MAX_BYTES, validate
 
 FILE_NAME = 'gtest_explorer.yaml'
-_VSCODE_FILE = '.vscode/settings.json'
+DEFAULT_FILES = (FILE_NAME, '.vscode/settings.json')
 _WORKSPACE_MARKS = (
     FILE_NAME,
     'build/.built_by',
@@ -62,7 +62,7 @@ def _enclosing_workspace() -> str:
 
 
 def _load(root: str, config: str | None) -> Settings:
-    own, theirs = os.path.join(root, FILE_NAME), os.path.join(root, _VSCODE_FILE)
+    own, theirs = (os.path.join(root, name) for name in DEFAULT_FILES)
     candidates = (os.path.abspath(config),) if config else (own, theirs)
     file = ''
     data: Any = {}

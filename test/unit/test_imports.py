@@ -25,9 +25,9 @@ FRONT_END_LIBRARIES = {
     'cli': {'colcon_core', 'argcomplete'},
     'reporting': {'rich'},
     'ros': {'rclpy', 'rcl_interfaces'},
-    'rqt': {'python_qt_binding', 'PyQt5', 'pygments', 'rqt_gui', 'rqt_gui_py'},
+    'rqt': {'python_qt_binding', 'pygments', 'rqt_gui', 'rqt_gui_py'},
 }
-ROSDEP_KEYS = {'colcon_core': 'python3-colcon-common-extensions', 'PyQt5': 'python_qt_binding'}
+ROSDEP_KEYS = {'colcon_core': 'python3-colcon-common-extensions'}
 
 
 def imports_of(file):

@@ -1,0 +1,130 @@
+"""The right side of the explorer panel: what is known about the current row, and its source."""
+
+from functools import partial
+
+from gtest_explorer.model import Case
+from gtest_explorer.results import CaseResult
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.board import Verdict
+from gtest_explorer.rqt.output_view import OutputView
+from gtest_explorer.rqt.qt import QtCore, QtGui, QtWidgets, fill, splitter
+from gtest_explorer.rqt.report_view import ReportView
+from gtest_explorer.rqt.session import Session
+from gtest_explorer.rqt.source_view import SourceView
+from gtest_explorer.rqt.tree_items import Item
+from gtest_explorer.rqt.tree_model import TreeModel
+
+_REFRESH_MS = 60
+
+
+class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
+    def __init__(self, session: Session, model: TreeModel) -> None:
+        super().__init__()
+        self._session = session
+        self._model = model
+        self._item: Item | None = None
+        # What the views show now, so that they are left alone while it holds.
+        self._shown: object = None
+        self._problems_shown: object = None
+        self._result: CaseResult | None = None
+        self.report = ReportView('Result')
+        self.output = OutputView()
+        self.problems = ReportView('Problems')
+        self.problems.setPlaceholderText('No problems')
+        self.explanation = ReportView('Discovery')
+        self.source = SourceView(session)
+        self.tabs = QtWidgets.QTabWidget()
+        self.tabs.addTab(splitter(self.report, self.output, sizes=[500, 400]), 'Result')
+        self.tabs.addTab(self.problems, 'Problems')
+        self.tabs.addTab(self.explanation, 'Discovery')
+        self.splitter = splitter(self.tabs, self.source, sizes=[400, 500], vertical=True)
+        fill(self, self.splitter)
+        self._soon = QtCore.QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._refresh)
+        self.report.place_clicked.connect(self._show_place)
+        model.results_changed.connect(self._refresh_soon)
+        session.printed.connect(self._print)
+        session.listed.connect(self._show_discovery)
+
+    def show_item(self, item: Item | None) -> None:
+        is_other = (item and item.path) != (self._item and self._item.path)
+        self._item = item
+        if is_other and item:
+            self.tabs.setCurrentIndex(0)
+        self._refresh()
+
+    def _refresh_soon(self) -> None:
+        if not self._soon.isActive():
+            self._soon.start(_REFRESH_MS)
+
+    def _refresh(self) -> None:
+        self._show_problems()
+        item, board = self._item, self._session.board
+        case = item.node.case if item else None
+        verdict = board.verdict(case) if case else None
+        shown = item and (item.path, case, verdict or self._model.result_text(item))
+        if shown == self._shown:
+            return
+        self._shown, self._result = shown, None
+        self.output.replace(
+            board.output(self._source_of_output, verdict.run_id if verdict else '')
+        )
+        if not item:
+            self.report.reset()
+            return
+        state, words = self._model.totals(item).state, self._model.result_text(item)
+        self.report.show_state(case.id if case else item.node.label, state, words)
+        if case and verdict:
+            self._show_case(case, verdict, shown)
+        elif target := item.node.target:
+            self.report.add_problems(p for p in self._session.problems if p.subject == target.id)
+
+    def _show_case(self, case: Case, verdict: Verdict, shown: object) -> None:
+        self.source.show_place(case.file, case.line)
+        if verdict.run_id:
+            self._session.connection.ask(
+                lambda client: client.wait(client.get_output(verdict.run_id, case.id)),
+                partial(self._show_result, shown),
+            )
+
+    def _show_result(self, asked_for: object, result: CaseResult | None) -> None:
+        if not result or asked_for != self._shown:
+            return
+        self._result = result
+        self.report.show_result(result)
+        if result.output:
+            self.output.replace(result.output)
+        if first := next((failure for failure in result.failures if failure.file), None):
+            self._show_place(first.file, first.line)
+
+    def _show_place(self, file: str, line: int) -> None:
+        failures = self._result.failures if self._result else ()
+        self.source.show_place(file, line, [each.line for each in failures if each.file == file])
+
+    @property
+    def _source_of_output(self) -> str:
+        node = self._item.node if self._item else None
+        owner = node and (node.case or node.target)
+        return owner.id if owner else ''
+
+    def _print(self, source: str, text: str, is_first: bool) -> None:
+        if source and source == self._source_of_output:
+            (self.output.replace if is_first else self.output.append)(text)
+
+    def _show_discovery(self) -> None:
+        listing = self._session.inventory.listing
+        self.explanation.show_notes(listing.notes)
+        self.report.setPlaceholderText(listing.advice or 'Select a test')
+        self._show_problems()
+
+    def _show_problems(self) -> None:
+        problems = self._session.problems
+        if problems == self._problems_shown:
+            return
+        self._problems_shown = problems
+        self.problems.reset()
+        self.problems.add_problems(problems)
+        has_error = any(problem.is_error for problem in problems)
+        self.tabs.setTabText(1, f'Problems ({len(problems)})' if problems else 'Problems')
+        self.tabs.setTabIcon(1, icons.icon('errored') if has_error else QtGui.QIcon())

@@ -1,0 +1,163 @@
+"""What the user can do in the explorer panel, from its toolbar, keys and menus."""
+
+import shlex
+from collections.abc import Callable
+from typing import Any
+
+from gtest_explorer.errors import UsageError
+from gtest_explorer.model import Case
+from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.rqt import icons, outside
+from gtest_explorer.rqt.connection import Link
+from gtest_explorer.rqt.qt import (
+    QAction,
+    Qt,
+    QtCore,
+    QtWidgets,
+    choice,
+    copy_to_clipboard,
+    popup_menu,
+)
+from gtest_explorer.rqt.server_bar import Notice
+from gtest_explorer.rqt.session import Session
+from gtest_explorer.rqt.tree_view import TreeView
+
+
+class Commands(QtCore.QObject):  # type: ignore[misc]
+    def __init__(self, panel: Any, session: Session, tree: TreeView, notice: Notice) -> None:
+        super().__init__(panel)
+        self._panel = panel
+        self._session = session
+        self._tree = tree
+        self._notice = notice
+        add = self.add
+        self.run_all = add('Run all', 'Ctrl+Shift+R', session.run, 'run')
+        self.run_selected = add('Run', 'Ctrl+R', self._run_selected, 'run_selected')
+        self.run_failed = add('Run failed', 'Ctrl+Shift+F', self._run_failed, 'run_failed')
+        self.until_fail = add('Until failure', 'Ctrl+U', self._run_until_fail, 'repeat')
+        self.debug_selected = add('Debug', 'Ctrl+D', self._debug_selected, 'debug')
+        self.stop = add('Stop', 'Ctrl+.', session.stop, 'stop')
+        self.refresh = add('Refresh', 'F5', lambda: session.discover(refresh=True), 'refresh')
+        self.after_build = add('Rerun after build', 'Ctrl+B', lambda: None)
+        self.after_build.setCheckable(True)
+        self.edit = add('Open in editor', 'Ctrl+E', self._edit_selected)
+        self.copy_id = add('Copy id', 'Ctrl+Shift+C', self._copy_ids)
+        self.copy_command = add('Copy rerun command', 'Ctrl+Alt+C', self._copy_command)
+        self.debugger = choice('Debugger', {'gdb': 'gdb', 'lldb': 'lldb'})
+        tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        tree.customContextMenuRequested.connect(self._show_menu)
+        tree.activated.connect(lambda _: self._one_case and self.run_selected.trigger())
+        session.rebuilt.connect(self._run_rebuilt)
+        for signal in (
+            session.progressed,
+            session.connection.changed,
+            tree.current_changed,
+            tree.selectionModel().selectionChanged,
+        ):
+            signal.connect(self._enable)
+        self._enable()
+
+    def add(self, text: str, keys: str, action: Callable[[], object], icon: str = '') -> Any:
+        made = QAction(text, self._panel)
+        if icon:
+            made.setIcon(icons.icon(icon))
+        made.setShortcut(keys)
+        made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        made.setToolTip(f'{text} ({keys})')
+        made.triggered.connect(lambda: action())
+        self._panel.addAction(made)
+        return made
+
+    def toolbar(self) -> Any:
+        bar = QtWidgets.QToolBar()
+        bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        bar.setIconSize(QtCore.QSize(16, 16))
+        bar.addActions([self.run_all, self.run_selected, self.run_failed, self.until_fail])
+        bar.addAction(self.stop)
+        bar.addSeparator()
+        bar.addAction(self.debug_selected)
+        bar.addWidget(self.debugger)
+        bar.addSeparator()
+        bar.addActions([self.refresh, self.after_build])
+        return bar
+
+    def debug(self, case: Case) -> None:
+        """The result reaches the panel through the history, which the server shares."""
+        workspaces, catalog = self._session.inventory.listing.workspaces, self._session.catalog
+        command = outside.debug_command(case, workspaces, self.debugger.currentData())
+        if not (catalog and catalog.is_this_machine):
+            ssh = outside.through_ssh(catalog.host if catalog else 'HOST', command)
+            self._notice.say('The server is on another machine. To debug there, run:', ssh)
+            return
+        try:
+            outside.start_in_terminal(command)
+        except UsageError as error:
+            self._notice.say(str(error), shlex.join(command))
+
+    def open_in_editor(self, file: str, line: int) -> None:
+        try:
+            outside.start_editor(file, line)
+        except UsageError as error:
+            self._notice.say(str(error), f'{file}:{line}')
+
+    @property
+    def _one_case(self) -> Case | None:
+        items = self._tree.selected_items()
+        return items[0].node.case if len(items) == 1 else None
+
+    def _enable(self, *_: object) -> None:
+        is_connected = self._session.connection.link is Link.CONNECTED
+        has_selection = self._tree.selectionModel().hasSelection()
+        case = self._one_case
+        for action in (self.run_all, self.run_failed, self.until_fail, self.refresh):
+            action.setEnabled(is_connected)
+        for action in (self.run_selected, self.copy_id, self.copy_command):
+            action.setEnabled(is_connected and has_selection)
+        self.stop.setEnabled(is_connected and bool(self._session.active))
+        self.debug_selected.setEnabled(is_connected and bool(case))
+        self.edit.setEnabled(bool(case and case.file))
+
+    def _run_selected(self) -> None:
+        # A broken target among them has no case to name it, and must still fail the run.
+        empty = [t.id for item in self._tree.selected_items() for t in item.node.empty_targets()]
+        self._session.run_cases(self._tree.selected_cases(), also=empty)
+
+    def _run_failed(self) -> None:
+        self._session.run(options=RunOptions(failed_only=True))
+
+    def _run_until_fail(self) -> None:
+        if cases := self._tree.selected_cases():
+            self._session.run_cases(cases, until_fail=True)
+        else:
+            self._session.run(options=RunOptions(until_fail=True))
+
+    def _run_rebuilt(self, target_ids: tuple[str, ...]) -> None:
+        if target_ids and self.after_build.isChecked():
+            self._session.run(Selection(ids=target_ids))
+
+    def _debug_selected(self) -> None:
+        if case := self._one_case:
+            self.debug(case)
+
+    def _edit_selected(self) -> None:
+        if case := self._one_case:
+            self.open_in_editor(case.file, case.line)
+
+    def _selected_ids(self) -> tuple[str, ...]:
+        case = self._one_case
+        return (case.id,) if case else self._session.inventory.ids_of(self._tree.selected_cases())
+
+    def _copy_ids(self) -> None:
+        copy_to_clipboard('\n'.join(self._selected_ids()))
+
+    def _copy_command(self) -> None:
+        disabled = all(case.disabled for case in self._tree.selected_cases())
+        name = self._session.connection.name
+        copy_to_clipboard(outside.rerun_command(name, self._selected_ids(), disabled=disabled))
+
+    def _show_menu(self, position: Any) -> None:
+        menu = popup_menu(self._tree)
+        menu.addActions([self.run_selected, self.until_fail, self.debug_selected])
+        menu.addSeparator()
+        menu.addActions([self.edit, self.copy_id, self.copy_command])
+        menu.popup(self._tree.viewport().mapToGlobal(position))

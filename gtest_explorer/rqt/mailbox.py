@@ -1,0 +1,57 @@
+"""The one way from other threads to the GUI thread."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+
+from gtest_explorer.errors import ExplorerError
+from gtest_explorer.rqt.qt import QtCore, Signal
+
+_Result = TypeVar('_Result')
+_POLL_MS = 15
+# What does not fit waits for the next turn, so that a flood cannot freeze the window.
+_TURN_SECONDS = 0.025
+
+
+class Mailbox(QtCore.QObject):  # type: ignore[misc]
+    failed = Signal(str)
+
+    def __init__(self, parent: QtCore.QObject) -> None:
+        super().__init__(parent)
+        self._letters: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._timer = QtCore.QTimer(self)
+        self._timer.timeout.connect(self._deliver)
+        self._timer.start(_POLL_MS)
+
+    def post(self, action: Callable[[], None]) -> None:
+        """Safe from any thread."""
+        self._letters.put(action)
+
+    def work(
+        self,
+        job: Callable[[], _Result],
+        done: Callable[[_Result], None],
+        is_wanted: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """Do `job` on a thread. Its result or error arrives here only if it is still wanted."""
+
+        def run() -> None:
+            try:
+                letter = partial(done, job())
+            except Exception as error:
+                reason = str(error) if isinstance(error, (ExplorerError, OSError)) else repr(error)
+                letter = partial(lambda: self.failed.emit(reason))
+            self.post(lambda: letter() if is_wanted() else None)
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def close(self) -> None:
+        self._timer.stop()
+
+    def _deliver(self) -> None:
+        deadline = time.monotonic() + _TURN_SECONDS
+        while not self._letters.empty() and time.monotonic() < deadline:
+            self._letters.get()()

@@ -1,0 +1,25 @@
+"""The entry point of `ros2 run gtest_explorer gui`."""
+
+import argparse
+import sys
+
+from gtest_explorer.errors import ExitCode
+
+_PLUGIN = 'gtest_explorer.rqt.plugins.TestExplorer'
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group('Options for the test panels').add_argument
+    add('--server', metavar='NAME', help='connect to this node (default: the last one, or any)')
+    add('--workspace', metavar='DIR', help='start a server for this folder, and stop it on close')
+
+
+def main() -> int:
+    try:
+        from rqt_gui.main import Main
+    except ImportError as error:
+        print(f'error: the panels need RQt ({error}); rosdep installs it', file=sys.stderr)
+        return int(ExitCode.USAGE)
+    # RQt's list of plugins is a day old at worst, and would lack a package that was just built.
+    argv = [sys.argv[0], '--force-discover', *sys.argv[1:]]
+    return int(Main().main(argv, standalone=_PLUGIN, plugin_argument_provider=add_arguments) or 0)

@@ -1,0 +1,94 @@
+"""What a test printed: bounded, searchable, and in its ANSI colours."""
+
+import re
+from typing import Any
+
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.qt import QtGui, QtWidgets, column, fill, fixed_font, is_dark
+from gtest_explorer.text import KEPT_OUTPUT, printable, shorten
+
+MAX_LINES = 10_000
+_LONG_LINE = re.compile(r'[^\n]{1000}')
+_STYLE = re.compile(r'\x1b\[([0-9;]{0,40})m')
+_UNFINISHED_STYLE = re.compile(r'\x1b(?:\[[0-9;]{0,40})?\Z')
+# Red, green, yellow, blue, magenta and cyan. Black and white take the theme's own text colour.
+_ON_LIGHT = ('#c4262e', '#1a7f37', '#9a6700', '#0969da', '#a626a4', '#0e7490')
+_ON_DARK = ('#ff7b72', '#56d364', '#e3b341', '#79c0ff', '#d2a8ff', '#56d4dd')
+_Cursor = QtGui.QTextCursor
+
+
+class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.text = QtWidgets.QPlainTextEdit()
+        self.text.setAccessibleName('Output')
+        self.text.setPlaceholderText('No output')
+        self.text.setReadOnly(True)
+        self.text.setFont(fixed_font())
+        self.text.setMaximumBlockCount(MAX_LINES)
+        self.search = QtWidgets.QLineEdit()
+        self.search.setPlaceholderText('Find in the output')
+        self.search.textChanged.connect(lambda: self._find(again=False))
+        self.search.returnPressed.connect(lambda: self._find(again=True))
+        fill(self, column(self.text, self.search, stretch=self.text))
+        self.replace('')
+
+    def replace(self, text: str) -> None:
+        self.text.clear()
+        self._format = QtGui.QTextCharFormat()
+        self._held = ''
+        self._column = 0
+        self.append(text)
+
+    def append(self, text: str) -> None:
+        text = self._held + shorten(text, KEPT_OUTPUT)
+        unfinished = _UNFINISHED_STYLE.search(text, max(0, len(text) - 50))
+        text, self._held = (
+            (text[: unfinished.start()], unfinished[0]) if unfinished else (text, '')
+        )
+        bar = self.text.verticalScrollBar()
+        follows = bar.value() == bar.maximum()
+        cursor = _Cursor(self.text.document())
+        cursor.movePosition(_Cursor.MoveOperation.End)
+        cursor.beginEditBlock()
+        for index, piece in enumerate(_STYLE.split(text)):
+            if index % 2:
+                self._restyle([int(code or 0) for code in piece.split(';')])
+            else:
+                cursor.insertText(self._wrapped(printable(piece)), self._format)
+        cursor.endEditBlock()
+        if follows:
+            bar.setValue(bar.maximum())
+
+    def _wrapped(self, text: str) -> str:
+        """Qt lays out a line whole, and the limit counts lines."""
+        padded = _LONG_LINE.sub('\\g<0>\n', ' ' * self._column + text)
+        text, self._column = padded[self._column :], len(padded) - padded.rfind('\n') - 1
+        return text
+
+    def _restyle(self, codes: list[int]) -> None:
+        colours = _ON_DARK if is_dark(self) else _ON_LIGHT
+        while codes:
+            code = codes.pop(0)
+            if code == 0:
+                self._format = QtGui.QTextCharFormat()
+            elif code in (1, 22):
+                weights = QtGui.QFont.Weight
+                self._format.setFontWeight(weights.Bold if code == 1 else weights.Normal)
+            elif code in (38, 48):  # A colour by number or by its parts, which no theme suits.
+                del codes[: 2 if codes[:1] == [5] else 4]
+            elif code // 10 in (3, 9):
+                self._format.clearForeground()
+                if 1 <= code % 10 <= len(colours):
+                    self._format.setForeground(QtGui.QColor(colours[code % 10 - 1]))
+
+    def _find(self, *, again: bool) -> None:
+        cursor: Any = self.text.textCursor()
+        start = cursor.selectionEnd() if again else cursor.selectionStart()
+        document, words = self.text.document(), self.search.text()
+        found = document.find(words, start)
+        found = document.find(words, 0) if found.isNull() else found
+        cursor.clearSelection()
+        self.text.setTextCursor(cursor if found.isNull() else found)
+        is_missing = bool(words) and found.isNull()
+        self.search.setStyleSheet(f'color: {icons.colour("failed").name()}' if is_missing else '')

@@ -1,0 +1,49 @@
+"""A server that a panel starts for a folder, and stops when it closes."""
+
+import os
+
+from ament_index_python import get_package_prefix
+
+from gtest_explorer.ros.launching import discovery_variables
+from gtest_explorer.rqt.qt import QtCore, Signal
+
+_STOP_MS = 10_000
+_KEPT_LOG = 600
+
+
+class OwnServer(QtCore.QObject):  # type: ignore[misc]
+    # With the reason, when it ends without being told to.
+    ended = Signal(str)
+
+    def __init__(self, folder: str, name: str, parent: QtCore.QObject) -> None:
+        super().__init__(parent)
+        self._log = b''
+        environment = QtCore.QProcessEnvironment.systemEnvironment()
+        for variable, value in discovery_variables(remote=False).items():
+            # On Humble, only nodes that agree on this one find each other.
+            if variable != 'ROS_LOCALHOST_ONLY':
+                environment.insert(variable, value)
+        self._process = QtCore.QProcess(self)
+        self._process.setProcessEnvironment(environment)
+        self._process.setWorkingDirectory(folder)
+        self._process.setProcessChannelMode(QtCore.QProcess.ProcessChannelMode.MergedChannels)
+        self._process.readyRead.connect(self._read)
+        self._process.finished.connect(self._report_end)
+        self._process.errorOccurred.connect(self._report_end)
+        server = os.path.join(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
+        # The kernel then stops it even if the panel is killed.
+        tied_to_us = ['--pdeathsig', 'TERM', server]
+        self._process.start('setpriv', [*tied_to_us, '--ros-args', '-r', f'__node:={name}'])
+
+    def stop(self) -> None:
+        self._process.blockSignals(True)
+        self._process.terminate()
+        if not self._process.waitForFinished(_STOP_MS):
+            self._process.kill()
+
+    def _read(self) -> None:
+        self._log = (self._log + bytes(self._process.readAll()))[-_KEPT_LOG:]
+
+    def _report_end(self, *_: object) -> None:
+        last_words = self._log.decode(errors='replace').strip() or self._process.errorString()
+        self.ended.emit(f'The server has ended: {last_words}')

@@ -1,0 +1,51 @@
+"""What both panels have: a connection, its bar, and settings to save."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from gtest_explorer.rqt.connection import Connection
+from gtest_explorer.rqt.qt import QAction, QtCore, QtWidgets
+from gtest_explorer.rqt.server_bar import ServerBar
+
+
+class Panel(QtWidgets.QWidget):  # type: ignore[misc]
+    def __init__(self, node: Any, title: str) -> None:
+        """Someone else spins `node`. Call `shut_down` to give back what the panel made on it."""
+        super().__init__()
+        self.setObjectName(title.replace(' ', ''))
+        self.setWindowTitle(title)
+        self.connection = Connection(node, self)
+        self.server_bar = ServerBar(self.connection)
+        # By the key of its setting: a combo box, a checkable action or a splitter.
+        self.remembered: dict[str, Any] = {}
+
+    def settings(self) -> dict[str, str]:
+        """All as text, since that is how an INI file gives them back."""
+        settings = {'server': self.connection.name, 'folder': self.server_bar.folder}
+        for key, widget in self.remembered.items():
+            if isinstance(widget, QtWidgets.QComboBox):
+                settings[key] = widget.currentData()
+            elif isinstance(widget, QAction):
+                settings[key] = 'on' if widget.isChecked() else 'off'
+            else:
+                settings[key] = bytes(widget.saveState()).hex()
+        return settings
+
+    def restore(self, settings: Mapping[str, str]) -> None:
+        self.server_bar.folder = settings.get('folder') or self.server_bar.folder
+        if settings.get('server') and not self.connection.name:
+            self.connection.choose(settings['server'], firm=False)
+        for key in self.remembered.keys() & settings.keys():
+            widget, value = self.remembered[key], settings[key]
+            if isinstance(widget, QtWidgets.QComboBox):
+                widget.setCurrentIndex(max(0, widget.findData(value)))
+            elif isinstance(widget, QAction):
+                widget.setChecked(value == 'on')
+            else:
+                with suppress(ValueError):
+                    widget.restoreState(QtCore.QByteArray(bytes.fromhex(value)))
+
+    def shut_down(self) -> None:
+        self.connection.close()
+        self.server_bar.stop_server()

@@ -1,0 +1,52 @@
+"""How far a run has come, as a bar and in counts."""
+
+from dataclasses import replace
+from typing import Any
+
+from gtest_explorer.reporting.style import PLAIN
+from gtest_explorer.results import BAD_STATUSES, RunState, Summary
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.qt import QtGui, QtWidgets, fill, plain_label, row
+from gtest_explorer.rqt.tables import seconds
+
+_STEPS = 1000
+
+
+def run_state(summary: Summary) -> str:
+    if summary.errors or any(summary.counts.get(status) for status in BAD_STATUSES):
+        return 'failed'
+    if not summary.has_ended:
+        return 'running'
+    if summary.state is RunState.CANCELLED:
+        return 'cancelled'
+    return 'errored' if summary.exit_code else 'passed'
+
+
+def run_text(summary: Summary) -> str:
+    state = '' if summary.state is RunState.FINISHED else f'{summary.state.value}: '
+    return state + PLAIN.counts(summary)
+
+
+class Progress(QtWidgets.QWidget):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        self.bar: Any = QtWidgets.QProgressBar()
+        self.bar.setRange(0, _STEPS)
+        self.bar.setFixedWidth(14 * self.fontMetrics().height())
+        self.label = plain_label()
+        fill(self, row(self.bar, self.label, stretch=self.label))
+        self.show_run(None, is_active=False)
+
+    def show_run(self, summary: Summary | None, *, is_active: bool) -> None:
+        if not summary:
+            self.bar.reset()
+            self.label.setText('No run yet')
+            return
+        if not (is_active or summary.has_ended):
+            summary = replace(summary, state=RunState.UNFINISHED)
+        self.bar.setValue(_STEPS * summary.done // max(1, summary.total, summary.done))
+        self.bar.setFormat(f'{summary.done} / {summary.total}')
+        palette = self.bar.palette()
+        palette.setColor(QtGui.QPalette.ColorRole.Highlight, icons.colour(run_state(summary)))
+        self.bar.setPalette(palette)
+        self.label.setText(f'{run_text(summary)} in {seconds(summary.duration)}')

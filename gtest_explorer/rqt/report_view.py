@@ -1,0 +1,91 @@
+"""Verdicts, failures and problems as text, with file:line as links."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from gtest_explorer.model import Note, Problem
+from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.board import state_of, state_words
+from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal, fixed_font
+from gtest_explorer.rqt.tables import seconds
+from gtest_explorer.text import printable, shorten, without_colours
+
+_MOST_ENTRIES = 2000
+_MAX_ENTRY = 4000
+
+
+class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
+    """Everything goes in as formatted text, and nothing as markup."""
+
+    place_clicked = Signal(str, int)
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._places: list[tuple[str, int]] = []
+        self.setAccessibleName(name)
+        self.setOpenLinks(False)
+        self.anchorClicked.connect(self._follow)
+
+    def show_state(self, title: str, state: str, words: str) -> None:
+        self.reset()
+        self._add(f'{title}\n', bold=True)
+        self._add(words, state=state, bold=True)
+
+    def show_result(self, result: CaseResult) -> None:
+        state = state_of(result)
+        self.show_state(result.id, state, f'{state_words(state)} in {seconds(result.duration)}')
+        is_gist = result.status is Status.FAILED and not result.message.startswith('the process')
+        if result.message and not (is_gist and result.failures):
+            self._add(f'\n{result.message}', fixed=True)
+        for failure in result.failures:
+            self._add('\n\n')
+            self._link(failure.file, failure.line)
+            self._add(f'\n{failure.message}', fixed=True)
+
+    def add_problems(self, problems: Iterable[Problem]) -> None:
+        for problem in list(problems)[:_MOST_ENTRIES]:
+            self._add('' if self.document().isEmpty() else '\n\n')
+            word, state = ('Problem', 'errored') if problem.is_error else ('Warning', 'skipped')
+            self._add(f'{word} ', state=state, bold=True)
+            self._add(f'{problem.subject}: ' if problem.subject else '', bold=True)
+            self._add(problem.message)
+            self._add(f'\n{problem.output.rstrip()}' if problem.output else '', fixed=True)
+
+    def show_notes(self, notes: Iterable[Note]) -> None:
+        self.setPlainText(printable('\n'.join(f'{n.subject}: {n.text}' for n in notes)))
+
+    def reset(self) -> None:
+        self.clear()
+        self._places = []
+
+    def _add(self, text: str, *, state: str = '', bold: bool = False, fixed: bool = False) -> None:
+        style = QtGui.QTextCharFormat()
+        if fixed:
+            style.setFont(fixed_font())
+        if bold:
+            style.setFontWeight(QtGui.QFont.Weight.Bold)
+        if state:
+            style.setForeground(icons.colour(state))
+        self._insert(text, style)
+
+    def _link(self, file: str, line: int) -> None:
+        if not file:
+            self._add('unknown file')
+            return
+        style = QtGui.QTextCharFormat()
+        style.setAnchor(True)
+        style.setAnchorHref(str(len(self._places)))
+        style.setForeground(icons.colour('running'))
+        style.setFontUnderline(True)
+        self._places.append((file, line))
+        self._insert(f'{file}:{line}', style)
+
+    def _insert(self, text: str, style: Any) -> None:
+        cursor = QtGui.QTextCursor(self.document())
+        cursor.movePosition(QtGui.QTextCursor.MoveOperation.End)
+        cursor.insertText(printable(without_colours(shorten(text, _MAX_ENTRY))), style)
+        self.moveCursor(QtGui.QTextCursor.MoveOperation.Start)
+
+    def _follow(self, url: Any) -> None:
+        self.place_clicked.emit(*self._places[int(url.toString())])

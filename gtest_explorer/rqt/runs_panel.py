@@ -1,0 +1,146 @@
+"""The runs panel: stored runs, their timelines, and the slowest and flakiest cases."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from gtest_explorer.history.recorder import KEPT_RUNS
+from gtest_explorer.reporting.stored import started_at
+from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
+from gtest_explorer.ros.client import Client
+from gtest_explorer.ros.news import News, StatusNews
+from gtest_explorer.rqt.board import STATES, state_of, state_words
+from gtest_explorer.rqt.output_view import OutputView
+from gtest_explorer.rqt.panel import Panel
+from gtest_explorer.rqt.progress import run_state, run_text
+from gtest_explorer.rqt.qt import QtCore, QtWidgets, column, fill, plain_label, splitter
+from gtest_explorer.rqt.report_view import ReportView
+from gtest_explorer.rqt.tables import Column, Table, VerdictStrip, seconds
+from gtest_explorer.rqt.timeline import Timeline
+from gtest_explorer.text import printable
+
+_MOST_CASES = 100
+_PAGE = 2000
+_RELOAD_MS = 200
+_RUN_COLUMNS = (
+    Column('Started', started_at, 11),
+    Column('Results', run_text),
+    Column('Time', lambda run: seconds(run.duration), 4),
+    Column('Run', lambda run: run.run_id, 7),
+)
+_RESULT_COLUMNS = (
+    Column('Case', lambda r: r.id + (f' (round {r.round})' if r.round > 1 else '')),
+    Column('Result', lambda result: state_words(state_of(result)), 5),
+    Column('Time', lambda result: seconds(result.duration), 4),
+)
+_CASE_COLUMNS = (
+    Column('Case', lambda case: case.id),
+    Column('Time', lambda case: seconds(case.duration), 4),
+    Column('Recent verdicts, newest last', lambda case: case.recent, 18),
+)
+
+
+class RunsPanel(Panel):
+    def __init__(self, node: Any) -> None:
+        super().__init__(node, 'Test Runs')
+        self._run: StoredRun | None = None
+        self.runs = Table('Runs', _RUN_COLUMNS, run_state)
+        self.results = Table('Results', _RESULT_COLUMNS, state_of)
+        self.timeline = Timeline()
+        self.waits = plain_label()
+        self.report = ReportView('Result')
+        self.output = OutputView()
+        lanes = QtWidgets.QScrollArea()
+        lanes.setWidgetResizable(True)
+        lanes.setWidget(self.timeline)
+        details = splitter(self.report, self.output, sizes=[300, 200], vertical=True)
+        results = splitter(self.results, details, sizes=[500, 500])
+        parts = self.runs, column(lanes, self.waits, stretch=lanes), results
+        rows = splitter(*parts, sizes=[200, 160, 400], vertical=True)
+        self.tabs = QtWidgets.QTabWidget()
+        self.tabs.addTab(rows, 'Runs')
+        self.slowest, self.flakiest = self._case_table('Slowest'), self._case_table('Flakiest')
+        fill(self, column(self.server_bar, self.tabs, stretch=self.tabs), 4)
+        self.remembered = {'rows': rows, 'results': results}
+        self._soon = QtCore.QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._load)
+        self.connection.switched.connect(lambda: self._show_overview(HistoryOverview()))
+        self.connection.connected.connect(self._load)
+        self.connection.run_appeared.connect(lambda _: self._soon.start(_RELOAD_MS))
+        self.connection.news.connect(self._hear)
+        self.runs.picked.connect(self._load_run)
+        self.results.picked.connect(self._load_result)
+
+    def _case_table(self, name: str) -> Table:
+        table = Table(name, _CASE_COLUMNS, lambda case: str(case.status.value))
+        table.setItemDelegateForColumn(len(_CASE_COLUMNS) - 1, VerdictStrip(table))
+        self.tabs.addTab(table, name)
+        return table
+
+    def _hear(self, news: News) -> None:
+        if isinstance(news, StatusNews) and news.summary.has_ended:
+            self._soon.start(_RELOAD_MS)
+
+    def _load(self) -> None:
+        counts = {'runs': KEPT_RUNS, 'slowest': _MOST_CASES, 'flakiest': _MOST_CASES}
+
+        def question(client: Client) -> HistoryOverview:
+            return client.wait(client.get_history(**counts))  # type: ignore[arg-type]
+
+        self.connection.ask(question, self._show_overview)
+
+    def _show_overview(self, overview: HistoryOverview) -> None:
+        # Whoever looks at the newest run goes on to the next; an older one stays selected.
+        kept = self.runs.current.run_id if self.runs.currentIndex().row() > 0 else ''
+        ids = [run.run_id for run in overview.runs]
+        self.runs.show_rows(overview.runs, ids.index(kept) if kept in ids else 0)
+        self.slowest.show_rows(overview.slowest)
+        self.flakiest.show_rows(overview.flakiest)
+        if not ids:
+            self._show_run('', None)
+
+    def _load_run(self, summary: Summary) -> None:
+        if not (self._run and self._run.summary == summary):
+            run_id = summary.run_id
+            self.connection.ask(partial(_whole_run, run_id), partial(self._show_run, run_id))
+
+    def _show_run(self, run_id: str, run: StoredRun | None) -> None:
+        if self.runs.current and self.runs.current.run_id != run_id:
+            return
+        self._run = run
+        self.report.reset()
+        self.report.add_problems(run.problems if run else ())
+        self.output.replace('')
+        jobs, results = (run.jobs, run.results) if run else ((), ())
+        self.timeline.show_jobs(
+            jobs, *(run.summary.slots, run.summary.duration) if run else (0, 0)
+        )
+        waits = Counter(job.waited_for for job in jobs if job.waited_for).most_common(5)
+        listed = ', '.join(f'{reason} ({count})' for reason, count in waits)
+        self.waits.setText(printable(f'Processes waited for {listed}') if waits else '')
+        self.results.show_rows(results, 0 if results and results[0].is_bad else None)
+
+    def _load_result(self, result: CaseResult) -> None:
+        def show(whole: CaseResult | None) -> None:
+            if self.results.current is result:
+                self.output.replace(whole.output if whole else '')
+
+        assert self._run
+        run_id = self._run.summary.run_id
+        self.report.show_result(result)
+        self.report.add_problems(self._run.problems)
+        self.connection.ask(lambda c: c.wait(c.get_output(run_id, result.id, result.round)), show)
+
+
+def _whole_run(run_id: str, client: Client) -> StoredRun | None:
+    """With the worst results first. In pages, as one huge reply would hold up every thread."""
+    run = page = client.wait(client.get_run(run_id, 0, _PAGE, with_jobs=True))
+    results: list[CaseResult] = []
+    while page:
+        results += page.results
+        is_last = len(page.results) < _PAGE
+        page = None if is_last else client.wait(client.get_run(run_id, len(results), _PAGE))
+    results.sort(key=lambda result: STATES.index(state_of(result)))
+    return replace(run, results=tuple(results)) if run else None

@@ -1,0 +1,95 @@
+"""The top of both panels: the choice of server, its state, and notices."""
+
+import os
+
+from gtest_explorer.ros.client import DEFAULT_SERVER
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.connection import Connection, Link
+from gtest_explorer.rqt.own_server import OwnServer
+from gtest_explorer.rqt.qt import QtWidgets, column, copy_to_clipboard, fill, plain_label, row
+from gtest_explorer.text import printable, shorten
+
+_LINK_ICONS = {
+    Link.NO_SERVER: 'not_run',
+    Link.CONNECTING: 'running',
+    Link.CONNECTED: 'passed',
+    Link.LOST: 'errored',
+}
+_MAX_NOTICE = 500
+
+
+class Notice(QtWidgets.QFrame):  # type: ignore[misc]
+    """A message that stays until it is dismissed, and holds nothing up."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFrameShape(QtWidgets.QFrame.Shape.StyledPanel)
+        self.label = plain_label()
+        self.label.setWordWrap(True)
+        self._command = ''
+        self.copy_button = QtWidgets.QPushButton('Copy')
+        self.copy_button.clicked.connect(lambda: copy_to_clipboard(self._command))
+        dismiss = QtWidgets.QPushButton('Dismiss')
+        dismiss.clicked.connect(self.hide)
+        fill(self, row(self.label, self.copy_button, dismiss, stretch=self.label), 4)
+        self.hide()
+
+    def say(self, text: str, command: str = '') -> None:
+        self._command = printable(command)
+        self.label.setText(printable(shorten(f'{text}\n{command}'.strip(), _MAX_NOTICE)))
+        self.copy_button.setVisible(bool(command))
+        self.show()
+
+
+class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
+    def __init__(self, connection: Connection) -> None:
+        super().__init__()
+        self.folder = os.getcwd()
+        self._connection = connection
+        self._own_server: OwnServer | None = None
+        self.servers = QtWidgets.QComboBox()
+        self.servers.setAccessibleName('Server')
+        self.servers.setSizeAdjustPolicy(QtWidgets.QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.servers.activated.connect(lambda _: connection.choose(self.servers.currentText()))
+        self._icon = QtWidgets.QLabel()
+        self.state = plain_label()
+        self.start_button = QtWidgets.QPushButton('Start a server…')
+        self.start_button.clicked.connect(self._ask_for_folder)
+        self.notice = Notice()
+        parts = plain_label('Server'), self.servers, self._icon, self.state, self.start_button
+        fill(self, column(row(*parts, stretch=self.state), self.notice))
+        connection.changed.connect(self._show_connection)
+        connection.connected.connect(self.notice.hide)
+        connection.mailbox.failed.connect(self.notice.say)
+        self._show_connection()
+
+    def start_server(self, folder: str) -> None:
+        self.stop_server()
+        self.folder = folder
+        is_taken = DEFAULT_SERVER in self._connection.servers
+        name = DEFAULT_SERVER + (f'_{os.getpid()}' if is_taken else '')
+        self._own_server = OwnServer(folder, name.lstrip('/'), self)
+        self._own_server.ended.connect(self.notice.say)
+        self._connection.choose(name)
+
+    def stop_server(self) -> None:
+        if self._own_server:
+            self._own_server.stop()
+        self._own_server = None
+
+    def _ask_for_folder(self) -> None:
+        dialog = QtWidgets.QFileDialog(self, 'The built workspace to test', self.folder)
+        dialog.setFileMode(QtWidgets.QFileDialog.FileMode.Directory)
+        dialog.setOption(QtWidgets.QFileDialog.Option.ShowDirsOnly)
+        dialog.fileSelected.connect(self.start_server)
+        dialog.open()
+
+    def _show_connection(self) -> None:
+        connection = self._connection
+        self.servers.clear()
+        self.servers.addItems(sorted({*connection.servers, connection.name} - {''}))
+        self.servers.setCurrentText(connection.name)
+        self.servers.setVisible(bool(self.servers.count()))
+        self._icon.setPixmap(icons.icon(_LINK_ICONS[connection.link]).pixmap(16, 16))
+        self.state.setText(connection.link.value)
+        self.start_button.setVisible(connection.link in (Link.NO_SERVER, Link.LOST))

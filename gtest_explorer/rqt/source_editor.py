@@ -1,0 +1,104 @@
+"""A read-only editor with line numbers, marked lines, and an icon beside each test."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.qt import Qt, QtCore, QtGui, QtWidgets, Signal, fixed_font
+from gtest_explorer.rqt.source_text import Highlighter, SourceText
+
+_ICON = 16
+_PADDING = 4
+
+
+class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
+    # A line that has an icon, and the place on the screen that was clicked.
+    icon_clicked = Signal(int, object)
+
+    def __init__(self, icon_at: Callable[[int], str]) -> None:
+        """`icon_at` names a line's icon, if it has one."""
+        super().__init__()
+        self.icon_at = icon_at
+        self.setAccessibleName('Source')
+        self.setReadOnly(True)
+        self.setFont(fixed_font())
+        self.setLineWrapMode(QtWidgets.QPlainTextEdit.LineWrapMode.NoWrap)
+        self.gutter = _Gutter(self)
+        self._highlighter = Highlighter(self)
+        self.updateRequest.connect(lambda *_: self.gutter.update())
+
+    @property
+    def line(self) -> int:
+        return int(self.textCursor().blockNumber()) + 1
+
+    def show_source(self, source: SourceText) -> None:
+        self._highlighter.prepare(source.tokens)
+        self.setPlainText(source.text)
+        self._place_gutter()
+
+    def go_to(self, line: int, failing: Collection[int]) -> None:
+        self.setTextCursor(self._cursor_at(line))
+        self.centerCursor()
+        marks = {line: 'running'} | dict.fromkeys(failing, 'failed')
+        self.setExtraSelections([self._mark(*each) for each in marks.items() if each[0]])
+
+    def visible_lines(self) -> Iterator[tuple[int, Any]]:
+        """Yield each line's number and rectangle."""
+        block = self.firstVisibleBlock()
+        while block.isValid():
+            area = self.blockBoundingGeometry(block).translated(self.contentOffset()).toRect()
+            if area.top() > self.viewport().height():
+                return
+            yield block.blockNumber() + 1, area
+            block = block.next()
+
+    def resizeEvent(self, event: Any) -> None:
+        super().resizeEvent(event)
+        self._place_gutter()
+
+    def _place_gutter(self) -> None:
+        digits = self.fontMetrics().horizontalAdvance(str(self.blockCount()))
+        width = 0 if self.document().isEmpty() else digits + _ICON + 3 * _PADDING
+        self.setViewportMargins(width, 0, 0, 0)
+        area = self.contentsRect()
+        self.gutter.setGeometry(area.left(), area.top(), width, self.viewport().height())
+
+    def _cursor_at(self, line: int) -> Any:
+        number = min(max(line, 1), self.blockCount()) - 1
+        return QtGui.QTextCursor(self.document().findBlockByNumber(number))
+
+    def _mark(self, line: int, state: str) -> Any:
+        mark, tint = QtWidgets.QTextEdit.ExtraSelection(), icons.colour(state)
+        tint.setAlpha(70 if state == 'failed' else 35)
+        mark.cursor = self._cursor_at(line)
+        mark.format.setBackground(tint)
+        mark.format.setProperty(QtGui.QTextFormat.Property.FullWidthSelection, True)
+        return mark
+
+
+class _Gutter(QtWidgets.QWidget):  # type: ignore[misc]
+    def __init__(self, editor: SourceEditor) -> None:
+        super().__init__(editor)
+        self._editor = editor
+        self.setToolTip('Click an icon to run or debug that test')
+
+    def paintEvent(self, event: Any) -> None:
+        painter = QtGui.QPainter(self)
+        painter.fillRect(self.rect(), self.palette().window())
+        painter.setPen(icons.colour('not_run'))
+        icon_left = self.width() - _ICON - _PADDING
+        for line, area in self._editor.visible_lines():
+            number = QtCore.QRect(0, area.top(), icon_left - _PADDING, area.height())
+            painter.drawText(number, Qt.AlignmentFlag.AlignRight, str(line))
+            if name := self._editor.icon_at(line):
+                icons.icon(name).paint(painter, icon_left, area.top(), _ICON, self._line_height)
+        painter.end()
+
+    def mousePressEvent(self, event: Any) -> None:
+        for line, area in self._editor.visible_lines():
+            if area.top() <= event.pos().y() <= area.bottom() and self._editor.icon_at(line):
+                self._editor.icon_clicked.emit(line, self.mapToGlobal(event.pos()))
+
+    @property
+    def _line_height(self) -> int:
+        return int(self._editor.fontMetrics().height())

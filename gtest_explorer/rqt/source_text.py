@@ -1,0 +1,67 @@
+"""Reads a C++ source file, and colours it."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from pygments.lexers.c_cpp import CppLexer
+from pygments.styles import get_style_by_name
+
+from gtest_explorer.rqt.qt import QtGui, is_dark
+
+MAX_SOURCE_BYTES = 2 * 1024 * 1024
+_MOST_COLOURED_LINES = 10_000
+# For each line: the start, length and Pygments type of its tokens.
+Tokens = list[list[tuple[int, int, Any]]]
+
+
+@dataclass(frozen=True)
+class SourceText:
+    text: str = ''
+    tokens: Tokens | tuple[()] = ()
+    # Why there is no text.
+    fault: str = ''
+
+
+def read_source(file: str) -> SourceText:
+    """Slow for a large file, and safe to call off the GUI thread."""
+    if not os.path.isfile(file):
+        return SourceText(fault='is not on this machine')
+    if os.path.getsize(file) > MAX_SOURCE_BYTES:
+        return SourceText(fault=f'is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB')
+    with open(file, encoding='utf-8-sig', errors='replace') as stream:
+        text = stream.read(MAX_SOURCE_BYTES)
+    tokens: Tokens = [[]]
+    column = 0
+    for _, kind, value in CppLexer().get_tokens_unprocessed(text):
+        for number, part in enumerate(value.split('\n')):
+            if number:
+                tokens.append([])
+                column = 0
+            if part.strip():
+                tokens[-1].append((column, len(part), kind))
+            column += len(part)
+        if len(tokens) > _MOST_COLOURED_LINES:
+            break
+    return SourceText(text, tokens)
+
+
+class Highlighter(QtGui.QSyntaxHighlighter):  # type: ignore[misc]
+    def __init__(self, editor: Any) -> None:
+        super().__init__(editor.document())
+        self._editor = editor
+        self.prepare(())
+
+    def prepare(self, tokens: Tokens | tuple[()]) -> None:
+        """Call this before the text is set."""
+        self._tokens = tokens
+        style = get_style_by_name('monokai' if is_dark(self._editor) else 'default')
+        self._colours = {
+            k: QtGui.QColor(f'#{each["color"]}') for k, each in style if each['color']
+        }
+
+    def highlightBlock(self, text: str) -> None:
+        number = self.currentBlock().blockNumber()
+        for start, length, kind in self._tokens[number] if number < len(self._tokens) else ():
+            if kind in self._colours:
+                self.setFormat(start, length, self._colours[kind])

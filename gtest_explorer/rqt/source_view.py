@@ -1,0 +1,128 @@
+"""The source of a case or a failure, with a menu at each test."""
+
+import os
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from gtest_explorer.model import Case
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.board import STATES
+from gtest_explorer.rqt.qt import (
+    QtWidgets,
+    Signal,
+    column,
+    fill,
+    menu_text,
+    plain_label,
+    popup_menu,
+    row,
+    tooltip,
+)
+from gtest_explorer.rqt.session import Session
+from gtest_explorer.rqt.source_editor import SourceEditor
+from gtest_explorer.rqt.source_text import SourceText, read_source
+from gtest_explorer.system.files import stamp
+from gtest_explorer.text import printable
+
+_MOST_IN_MENU = 30
+
+
+class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
+    run_requested = Signal(object)
+    debug_requested = Signal(object)
+    edit_requested = Signal(str, int)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.file = ''
+        self._session = session
+        self._loaded = ('', '')
+        self._requests = 0
+        # One line can hold 100,000 cases, so its icon is not worked out for each repaint.
+        self._icons: dict[int, str] = {}
+        self.title = plain_label()
+        self.edit_button = QtWidgets.QPushButton('Open in editor')
+        self.edit_button.setEnabled(False)
+        self.editor = SourceEditor(self._icon_at)
+        self.editor.setPlaceholderText("A test's source shows here")
+        self.editor.icon_clicked.connect(self._show_menu)
+        self.edit_button.clicked.connect(
+            lambda: self.edit_requested.emit(self.file, self.editor.line)
+        )
+        session.progressed.connect(self._forget_icons)
+        session.listed.connect(self._forget_icons)
+        session.states_changed.connect(self._forget_icons)
+        heading = row(self.title, self.edit_button, stretch=self.title)
+        fill(self, column(heading, self.editor, stretch=self.editor))
+
+    def show_place(self, file: str, line: int, failing: Collection[int] = ()) -> None:
+        self._requests += 1
+        number, loaded = self._requests, self._loaded
+
+        def read() -> tuple[tuple[str, str], SourceText | None]:
+            version = file, stamp(file)
+            return version, None if version == loaded else read_source(file)
+
+        def show(answer: tuple[tuple[str, str], SourceText | None]) -> None:
+            self._loaded, source = answer
+            if source:
+                self._show_file(file, source)
+            self.editor.go_to(line, failing)
+
+        self._session.connection.mailbox.work(read, show, lambda: number == self._requests)
+
+    def _show_file(self, file: str, source: SourceText) -> None:
+        self.file = file
+        self._icons.clear()
+        catalog = self._session.catalog
+        is_copy = catalog and not catalog.is_this_machine and not source.fault
+        remark = " (this machine's copy)" if is_copy else ''
+        self.title.setText(printable(os.path.basename(file)) + remark)
+        self.title.setToolTip(tooltip(file))
+        self.edit_button.setEnabled(os.path.isfile(file))
+        fault = f'{file} {source.fault}.' if file else 'The binary names no source for this case.'
+        self.editor.setPlaceholderText(printable(fault) if source.fault else '')
+        self.editor.show_source(source)
+
+    def _cases_at(self, line: int) -> list[Case]:
+        return self._session.inventory.by_place.get(self.file, {}).get(line, [])
+
+    def _icon_at(self, line: int) -> str:
+        if line not in self._icons and (cases := self._cases_at(line)):
+            states = {verdict.state for verdict in map(self._session.board.verdict, cases)}
+            state = next(each for each in STATES if each in states)
+            self._icons[line] = 'run_selected' if state == 'not_run' else state
+        return self._icons.get(line, '')
+
+    def _forget_icons(self, *_: object) -> None:
+        active = self._session.active
+        self._icons = {
+            line: name
+            for line, name in self._icons.items()
+            if active and len(self._cases_at(line)) > _MOST_IN_MENU
+        }
+        self.editor.gutter.update()
+
+    def _show_menu(self, line: int, position: Any) -> None:
+        cases, menu = self._cases_at(line), popup_menu(self)
+        if len(cases) == 1:
+            self._add_case(menu, cases[0])
+        else:
+            _add(menu, 'run', f'Run all {len(cases)}', partial(self.run_requested.emit, cases))
+            has_twins = len({case.target_id for case in cases}) > 1
+            for case in cases[:_MOST_IN_MENU]:
+                state = icons.icon(self._session.board.verdict(case).state)
+                name = menu_text(case.id if has_twins else case.full_name)
+                self._add_case(menu.addMenu(state, name), case)
+            if len(cases) > _MOST_IN_MENU:
+                menu.addAction('The others are in the tree').setEnabled(False)
+        menu.popup(position)
+
+    def _add_case(self, menu: Any, case: Case) -> None:
+        _add(menu, 'run', 'Run', partial(self.run_requested.emit, [case]))
+        _add(menu, 'debug', 'Debug', partial(self.debug_requested.emit, case))
+
+
+def _add(menu: Any, icon: str, text: str, action: Callable[[], None]) -> None:
+    menu.addAction(icons.icon(icon), text).triggered.connect(lambda: action())

@@ -1,0 +1,128 @@
+"""The test tree as a Qt item model."""
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from gtest_explorer.grouping import Kind
+from gtest_explorer.model import Listing
+from gtest_explorer.reporting.listing import STATE_WORDS
+from gtest_explorer.reporting.style import one_line
+from gtest_explorer.rqt import icons
+from gtest_explorer.rqt.board import STATES, state_words
+from gtest_explorer.rqt.qt import Qt, QtCore, Role, Signal, tooltip
+from gtest_explorer.rqt.session import Session
+from gtest_explorer.rqt.tables import seconds
+from gtest_explorer.rqt.tree_items import Item, Totals, Tree, TreeChoices, totals_of
+
+_HEADINGS = ('Test', 'Result', 'Time')
+_ROOT = QtCore.QModelIndex()
+_REBUILD_MS = 150
+_ROLES = (Role.DisplayRole, Role.DecorationRole, Role.ToolTipRole, Role.TextAlignmentRole)
+
+
+class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
+    # Instead of dataChanged, for which a view would visit every row in the range.
+    results_changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.choices = TreeChoices()
+        self.tree = Tree(Listing(), self.choices, session.board)
+        self._session = session
+        self._troubled: set[str] = set()
+        self._builds = 0
+        self._soon = QtCore.QTimer(self)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self._rebuild)
+        session.listed.connect(self._rebuild)
+        session.states_changed.connect(self._update)
+
+    def choose(self, choices: TreeChoices) -> None:
+        self.choices = choices
+        if choices.group_by == 'namespace':
+            self._session.want_namespaces()
+        self._soon.start(_REBUILD_MS)
+
+    def item(self, index: Any) -> Item:
+        item: Item = index.internalPointer() if index.isValid() else self.tree.root
+        return item
+
+    def index_of(self, item: Item) -> Any:
+        return self.createIndex(item.row, 0, item) if item.parent else _ROOT
+
+    def totals(self, item: Item) -> Totals:
+        return totals_of(item, self._session.board, self._troubled)
+
+    def index(self, row: int, column: int, parent: Any = _ROOT) -> Any:
+        children = self.item(parent).children
+        return self.createIndex(row, column, children[row]) if 0 <= row < len(children) else _ROOT
+
+    def parent(self, index: Any) -> Any:
+        above = self.item(index).parent
+        return self.index_of(above) if above else _ROOT
+
+    def rowCount(self, parent: Any = _ROOT) -> int:
+        return 0 if parent.column() > 0 else len(self.item(parent).children)
+
+    def columnCount(self, parent: Any = _ROOT) -> int:
+        return len(_HEADINGS)
+
+    def headerData(self, section: int, orientation: Any, role: int = Role.DisplayRole) -> Any:
+        return _HEADINGS[section] if role == Role.DisplayRole else None
+
+    def data(self, index: Any, role: int = Role.DisplayRole) -> Any:
+        if role not in _ROLES:
+            return None
+        item, column = self.item(index), index.column()
+        node = item.node
+        if role == Role.DecorationRole:
+            return None if column else icons.icon(self.totals(item).state)
+        if role == Role.TextAlignmentRole:
+            right = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+            return int(right) if column == 2 else None
+        if role == Role.ToolTipRole:
+            about = f'{node.case.id}\n{node.case.location}' if node.case else node.label
+            return tooltip(f'{about.strip()}\n{self.result_text(item)}')
+        if column == 0:
+            return one_line(node.label) + '/' * (node.kind is Kind.FOLDER)
+        if column == 1:
+            return self.result_text(item)
+        totals = self.totals(item)
+        return seconds(totals.duration) if totals.duration or totals.counts['passed'] else ''
+
+    def result_text(self, item: Item) -> str:
+        node, totals = item.node, self.totals(item)
+        if node.case:
+            is_off = node.case.disabled and totals.state == 'skipped'
+            return 'disabled' if is_off else state_words(totals.state)
+        if node.target and not item.children:
+            return STATE_WORDS.get(node.target.state, 'no cases')
+        parts = [f'{totals.counts[s]} {state_words(s)}' for s in STATES if totals.counts[s]]
+        return ', '.join(['problem'] * totals.troubled + parts)
+
+    def _rebuild(self) -> None:
+        session = self._session
+        self._builds += 1
+        number = self._builds
+        build = partial(Tree, session.inventory.listing, self.choices, session.board)
+        session.connection.mailbox.work(build, self._replace, lambda: number == self._builds)
+
+    def _replace(self, tree: Tree) -> None:
+        self.beginResetModel()
+        # Indexes point into the old items until the reset has ended.
+        previous, self.tree = self.tree, tree
+        self._note_problems()
+        self.endResetModel()
+        del previous
+
+    def _update(self, ids: Collection[str] | None) -> None:
+        if ids is None:
+            self._note_problems()
+        self.tree.forget_totals(ids)
+        self.results_changed.emit()
+        if self.choices.states and not self._soon.isActive():
+            self._soon.start(5 * _REBUILD_MS)
+
+    def _note_problems(self) -> None:
+        self._troubled = {each.subject for each in self._session.problems if each.is_error}

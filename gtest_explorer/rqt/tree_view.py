@@ -1,0 +1,109 @@
+"""The view of the test tree, which keeps its selection and expansion through every rebuild."""
+
+from typing import Any
+
+from gtest_explorer.model import Case
+from gtest_explorer.rqt.qt import QtCore, QtWidgets, Signal
+from gtest_explorer.rqt.tree_items import Item, Path
+from gtest_explorer.rqt.tree_model import TreeModel
+
+# Groups open by themselves, level by level, until about this many rows show.
+_OPENED_ROWS = 150
+_Select = QtCore.QItemSelectionModel.SelectionFlag
+
+
+class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
+    # The current Item, or None.
+    current_changed = Signal(object)
+
+    def __init__(self, model: TreeModel) -> None:
+        super().__init__()
+        self.tests = model
+        self._is_restoring = False
+        # What the user chose. It outlasts a filter or a rebuild that hides the rows.
+        self._opened: dict[Path, bool] = {}
+        self._selected: list[Path] = []
+        self._current: Path = ()
+        self._scrolled = 0
+        self.setModel(model)
+        self.setAccessibleName('Tests')
+        self.setUniformRowHeights(True)
+        self.setIndentation(14)
+        self.setSelectionMode(QtWidgets.QAbstractItemView.SelectionMode.ExtendedSelection)
+        header, em = self.header(), self.fontMetrics().height()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
+        header.resizeSection(1, 11 * em)
+        header.resizeSection(2, 4 * em)
+        self.expanded.connect(lambda index: self._remember(index, True))
+        self.collapsed.connect(lambda index: self._remember(index, False))
+        self.selectionModel().selectionChanged.connect(self._remember_selection)
+        self.selectionModel().currentChanged.connect(self._remember_current)
+        model.modelAboutToBeReset.connect(self._before_reset)
+        model.modelReset.connect(self._restore)
+        model.results_changed.connect(self.viewport().update)
+
+    @property
+    def current(self) -> Item | None:
+        index = self.currentIndex()
+        return self.tests.item(index) if index.isValid() else None
+
+    def selected_items(self) -> list[Item]:
+        return [self.tests.item(index) for index in self.selectedIndexes() if not index.column()]
+
+    def selected_cases(self) -> list[Case]:
+        items = self.selected_items()
+        return list({case.id: case for item in items for case in item.node.cases()}.values())
+
+    def reveal(self, case_id: str) -> None:
+        if item := self.tests.tree.by_id.get(case_id):
+            self.setCurrentIndex(self.tests.index_of(item))
+            self.scrollTo(self.currentIndex())
+
+    def paintEvent(self, event: Any) -> None:
+        # Through Python, the GIL is taken once, and not from busy threads again for each cell.
+        super().paintEvent(event)
+
+    def _remember(self, index: Any, is_open: bool) -> None:
+        if not self._is_restoring:
+            self._opened[self.tests.item(index).path] = is_open
+
+    def _remember_selection(self) -> None:
+        if not self._is_restoring:
+            self._selected = [item.path for item in self.selected_items()]
+
+    def _remember_current(self) -> None:
+        if not self._is_restoring:
+            self._current = self.current.path if self.current else ()
+            self.current_changed.emit(self.current)
+
+    def _before_reset(self) -> None:
+        self._is_restoring = True
+        self._scrolled = self.verticalScrollBar().value()
+
+    def _restore(self) -> None:
+        tree, index_of = self.tests.tree, self.tests.index_of
+        self._open_groups()
+        selection = QtCore.QItemSelection()
+        for item in filter(None, map(tree.find, self._selected)):
+            selection.select(index_of(item), index_of(item))
+        self.selectionModel().select(selection, _Select.ClearAndSelect | _Select.Rows)
+        if self._current and (current := tree.find(self._current)):
+            self.setAutoScroll(False)
+            self.selectionModel().setCurrentIndex(index_of(current), _Select.NoUpdate)
+            self.setAutoScroll(True)
+        self.doItemsLayout()
+        self.verticalScrollBar().setValue(self._scrolled)
+        self._is_restoring = False
+        self.current_changed.emit(self.current)
+
+    def _open_groups(self) -> None:
+        level, rows = list(self.tests.tree.root.children), 0
+        while groups := [item for item in level if item.children]:
+            rows += len(level)
+            fits = rows + sum(len(item.children) for item in groups) <= _OPENED_ROWS
+            is_only_way = len(level) == 1
+            opened = [g for g in groups if self._opened.get(g.path, fits or is_only_way)]
+            for item in opened:
+                self.expand(self.tests.index_of(item))
+            level = [child for item in opened for child in item.children]
