@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from pygments.lexers.c_cpp import CppLexer
+from pygments.lexers import get_lexer_by_name
 from pygments.styles import get_style_by_name
 
 from gtest_explorer.rqt.qt import QtGui, is_dark
@@ -33,7 +33,7 @@ def read_source(file: str) -> SourceText:
         text = stream.read(MAX_SOURCE_BYTES)
     tokens: Tokens = [[]]
     column = 0
-    for _, kind, value in CppLexer().get_tokens_unprocessed(text):
+    for _, kind, value in get_lexer_by_name('cpp').get_tokens_unprocessed(text):
         for number, part in enumerate(value.split('\n')):
             if number:
                 tokens.append([])

@@ -46,8 +46,8 @@ def built(tmp_path_factory):
         manifest = workspace.manifest(name)
         workspace.write(
             f'src/{name}/CMakeLists.txt',
-            f'cmake_minimum_required(VERSION 3.22)\nproject({name})\nset(BIN "{workspace.root}/bin")'
-            f'\nfind_package(ament_cmake REQUIRED){body}ament_package()\n',
+            f'cmake_minimum_required(VERSION 3.22)\nproject({name})\n'
+            f'set(BIN "{workspace.root}/bin")\nfind_package(ament_cmake REQUIRED){body}ament_package()\n',
         )
     manifest.write_text(manifest.read_text().replace('<export>', '<depend>arm</depend><export>'))
     subprocess.run(['colcon', 'build'], cwd=workspace.root, check=True)

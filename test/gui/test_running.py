@@ -1,0 +1,154 @@
+"""Running tests from the explorer panel, and reading what they did."""
+
+import signal
+
+from python_qt_binding.QtCore import Qt
+from python_qt_binding.QtTest import QTest
+from python_qt_binding.QtWidgets import QApplication, QFileDialog, QLineEdit
+
+from gtest_explorer.rqt.explorer_panel import ExplorerPanel
+from support.gui import CTRL, Driver, click, click_text, pick, press, until
+from support.server import NAME
+
+
+def test_a_failure_shows_its_message_output_and_line(workspace, explore):
+    markup = '<b>bold</b>%26amp;'
+    workspace.scripted('S.a', f'S.b print=%1B[31mred%1B[0m%20plain%0A fail={markup}', 'S.c crash')
+    ui = explore()
+    ui.tool('Run all')
+    ui.shows(a='passed', b='failed', c='crashed', S='1 crashed, 1 failed, 1 passed')
+    until(lambda: ui.panel.progress.bar.text() == '3 / 3')
+    ui.select('b')
+    until(lambda: '<b>bold</b>&amp;' in ui.details.report.toPlainText())
+    assert ui.output.startswith('red plain\n')
+    red, plain = (ui.details.output.text.document().find(w).charFormat() for w in ('red', 'plain'))
+    assert red.foreground().color().red() > plain.foreground().color().red()
+    editor = ui.details.source.editor
+    until(lambda: 'ADD_FAILURE' in editor.textCursor().block().text())
+    assert [mark.cursor.blockNumber() + 1 for mark in editor.extraSelections()] == [editor.line]
+    editor.go_to(1, ())
+    click_text(ui.details.report, 'scripted.cpp:')
+    until(lambda: 'ADD_FAILURE' in editor.textCursor().block().text())
+
+
+def test_output_is_live_and_searchable_and_stop_cancels(workspace, explore):
+    workspace.scripted('S.a print=one%0A await=go print=two%0Aone%0A hang')
+    ui = explore()
+    ui.select('a')
+    press(ui.panel, Qt.Key.Key_R)
+    until(lambda: ui.output == 'one\n')
+    ui.shows(a='running')
+    workspace.write('go', '')
+    until(lambda: ui.output == 'one\ntwo\none\n')
+    output = ui.details.output
+    QTest.keyClicks(output.search, 'one')
+    first = output.text.textCursor().selectionStart()
+    QTest.keyClick(output.search, Qt.Key.Key_Return)
+    assert {first, output.text.textCursor().selectionStart()} == {0, 8}
+    ui.tool('Stop')
+    ui.shows(a='cancelled')
+
+
+def test_a_flood_of_output_is_bounded(workspace, explore):
+    workspace.scripted('S.a print=HEAD flood=50 print=TAIL fail')
+    ui = explore()
+    ui.select('a')
+    ui.tool('Run')
+    until(lambda: 'TAIL' in ui.output and 'failed' in ui.details.report.toPlainText())
+    assert ui.output.startswith('HEAD')
+    assert len(ui.output) < 1_000_000
+
+
+def test_a_selection_the_failed_ones_and_until_failure(workspace, explore):
+    workspace.scripted('A.a log', 'A.b log need=fix', 'B.c log', 'B.d log absent=x touch=x')
+    ui = explore()
+    ui.select('A')
+    ui.select('c', CTRL)
+    ui.tool('Run')
+    ui.shows(a='passed', b='failed', c='passed', d='not run')
+    workspace.write('fix', '')
+    ui.tool('Run failed')
+    ui.shows(b='passed')
+    ui.open_menu('d')
+    pick('Until failure')
+    ui.shows(d='failed')
+    assert sorted(workspace.log()) == ['A.a', 'A.b', 'A.b', 'B.c', 'B.d', 'B.d']
+    ui.select('a')
+    press(ui.panel, Qt.Key.Key_F8, Qt.KeyboardModifier.NoModifier)
+    assert ui.selected == ['d']
+
+
+def test_the_menu_copies_an_id_and_a_command_that_works(workspace, explore):
+    workspace.scripted('S.a', "S.DISABLED_it's log")
+    ui = explore()
+    ui.open_menu("DISABLED_it's")
+    pick('Copy id')
+    assert QApplication.clipboard().text() == "p/t::S.DISABLED_it's"
+    ui.open_menu("DISABLED_it's")
+    pick('Copy rerun command')
+    workspace.command = ('sh', '-c')
+    assert workspace.call(QApplication.clipboard().text()).code == 0
+    until(lambda: ui.rows["DISABLED_it's"] == 'passed')
+
+
+def test_a_problem_keeps_a_target_of_passes_from_looking_green(workspace, explore):
+    workspace.scripted('exit stderr=double%20free abort', 'S.a', 'S.b', mode='executable')
+    ui = explore()
+    ui.tool('Run all')
+    ui.shows(t='problem, 2 passed', ws='problem, 2 passed')
+    bar = ui.details.tabs.tabBar()
+    until(lambda: bar.tabText(1) == 'Problems (1)')
+    click(bar, bar.tabRect(1).center())
+    assert 'double free' in ui.details.tabs.currentWidget().toPlainText()
+    click(bar, bar.tabRect(2).center())
+    assert 'p/t: 2 cases in' in ui.details.tabs.currentWidget().toPlainText()
+
+
+def test_earlier_results_show_on_opening_and_other_clients_runs_appear(workspace, explore):
+    workspace.scripted('S.a fail', 'S.b', 'S.c')
+    workspace.run('S.a')
+    ui = explore()
+    ui.shows(a='failed', b='not run')
+    workspace.run('S.b', '--server', NAME)
+    workspace.run('S.c')
+    ui.shows(b='passed', c='passed')
+
+
+def test_a_build_reruns_what_it_changed(workspace, explore):
+    workspace.settings(executables=[workspace.script('S.a'), workspace.script('T.b', name='u')])
+    ui = explore()
+    ui.tool('Rerun after build')
+    workspace.script('S.a', 'S.new fail')
+    workspace.install('scripted', name='t')
+    ui.shows(a='passed', new='failed', b='not run')
+
+
+def test_it_loses_the_server_and_gets_it_back(workspace, explore, start_server):
+    workspace.scripted('S.a await=go')
+    ui = explore()
+    ui.tool('Run all')
+    ui.shows(a='running')
+    ui.server.stop(signal.SIGKILL)
+    until(lambda: ui.panel.server_bar.state.text().startswith('Not answering'))
+    ui.shows(a='not run')
+    assert ui.panel.progress.label.text().startswith('unfinished')
+    assert not ui.panel.commands.run_all.isEnabled()
+    workspace.write('go', '')
+    start_server()
+    ui.tool('Run all')
+    ui.shows(a='passed')
+
+
+def test_it_starts_a_server_and_closing_frees_everything(workspace, show, node):
+    workspace.scripted('S.a')
+    ui = Driver(show(ExplorerPanel))
+    click(ui.panel.server_bar.start_button)
+    dialog = ui.panel.findChild(QFileDialog)
+    folder = dialog.findChild(QLineEdit, 'fileNameEdit')
+    folder.clear()
+    QTest.keyClicks(folder, str(workspace.root))
+    dialog.accept()
+    ui.shows(a='not run')
+    ui.panel.shut_down()
+    assert [*node.subscriptions, *node.clients, *node.timers] == []
+    until(lambda: 'gtest_explorer' not in node.get_node_names())
