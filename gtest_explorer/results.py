@@ -60,6 +60,17 @@ class CaseResult:
     def is_bad(self) -> bool:
         return self.status in BAD_STATUSES
 
+    @property
+    def has_more_output(self) -> bool:
+        """Whether the output says more than the failures, which Google Test prints too."""
+        rest = self.output
+        for failure in self.failures:
+            rest = rest.replace(failure.message, '', 1)
+        places = [failure.location or 'unknown file' for failure in self.failures]
+        # The printed path may be relative, and may follow text that lacks a newline.
+        lines = (line.removesuffix(': Failure').lstrip('./') for line in rest.split('\n') if line)
+        return not all(any(place.endswith(line) for place in places) for line in lines)
+
 
 @dataclass(frozen=True)
 class Summary:

@@ -117,7 +117,7 @@ class ConsoleReporter:
             or not lines
         ):
             lines = [*(f'  {line}' for line in printable(result.message).split('\n')), *lines]
-        if not options.live_output and not _only_repeats_failures(result):
+        if not options.live_output and result.has_more_output:
             lines += style.block(result.output, 'output:')
         if result.is_bad:
             if not any(f.file for f in result.failures) and (
@@ -193,14 +193,3 @@ def _opening(summary: Summary, style: Style) -> list[str]:
         f'{style.label("Starting", "green")} {size}, {summary.slots} at a time',
         *(f'{style.label("Note", "bold")} {one_line(note)}' for note in summary.notes),
     ]
-
-
-def _only_repeats_failures(result: CaseResult) -> bool:
-    """Google Test prints each failure too, and once is enough."""
-    rest = result.output
-    for failure in result.failures:
-        rest = rest.replace(failure.message, '', 1)
-    places = [failure.location or 'unknown file' for failure in result.failures]
-    # The printed path may be relative, and may follow text that lacks a newline.
-    headings = (line.removesuffix(': Failure').lstrip('./') for line in rest.split('\n') if line)
-    return all(any(place.endswith(heading) for place in places) for heading in headings)

@@ -94,7 +94,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         self._result = result
         self.report.show_result(result)
         if result.output:
-            self.output.replace(result.output)
+            self.output.replace(result.output if result.has_more_output else '')
         if first := next((failure for failure in result.failures if failure.file), None):
             self._show_place(first.file, first.line)
 

@@ -48,7 +48,7 @@ class ExplorerPanel(Panel):
         self.toolbar = self.commands.toolbar()
         choices = row(self.status, self.group_by, self.nest_by)
         left = column(self.search, choices, self.tree, stretch=self.tree)
-        sides = splitter(left, self.details, sizes=[450, 600])
+        sides = splitter(left, self.details, sizes=[5000, 6000])
         fill(self, column(self.server_bar, self.toolbar, sides, self.progress, stretch=sides), 4)
         self.remembered = {
             'group_by': self.group_by,
@@ -59,6 +59,9 @@ class ExplorerPanel(Panel):
             'details': self.details.splitter,
         }
         self._connect()
+
+    def showEvent(self, event: Any) -> None:
+        self.tree.setFocus()  # The shortcuts work only while the focus is in the panel.
 
     def _connect(self) -> None:
         self.search.textChanged.connect(self._choose)

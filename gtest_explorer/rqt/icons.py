@@ -63,5 +63,7 @@ def icon(name: str) -> Any:
             polygon = QtGui.QPolygonF([QtCore.QPointF(x, y) for x, y in stroke])
             (painter.drawPolygon if filled else painter.drawPolyline)(polygon)
         painter.end()
-        made.addPixmap(pixmap)
+        # Or a selected row would tint it.
+        for mode in (QtGui.QIcon.Mode.Normal, QtGui.QIcon.Mode.Selected):
+            made.addPixmap(pixmap, mode)
     return made

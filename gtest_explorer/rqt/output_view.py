@@ -22,7 +22,6 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
         super().__init__()
         self.text = QtWidgets.QPlainTextEdit()
         self.text.setAccessibleName('Output')
-        self.text.setPlaceholderText('No output')
         self.text.setReadOnly(True)
         self.text.setFont(fixed_font())
         self.text.setMaximumBlockCount(MAX_LINES)
@@ -38,9 +37,14 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
         self._format = QtGui.QTextCharFormat()
         self._held = ''
         self._column = 0
+        self.hide()
         self.append(text)
 
     def append(self, text: str) -> None:
+        """The view takes up room only while it has text."""
+        if not text:
+            return
+        self.show()
         text = self._held + shorten(text, KEPT_OUTPUT)
         unfinished = _UNFINISHED_STYLE.search(text, max(0, len(text) - 50))
         text, self._held = (

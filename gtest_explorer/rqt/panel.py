@@ -46,6 +46,19 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
                 with suppress(ValueError):
                     widget.restoreState(QtCore.QByteArray(bytes.fromhex(value)))
 
+    def make_room(self) -> None:
+        """RQt opens a new window too small for a tree beside a source file."""
+
+        def grow() -> None:
+            window, em = self.window(), self.fontMetrics().height()
+            screen, area = window.screen().availableGeometry(), window.geometry()
+            area.setSize(QtCore.QSize(74 * em, 44 * em).boundedTo(screen.size() * 0.95))
+            area.moveCenter(screen.center())
+            if area.width() > window.width():
+                window.setGeometry(area)
+
+        QtCore.QTimer.singleShot(0, grow)
+
     def shut_down(self) -> None:
         self.connection.close()
         self.server_bar.stop_server()

@@ -32,7 +32,9 @@ class _PanelPlugin(Plugin):  # type: ignore[misc]
             instance_settings.set_value(key, value)
 
     def restore_settings(self, plugin_settings: Any, instance_settings: Any) -> None:
-        keys = filter(instance_settings.contains, self._panel.settings())
+        keys = [*filter(instance_settings.contains, self._panel.settings())]
+        if not keys:
+            self._panel.make_room()
         self._panel.restore({key: str(instance_settings.value(key) or '') for key in keys})
 
     def shutdown_plugin(self) -> None:

@@ -1,5 +1,6 @@
 """Verdicts, failures and problems as text, with file:line as links."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,7 +8,7 @@ from gtest_explorer.model import Note, Problem
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import state_of, state_words
-from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal, fixed_font
+from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal, fixed_font, tooltip
 from gtest_explorer.rqt.tables import seconds
 from gtest_explorer.text import printable, shorten, without_colours
 
@@ -79,7 +80,8 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         style.setForeground(icons.colour('running'))
         style.setFontUnderline(True)
         self._places.append((file, line))
-        self._insert(f'{file}:{line}', style)
+        style.setToolTip(tooltip(file))
+        self._insert(f'{os.path.basename(file)}:{line}', style)
 
     def _insert(self, text: str, style: Any) -> None:
         cursor = QtGui.QTextCursor(self.document())

@@ -55,9 +55,9 @@ class RunsPanel(Panel):
         lanes.setWidgetResizable(True)
         lanes.setWidget(self.timeline)
         details = splitter(self.report, self.output, sizes=[300, 200], vertical=True)
-        results = splitter(self.results, details, sizes=[500, 500])
+        results = splitter(self.results, details, sizes=[5000, 5000])
         parts = self.runs, column(lanes, self.waits, stretch=lanes), results
-        rows = splitter(*parts, sizes=[200, 160, 400], vertical=True)
+        rows = splitter(*parts, sizes=[2500, 2800, 4700], vertical=True)
         self.tabs = QtWidgets.QTabWidget()
         self.tabs.addTab(rows, 'Runs')
         self.slowest, self.flakiest = self._case_table('Slowest'), self._case_table('Flakiest')
@@ -125,7 +125,7 @@ class RunsPanel(Panel):
     def _load_result(self, result: CaseResult) -> None:
         def show(whole: CaseResult | None) -> None:
             if self.results.current is result:
-                self.output.replace(whole.output if whole else '')
+                self.output.replace(whole.output if whole and whole.has_more_output else '')
 
         assert self._run
         run_id = self._run.summary.run_id

@@ -108,7 +108,7 @@ class VerdictStrip(QtWidgets.QStyledItemDelegate):  # type: ignore[misc]
     def paint(self, painter: Any, option: Any, index: Any) -> None:
         super().paint(painter, option, index)
         place = QtCore.QRect(option.rect)
-        place.setLeft(place.right() - _STRIP_STEP)
-        for letter in reversed(index.data()[-(option.rect.width() // _STRIP_STEP) :]):
+        place.setWidth(_STRIP_STEP)
+        for letter in index.data()[-(option.rect.width() // _STRIP_STEP) :]:
             icons.icon(_STATE_OF_LETTER.get(letter, 'errored')).paint(painter, place)
-            place.translate(-_STRIP_STEP, 0)
+            place.translate(_STRIP_STEP, 0)

@@ -72,7 +72,8 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         for job, bar, idle in self.bars():
             if job.waited_for:
                 self._draw(painter, idle, 'skipped', f'waited for {job.waited_for}')
-            name = job.target_id + ' (went wrong)' * job.troubled
+            name = job.target_id + ', went wrong' * job.troubled
+            name += f', after {job.waited_for}' if job.waited_for else ''
             self._draw(painter, bar, 'failed' if job.troubled else 'passed', name)
         painter.end()
 

@@ -89,7 +89,8 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         if column == 1:
             return self.result_text(item)
         totals = self.totals(item)
-        return seconds(totals.duration) if totals.duration or totals.counts['passed'] else ''
+        has_run = totals.duration or totals.counts['passed'] or totals.counts['failed']
+        return seconds(totals.duration) if has_run else ''
 
     def result_text(self, item: Item) -> str:
         node, totals = item.node, self.totals(item)

@@ -33,7 +33,7 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         header, em = self.header(), self.fontMetrics().height()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(1, 11 * em)
+        header.resizeSection(1, 9 * em)
         header.resizeSection(2, 4 * em)
         self.expanded.connect(lambda index: self._remember(index, True))
         self.collapsed.connect(lambda index: self._remember(index, False))

@@ -43,7 +43,7 @@ def test_the_grouping_can_be_changed_and_is_saved(workspace, explore, show):
     choose(ui.panel.nest_by, 'Suites')
     choose(ui.panel.commands.debugger, 'lldb')
     ui.tool('Rerun after build')
-    until(lambda: list(ui.rows)[:3] == ['ws', 'Global namespace', 'Arm'])
+    until(lambda: list(ui.rows)[:3] == ['ws', 'Global namespace', 'ArmDeathTest'])
     again = show(ExplorerPanel)
     again.restore(ui.panel.settings())
     assert again.settings() == ui.panel.settings()
