@@ -38,5 +38,25 @@ install(PROGRAMS scripts/gui scripts/server DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 install(FILES plugin.xml resource/gtest_explorer.schema.json DESTINATION share/${PROJECT_NAME})
 
+# Imports are a large part of a short run, and the install folder may be read-only later.
+install(CODE "execute_process(COMMAND \"${Python3_EXECUTABLE}\" -m compileall -q
+  \"${CMAKE_INSTALL_PREFIX}/${python_package}\")")
+
+if(BUILD_TESTING)
+  # Not required: most people build this package only to use it.
+  find_package(ament_cmake_pytest QUIET)
+  find_package(launch_testing_ament_cmake QUIET)
+  if(ament_cmake_pytest_FOUND)
+    # Away from the source folder, which would hide the generated interfaces.
+    foreach(tier unit smoke gui)
+      ament_add_pytest_test(${tier} test/${tier}
+        TIMEOUT 900 WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    endforeach()
+  endif()
+  if(launch_testing_ament_cmake_FOUND)
+    add_launch_test(test/launching/server_launch.py TIMEOUT 180)
+  endif()
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

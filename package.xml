@@ -35,6 +35,14 @@
   <exec_depend>rqt_gui</exec_depend>
   <exec_depend>rqt_gui_py</exec_depend>
 
+  <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>gdb</test_depend>
+  <test_depend>gtest</test_depend>
+  <test_depend>launch_testing</test_depend>
+  <test_depend>launch_testing_ament_cmake</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-pytest-timeout</test_depend>
+
   <member_of_group>rosidl_interface_packages</member_of_group>
 
   <export>

@@ -47,7 +47,8 @@ def built(tmp_path_factory):
         workspace.write(
             f'src/{name}/CMakeLists.txt',
             f'cmake_minimum_required(VERSION 3.22)\nproject({name})\n'
-            f'set(BIN "{workspace.root}/bin")\nfind_package(ament_cmake REQUIRED){body}ament_package()\n',
+            f'set(BIN "{workspace.root}/bin")\n'
+            f'find_package(ament_cmake REQUIRED){body}ament_package()\n',
         )
     manifest.write_text(manifest.read_text().replace('<export>', '<depend>arm</depend><export>'))
     subprocess.run(['colcon', 'build'], cwd=workspace.root, check=True)

@@ -82,8 +82,8 @@ static void perform(const Steps & steps, const std::string & name)
     else if (verb == "absent") {ASSERT_FALSE(exists(text));}
     else if (verb == "overrun") {printf("%d", (new char[8]())[8]);}
     else if (verb == "once") {if (exists(text)) {return;} std::ofstream{text};}
-    else if (verb == "brief") {GTEST_FLAG_SET(brief, true);}
-    else if (verb == "filter") {GTEST_FLAG_SET(filter, text);}
+    else if (verb == "brief") {testing::GTEST_FLAG(brief) = true;}
+    else if (verb == "filter") {testing::GTEST_FLAG(filter) = text;}
     else {fprintf(stderr, "unknown step %s\n", verb.c_str()); abort();}
   }
 }
@@ -130,7 +130,7 @@ int main(int argc, char ** argv)
   at("before_init");
   testing::InitGoogleTest(&argc, argv);
   testing::AddGlobalTestEnvironment(new World);
-  const bool listing = GTEST_FLAG_GET(list_tests);
+  const bool listing = testing::GTEST_FLAG(list_tests);
   at(listing ? "listing" : "main");
   const int code = RUN_ALL_TESTS();
   at(listing ? "listed" : "exit");
