@@ -11,6 +11,7 @@ from gtest_explorer.model import Problem
 from gtest_explorer.results import CaseResult, JobRecord, Status, Summary
 
 MAX_UNREAD_OUTPUT = 32 * 1024 * 1024
+_MAX_GATHER_SECONDS = 0.05
 DROPPED_OUTPUT = '\n[... output dropped: the reader is too slow ...]\n'
 
 
@@ -101,10 +102,12 @@ class EventStream:
         self._arrived = threading.Condition()
         self._events: list[Event] = []
         self._unread_output = 0
+        self._has_ended = False
 
     def put(self, events: Iterable[Event]) -> None:
         with self._arrived:
-            for event in events:
+            for event in () if self._has_ended else events:
+                self._has_ended = type(event) is RunFinished
                 if type(event) is Output:
                     if self._unread_output > MAX_UNREAD_OUTPUT:
                         continue
@@ -115,7 +118,10 @@ class EventStream:
             self._arrived.notify()
 
     def batches(self) -> Iterator[list[Event]]:
+        began = time.monotonic()
         while True:
+            # Each batch costs a commit and a redraw, so a longer run gathers more into one.
+            time.sleep(min(_MAX_GATHER_SECONDS, (time.monotonic() - began) / 50))
             with self._arrived:
                 if not self._events:
                     self._arrived.wait(0.1)

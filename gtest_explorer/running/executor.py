@@ -23,7 +23,7 @@ from gtest_explorer.sources import locate
 from gtest_explorer.system.supervisor import Supervisor
 
 # The kernel counts a process's birth in hundredths of a second, and we read markers late.
-_BIRTH_SLACK = 0.02
+_BIRTH_SLACK = 0.04
 
 
 class ProcessExecutor:

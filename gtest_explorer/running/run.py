@@ -91,13 +91,16 @@ class Run:
         """A fixture's clean-up survives the first request to stop."""
         return self._stopping and (self._interrupts > 1 or not job.target.rules.fixtures_cleanup)
 
-    def progress(self, job: Job, events: list[Event]) -> None:
-        self.stream.put(events)
+    def heeds_progress(self, job: Job) -> bool:
+        """Whether a failure that the job prints counts at once, before its process ends."""
         rules = job.target.rules
         may_recover = job.policy.retries or rules.judge_whole_process or rules.skip_expressions
-        if self._options.fail_fast and not may_recover and len(job.cases) > 1:
-            ended = (event for event in events if type(event) is CaseEnded)
-            self._count_bad(event.id for event in ended if event.status is Status.FAILED)
+        return bool(self._options.fail_fast) and not may_recover and len(job.cases) > 1
+
+    def progress(self, events: list[Event]) -> None:
+        self.stream.put(events)
+        ended = (event for event in events if type(event) is CaseEnded)
+        self._count_bad(event.id for event in ended if event.status is Status.FAILED)
 
     def complete(self, job: Job, outcome: Outcome, record: JobRecord) -> None:
         if outcome.adopted:

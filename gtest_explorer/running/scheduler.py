@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from gtest_explorer.events import Event
 from gtest_explorer.model import Problem, Severity
 from gtest_explorer.results import CaseResult, JobRecord, Status
 from gtest_explorer.running.job import Executor, Job, Outcome, Placement
@@ -93,12 +94,8 @@ class Scheduler:
 
     def _work(self, run: Run, job: Job, grant: Grant, waited_for: str) -> None:
         start = run.elapsed
-        placement = Placement(
-            run.id,
-            grant.domain,
-            emit=lambda events: self._inbox.put((run, partial(run.progress, job, events))),
-            should_stop=partial(run.should_stop, job),
-        )
+        emit = partial(self._pass_progress, run) if run.heeds_progress(job) else run.stream.put
+        placement = Placement(run.id, grant.domain, emit, partial(run.should_stop, job))
         try:
             outcome = self._executor.execute(job, placement)
         except Exception as error:
@@ -113,6 +110,9 @@ class Scheduler:
             outcome.is_troubled,
         )
         self._inbox.put((None, partial(self._complete, run, job, grant, outcome, record)))
+
+    def _pass_progress(self, run: Run, events: list[Event]) -> None:
+        self._inbox.put((run, partial(run.progress, events)))
 
     def _complete(
         self, run: Run, job: Job, grant: Grant, outcome: Outcome, record: JobRecord

@@ -23,6 +23,9 @@ _TICK = 0.05
 # How long a child that is about to exit anyway may keep the terminal open.
 _LEAK_GRACE = 0.1
 _CHUNK = 128 * 1024
+# Waking for each line costs a quick test more than its work, so a trickle is left to gather.
+_GATHER_MS = 15
+_BUSY_BYTES = 1024
 
 
 class Process:
@@ -59,6 +62,9 @@ class Process:
         os.set_blocking(self._terminal, False)
         self._poll = select.poll()
         self._poll.register(self._terminal, select.POLLIN)
+        self._hang_up = select.poll()
+        self._hang_up.register(self._terminal, select.POLLHUP)
+        self._is_busy = False
 
     def __enter__(self) -> 'Process':
         return self
@@ -136,6 +142,8 @@ class Process:
 
     def _read(self, timeout: float) -> str:
         data = bytearray()
+        if not self._is_busy:
+            self._hang_up.poll(_GATHER_MS)
         if self._poll.poll(timeout * 1000):
             try:
                 while len(data) < _CHUNK:
@@ -144,6 +152,7 @@ class Process:
                 pass
             except OSError:  # Linux reports a terminal without writers as EIO.
                 self._at_end = True
+        self._is_busy = len(data) >= _BUSY_BYTES
         return self._decoder.decode(data)
 
 
