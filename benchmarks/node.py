@@ -12,7 +12,8 @@ from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.ros.client import Client, connect
 from gtest_explorer.ros.remote_run import RemoteRun
 
-_WARM_UP_RUNS = 100
+# Enough to fill what is bounded: the topics' histories, the stored runs and SQLite's cache.
+_WARM_UP_RUNS = 400
 
 
 def latency() -> None:

@@ -26,7 +26,9 @@ def discovered_cases() -> Path:
         'enable_testing()\ninclude(GoogleTest)\nadd_executable(cases cases.cpp)\n'
         f'target_link_libraries(cases {_GTEST} {_DDS})\ngtest_discover_tests(cases)\n'
     )
-    cases = ''.join(f'TEST(Suite{n // 50}, case{n}) {{EXPECT_TRUE({n} + 1);}}\n' for n in range(2000))
+    cases = ''.join(
+        f'TEST(Suite{n // 50}, case{n}) {{EXPECT_TRUE({n} + 1);}}\n' for n in range(2000)
+    )
     files = {'CMakeLists.txt': project, 'cases.cpp': f'#include <gtest/gtest.h>\n{cases}'}
     return _built('discovered', files, _CMAKE)
 

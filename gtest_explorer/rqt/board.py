@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gtest_explorer.model import Case, Problem, target_of
-from gtest_explorer.results import BAD_STATUSES, FLAKY_LETTER, CaseHistory, CaseResult
+from gtest_explorer.results import BAD_STATUSES, FLAKY_LETTER, CaseHistory, CaseResult, Status
 from gtest_explorer.text import KEPT_OUTPUT, BoundedText
 
 # A state is a status, or one of three more. A group shows the first that one of its cases has.
@@ -13,6 +13,7 @@ STATES = (
     *('cancelled', 'not_run', 'flaky', 'passed', 'skipped'),
 )
 BAD_STATES = frozenset(status.value for status in BAD_STATUSES)
+_STATE_OF_STATUS = {status: status.value for status in Status}
 _MOST_OUTPUTS = 500
 
 
@@ -26,7 +27,7 @@ _NOT_RUN, _DISABLED, _RUNNING = Verdict('not_run'), Verdict('skipped'), Verdict(
 
 
 def state_of(result: CaseResult) -> str:
-    return 'flaky' if result.flaky else result.status.value
+    return 'flaky' if result.flaky else _STATE_OF_STATUS[result.status]
 
 
 def state_words(state: str) -> str:

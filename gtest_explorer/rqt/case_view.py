@@ -7,14 +7,12 @@ from gtest_explorer.results import CaseResult
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import Verdict
 from gtest_explorer.rqt.output_view import OutputView
-from gtest_explorer.rqt.qt import QtCore, QtGui, QtWidgets, fill, splitter
+from gtest_explorer.rqt.qt import QtGui, QtWidgets, fill, splitter
 from gtest_explorer.rqt.report_view import ReportView
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.source_view import SourceView
 from gtest_explorer.rqt.tree_items import Item
 from gtest_explorer.rqt.tree_model import TreeModel
-
-_REFRESH_MS = 60
 
 
 class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
@@ -39,11 +37,8 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         self.tabs.addTab(self.explanation, 'Discovery')
         self.splitter = splitter(self.tabs, self.source, sizes=[400, 500], vertical=True)
         fill(self, self.splitter)
-        self._soon = QtCore.QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._refresh)
         self.report.place_clicked.connect(self._show_place)
-        model.results_changed.connect(self._refresh_soon)
+        model.results_changed.connect(self._refresh)
         session.printed.connect(self._print)
         session.listed.connect(self._show_discovery)
 
@@ -53,10 +48,6 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         if is_other and item:
             self.tabs.setCurrentIndex(0)
         self._refresh()
-
-    def _refresh_soon(self) -> None:
-        if not self._soon.isActive():
-            self._soon.start(_REFRESH_MS)
 
     def _refresh(self) -> None:
         self._show_problems()

@@ -11,9 +11,9 @@ from gtest_explorer.errors import ExplorerError
 from gtest_explorer.rqt.qt import QtCore, Signal
 
 _Result = TypeVar('_Result')
-_POLL_MS = 15
+_POLL_MS = 10
 # What does not fit waits for the next turn, so that a flood cannot freeze the window.
-_TURN_SECONDS = 0.025
+_TURN_SECONDS = 0.01
 
 
 class Mailbox(QtCore.QObject):  # type: ignore[misc]

@@ -1,5 +1,6 @@
 """What both panels have: a connection, its bar, and settings to save."""
 
+import gc
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -8,11 +9,15 @@ from gtest_explorer.rqt.connection import Connection
 from gtest_explorer.rqt.qt import QAction, QtCore, QtWidgets
 from gtest_explorer.rqt.server_bar import ServerBar
 
+_GC_THRESHOLD = 20_000
+
 
 class Panel(QtWidgets.QWidget):  # type: ignore[misc]
     def __init__(self, node: Any, title: str) -> None:
         """Someone else spins `node`. Call `shut_down` to give back what the panel made on it."""
         super().__init__()
+        # By default, Python would scan a large tree many times in a run, with every thread stopped.
+        gc.set_threshold(max(_GC_THRESHOLD, gc.get_threshold()[0]))
         self.setObjectName(title.replace(' ', ''))
         self.setWindowTitle(title)
         self.connection = Connection(node, self)

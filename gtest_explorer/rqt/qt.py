@@ -1,6 +1,7 @@
 """Bridges Qt 5 and Qt 6, and keeps text from being taken for markup."""
 
 import html
+from collections.abc import Callable
 from typing import Any
 
 from python_qt_binding import QtCore, QtGui, QtWidgets
@@ -14,6 +15,20 @@ Signal = QtCore.Signal
 Role = Qt.ItemDataRole
 QAction = getattr(QtGui, 'QAction', None) or QtWidgets.QAction
 _MAX_TOOLTIP = 1000
+
+
+class Soon(QtCore.QTimer):  # type: ignore[misc]
+    """Call it any number of times, and `action` happens once, shortly after the first."""
+
+    def __init__(self, parent: Any, milliseconds: int, action: Callable[[], None]) -> None:
+        super().__init__(parent)
+        self.setSingleShot(True)
+        self.setInterval(milliseconds)
+        self.timeout.connect(action)
+
+    def __call__(self) -> None:
+        if not self.isActive():
+            self.start()
 
 
 def tooltip(text: str) -> str:

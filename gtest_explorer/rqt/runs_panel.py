@@ -14,7 +14,7 @@ from gtest_explorer.rqt.board import STATES, state_of, state_words
 from gtest_explorer.rqt.output_view import OutputView
 from gtest_explorer.rqt.panel import Panel
 from gtest_explorer.rqt.progress import run_state, run_text
-from gtest_explorer.rqt.qt import QtCore, QtWidgets, column, fill, plain_label, splitter
+from gtest_explorer.rqt.qt import QtWidgets, Soon, column, fill, plain_label, splitter
 from gtest_explorer.rqt.report_view import ReportView
 from gtest_explorer.rqt.tables import Column, Table, VerdictStrip, seconds
 from gtest_explorer.rqt.timeline import Timeline
@@ -63,12 +63,10 @@ class RunsPanel(Panel):
         self.slowest, self.flakiest = self._case_table('Slowest'), self._case_table('Flakiest')
         fill(self, column(self.server_bar, self.tabs, stretch=self.tabs), 4)
         self.remembered = {'rows': rows, 'results': results}
-        self._soon = QtCore.QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._load)
+        self._load_soon = Soon(self, _RELOAD_MS, self._load)
         self.connection.switched.connect(lambda: self._show_overview(HistoryOverview()))
         self.connection.connected.connect(self._load)
-        self.connection.run_appeared.connect(lambda _: self._soon.start(_RELOAD_MS))
+        self.connection.run_appeared.connect(lambda _: self._load_soon())
         self.connection.news.connect(self._hear)
         self.runs.picked.connect(self._load_run)
         self.results.picked.connect(self._load_result)
@@ -81,7 +79,7 @@ class RunsPanel(Panel):
 
     def _hear(self, news: News) -> None:
         if isinstance(news, StatusNews) and news.summary.has_ended:
-            self._soon.start(_RELOAD_MS)
+            self._load_soon()
 
     def _load(self) -> None:
         counts = {'runs': KEPT_RUNS, 'slowest': _MOST_CASES, 'flakiest': _MOST_CASES}

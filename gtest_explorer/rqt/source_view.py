@@ -26,6 +26,8 @@ from gtest_explorer.system.files import stamp
 from gtest_explorer.text import printable
 
 _MOST_IN_MENU = 30
+# A line's icon is worked out for each repaint.
+_MOST_FOR_A_STATE = 2000
 
 
 class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
@@ -39,8 +41,6 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         self._session = session
         self._loaded = ('', '')
         self._requests = 0
-        # One line can hold 100,000 cases, so its icon is not worked out for each repaint.
-        self._icons: dict[int, str] = {}
         self.title = plain_label()
         self.edit_button = QtWidgets.QPushButton('Open in editor')
         self.edit_button.setEnabled(False)
@@ -50,9 +50,8 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         self.edit_button.clicked.connect(
             lambda: self.edit_requested.emit(self.file, self.editor.line)
         )
-        session.progressed.connect(self._forget_icons)
-        session.listed.connect(self._forget_icons)
-        session.states_changed.connect(self._forget_icons)
+        for signal in (session.listed, session.states_changed):
+            signal.connect(lambda *_: self.editor.gutter.update())
         heading = row(self.title, self.edit_button, stretch=self.title)
         fill(self, column(heading, self.editor, stretch=self.editor))
 
@@ -74,7 +73,6 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
 
     def _show_file(self, file: str, source: SourceText) -> None:
         self.file = file
-        self._icons.clear()
         catalog = self._session.catalog
         is_copy = catalog and not catalog.is_this_machine and not source.fault
         remark = " (this machine's copy)" if is_copy else ''
@@ -89,20 +87,12 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         return self._session.inventory.by_place.get(self.file, {}).get(line, [])
 
     def _icon_at(self, line: int) -> str:
-        if line not in self._icons and (cases := self._cases_at(line)):
-            states = {verdict.state for verdict in map(self._session.board.verdict, cases)}
-            state = next(each for each in STATES if each in states)
-            self._icons[line] = 'run_selected' if state == 'not_run' else state
-        return self._icons.get(line, '')
-
-    def _forget_icons(self, *_: object) -> None:
-        active = self._session.active
-        self._icons = {
-            line: name
-            for line, name in self._icons.items()
-            if active and len(self._cases_at(line)) > _MOST_IN_MENU
-        }
-        self.editor.gutter.update()
+        cases = self._cases_at(line)
+        if len(cases) > _MOST_FOR_A_STATE:
+            return 'run_selected'
+        states = {verdict.state for verdict in map(self._session.board.verdict, cases)}
+        state = next((each for each in STATES if each in states), '')
+        return 'run_selected' if state == 'not_run' else state
 
     def _show_menu(self, line: int, position: Any) -> None:
         cases, menu = self._cases_at(line), popup_menu(self)

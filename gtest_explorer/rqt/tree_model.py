@@ -10,14 +10,14 @@ from gtest_explorer.reporting.listing import STATE_WORDS
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import STATES, state_words
-from gtest_explorer.rqt.qt import Qt, QtCore, Role, Signal, tooltip
+from gtest_explorer.rqt.qt import Qt, QtCore, Role, Signal, Soon, tooltip
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.tables import seconds
 from gtest_explorer.rqt.tree_items import Item, Totals, Tree, TreeChoices, totals_of
 
 _HEADINGS = ('Test', 'Result', 'Time')
 _ROOT = QtCore.QModelIndex()
-_REBUILD_MS = 150
+_REPAINT_MS, _REBUILD_MS, _REFILTER_MS = 100, 200, 750
 _ROLES = (Role.DisplayRole, Role.DecorationRole, Role.ToolTipRole, Role.TextAlignmentRole)
 
 
@@ -32,9 +32,9 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         self._session = session
         self._troubled: set[str] = set()
         self._builds = 0
-        self._soon = QtCore.QTimer(self)
-        self._soon.setSingleShot(True)
-        self._soon.timeout.connect(self._rebuild)
+        self._rebuild_soon = Soon(self, _REBUILD_MS, self._rebuild)
+        self._refilter_soon = Soon(self, _REFILTER_MS, self._rebuild)
+        self._tell_soon = Soon(self, _REPAINT_MS, self.results_changed.emit)
         session.listed.connect(self._rebuild)
         session.states_changed.connect(self._update)
 
@@ -42,7 +42,7 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         self.choices = choices
         if choices.group_by == 'namespace':
             self._session.want_namespaces()
-        self._soon.start(_REBUILD_MS)
+        self._rebuild_soon()
 
     def item(self, index: Any) -> Item:
         item: Item = index.internalPointer() if index.isValid() else self.tree.root
@@ -121,9 +121,9 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         if ids is None:
             self._note_problems()
         self.tree.forget_totals(ids)
-        self.results_changed.emit()
-        if self.choices.states and not self._soon.isActive():
-            self._soon.start(5 * _REBUILD_MS)
+        self._tell_soon()
+        if self.choices.states:
+            self._refilter_soon()
 
     def _note_problems(self) -> None:
         self._troubled = {each.subject for each in self._session.problems if each.is_error}

@@ -5,11 +5,13 @@ import os
 import re
 import struct
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
 
 _MAGIC = b'\x7fELF'
+_LOADER = re.compile(rb'/lib[\w/]*/ld-linux[\w.-]*(?=\0)')
 _LIBRARY = re.compile(r'^\t(?:.+? => )?(/.*) \(0x[0-9a-f]+\)$', re.MULTILINE)
 
 
@@ -61,8 +63,19 @@ def linked_libraries(program: str, cwd: str, env: Mapping[str, str]) -> tuple[li
     ldd_env = {'PATH': os.environ.get('PATH', os.defpath), 'LC_ALL': 'C'}
     ldd_env['LD_LIBRARY_PATH'] = env.get('LD_LIBRARY_PATH', '')
     try:
-        ldd = subprocess.run(['ldd', program], cwd=cwd, env=ldd_env, capture_output=True)
+        argv = ['ldd', program]
+        # What that script would do with one of this system's programs, in a third of the time.
+        if (loader := _loader_of(program)) and loader == _loader_of(sys.executable):
+            argv[0], ldd_env['LD_TRACE_LOADED_OBJECTS'] = loader, '1'
+        ldd = subprocess.run(argv, cwd=cwd, env=ldd_env, capture_output=True)
     except OSError:
         return [], False
     listing = os.fsdecode(ldd.stdout)
     return _LIBRARY.findall(listing), '=> not found' not in listing
+
+
+def _loader_of(program: str) -> str:
+    """Linkers put its name right after the headers."""
+    with open(program, 'rb') as file:
+        name = _LOADER.search(file.read(4096))
+    return name[0].decode() if name else ''
