@@ -16,7 +16,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
     def __init__(self, node: Any, title: str) -> None:
         """Someone else spins `node`. Call `shut_down` to give back what the panel made on it."""
         super().__init__()
-        # By default, Python would scan a large tree many times in a run, with every thread stopped.
+        # Python would scan a large tree many times in a run, with every thread stopped.
         gc.set_threshold(max(_GC_THRESHOLD, gc.get_threshold()[0]))
         self.setObjectName(title.replace(' ', ''))
         self.setWindowTitle(title)
