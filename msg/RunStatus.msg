@@ -51,7 +51,7 @@ uint64 leaked
 uint32 errors
 # Problems with SEVERITY_WARNING.
 uint32 warnings
-# Once the run has ended, what the command line exits with: 0, 1 or 130. Until then, 1.
+# What the command line exits with, once the run has ended or was refused. Until then, 1.
 uint8 exit_code
 # The ids of the cases that are running now.
 string[] running

@@ -6,7 +6,8 @@ TEST_PACKAGES=(
   fontconfig fonts-dejavu-core gdb gdbserver googletest libdbus-1-3 libgl1 libglib2.0-dev
   libgmock-dev libgtest-dev libxkbcommon0 lldb ninja-build valgrind
 )
-BENCH_PACKAGES=(fontconfig libfastrtps-dev libgl1 libglib2.0-dev libgtest-dev)
+COMPAT_PACKAGES=(clang libegl1 meson pkg-config)
+BENCH_PACKAGES=(libfastrtps-dev)
 
 say() { echo "dev: $*" >&2; }
 
@@ -45,8 +46,8 @@ enter_environment() {
     make_environment "$state/$flavour/python" --system-site-packages "$root/requirements/tools.txt"
     export PATH="$state/$flavour/python/bin:$PATH"
   else
-    flavour=kilted
-    make_environment "$state/$flavour/python" '' "$root/requirements/"{tools,kilted}.txt
+    flavour=${WHEELS:-kilted}
+    make_environment "$state/$flavour/python" '' "$root/requirements/"{tools,"$flavour"}.txt
     source "$state/$flavour/python/setup.sh"
   fi
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
@@ -77,7 +78,7 @@ build_package() {
 }
 
 prepare() {
-  install_system_packages "$@"
+  install_system_packages "${BUILD_PACKAGES[@]}" "$@"
   enter_environment
   build_package
 }

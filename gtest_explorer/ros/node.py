@@ -8,7 +8,7 @@ from typing import Any
 from rclpy.duration import Duration
 
 from gtest_explorer import msg, srv
-from gtest_explorer.errors import ExplorerError, Interrupted
+from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.reporting.style import PLAIN
@@ -70,6 +70,8 @@ class Server:
             elif type_ is srv.Run:
                 busy = isinstance(error, (Busy, Interrupted))
                 response.refusal = response.REFUSAL_BUSY if busy else response.REFUSAL_INVALID
+            if type_ in (srv.Run, srv.GetRun):  # The default, 0, would read as good news.
+                response.status.exit_code = int(getattr(error, 'exit_code', ExitCode.FAILED))
             return response
 
         return refuse
@@ -152,7 +154,8 @@ class Server:
             request.run_id, request.offset, request.limit, with_jobs=request.with_jobs
         )
         if not run:
-            return srv.GetRun.Response(message=f'no stored run has the id {request.run_id!r}')
+            which = f'with the id {request.run_id!r}' if request.run_id else 'yet'
+            raise ExplorerError(f'no run is stored {which}')
         return srv.GetRun.Response(
             found=True,
             status=self._status_of(run.summary, active),

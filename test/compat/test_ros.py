@@ -1,0 +1,69 @@
+"""colcon's install layouts, on the Kilted and the Jazzy wheels."""
+
+import os
+import shlex
+import shutil
+import sys
+
+import pytest
+from toolbox import PROJECT, call, check, clone, from_conda, without_ros
+
+from support.programs import REPOSITORY
+from support.workspace import Workspace
+
+pytestmark = pytest.mark.skipif(
+    not os.environ.get('GTEST_EXPLORER_WHEEL_ROS'), reason='a sourced ROS cannot be swapped'
+)
+
+
+def in_shell(*scripts):
+    """The words that run a command after sourcing those scripts."""
+    sources = ''.join(f'source {shlex.quote(str(script))} && ' for script in scripts)
+    return 'bash', '-c', f'{sources}exec "$@"', 'bash'
+
+
+def add_project(workspace):
+    shutil.copytree(PROJECT, workspace.root / 'src/robot')
+    workspace.manifest('robot')
+
+
+def build(shell, workspace, *flags, env=None):
+    options = ('--cmake-args', '-DWITH_AMENT=ON', '--no-warn-unused-cli')
+    call(*shell, 'colcon', 'build', *flags, *options, cwd=workspace.root, env=env)
+
+
+def jazzy_on_python_3_10():
+    folder = REPOSITORY / '.dev/jazzy/python'
+    env = without_ros() | {'PYTHON': str(from_conda('python=3.10', 'pyyaml=5.4.1') / 'bin/python')}
+    script = 'root=$1; source "$root/tools/environment.sh"; WHEELS=jazzy enter_environment'
+    call('bash', '-ec', script, 'bash', REPOSITORY, env=env)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ('underlay', 'flags', 'tiers'),
+    [
+        pytest.param(lambda: sys.prefix, [], ['unit'], id='kilted-isolated'),
+        pytest.param(
+            jazzy_on_python_3_10, ['--merge-install'], ['smoke', 'gui'], id='jazzy-merged'
+        ),
+    ],
+)
+def test_a_clone_under_src_gives_everything(workspace, underlay, flags, tiers):
+    env, ros = without_ros(), f'{underlay()}/setup.bash'
+    clone(workspace.root / 'src/gtest_explorer')
+    add_project(workspace)
+    build(in_shell(ros), workspace, *flags, env=env)
+    shell = in_shell(ros, workspace.root / 'install/setup.bash')
+    check(Workspace(workspace.root, (*shell, 'colcon', 'gtest-explore')), env=env)
+    chosen = ('--packages-select', 'gtest_explorer', '--ctest-args', '-R', '|'.join(tiers))
+    told = ('--return-code-on-test-failure', '--event-handlers', 'console_direct+')
+    call(*shell, 'colcon', 'test', *flags, *told, *chosen, cwd=workspace.root, env=env)
+    assert len(list(workspace.root.glob('build/*/test_results/*/*.xunit.xml'))) == len(tiers)
+
+
+def test_a_symlink_install(workspace):
+    """./dev installs the explorer itself in this way."""
+    add_project(workspace)
+    build((), workspace, '--symlink-install')
+    check(Workspace(workspace.root, ('colcon', 'gtest-explore')))

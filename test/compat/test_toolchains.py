@@ -1,0 +1,70 @@
+"""Generators, compilers, and versions of CMake and Google Test."""
+
+import shutil
+import subprocess
+
+import pytest
+from toolbox import (
+    PROJECT,
+    build_with_cmake,
+    call,
+    check,
+    check_hidden_faults,
+    from_conda,
+    from_pip,
+    require,
+)
+
+FIXTURE_FAULTS = ('global_set_up', 'global_tear_down', 'suite_set_up', 'suite_tear_down')
+
+
+@pytest.mark.parametrize(
+    ('version', 'generator', 'compiler', 'discovery'),
+    [
+        ('3.22.6', 'Unix Makefiles', 'g++', 'POST_BUILD'),
+        ('3.22.6', 'Ninja Multi-Config', 'clang++', 'PRE_TEST'),
+        ('4.5.1', 'Ninja', 'clang++', 'POST_BUILD'),
+        ('4.5.1', 'Ninja Multi-Config', 'g++', 'PRE_TEST'),
+    ],
+)
+def test_cmake(workspace, version, generator, compiler, discovery):
+    require('ninja', compiler)
+    programs = from_pip(f'cmake=={version}') / 'cmake' / 'data' / 'bin'
+    options = '-G', generator, f'-DCMAKE_CXX_COMPILER={compiler}', f'-DDISCOVERY_MODE={discovery}'
+    build_with_cmake(workspace, *options, cmake=programs / 'cmake', configuration='Release')
+    workspace.settings(ctest_path=str(programs / 'ctest'))
+    check(workspace)
+
+
+TOO_OLD = pytest.mark.skip(
+    reason='unsupported: it has no GTEST_SKIP, and no ROS 2 release uses it'
+)
+
+
+@pytest.mark.parametrize(
+    'version', [pytest.param('1.8.1', marks=TOO_OLD), '1.10.0', '1.11.0', '1.14.0', '1.18.0']
+)
+def test_google_test(workspace, version):
+    prefix = from_conda(f'gtest={version}')
+    build_with_cmake(workspace, f'-DCMAKE_PREFIX_PATH={prefix}')
+    assert f'{prefix}/lib/libgtest' in subprocess.getoutput(f'ldd {workspace.root}/build/cases')
+    check(workspace)
+    check_hidden_faults(workspace, *FIXTURE_FAULTS)
+
+
+def test_address_sanitizer(workspace):
+    build_with_cmake(workspace, '-DCMAKE_CXX_FLAGS=-fsanitize=address')
+    check(workspace)
+    check_hidden_faults(workspace, 'leak')
+    leaky = workspace.run('Suite.first', env={'FAULT': 'leak'}).results['Suite.first']
+    assert 'LeakSanitizer' in leaky['output']
+
+
+def test_meson_through_explicit_entries(workspace):
+    require('meson', 'ninja', 'pkg-config')
+    shutil.copytree(PROJECT, workspace.root, dirs_exist_ok=True)
+    call('meson', 'setup', 'build', cwd=workspace.root)
+    call('meson', 'compile', '-C', 'build', cwd=workspace.root)
+    entries = [{'id': name, 'path': f'build/{name}'} for name in ('cases', 'hidden')]
+    workspace.settings(executables=entries, env={'ROBOT': 'r2'})
+    check(workspace)
