@@ -1,8 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from support.workspace import Workspace
-
+pytest.register_assert_rewrite('recorder', 'snapshots', 'support', 'toolbox')
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
 settings.load_profile('seeded')
 
@@ -19,6 +18,8 @@ def private_state(tmp_path, monkeypatch):
 
 @pytest.fixture
 def workspace(tmp_path):
+    from support.workspace import Workspace
+
     return Workspace(tmp_path / 'ws')
 
 

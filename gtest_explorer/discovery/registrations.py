@@ -181,7 +181,7 @@ def _with_filter(
     if disabled or GTEST_SKIP_EXPRESSION in registration.strings('SKIP_REGULAR_EXPRESSION'):
         # CMake's Google Test module adds this flag by itself, and disables through CTest.
         args = tuple(argument for argument in args if argument != ALSO_RUN_DISABLED)
-    filters = () if filter_ is None else (filter_,)
+    filters = () if filter_ is None else (_with_accents_restored(filter_),)
     test = replace(test, launch=replace(test.launch, args=args), filters=filters)
     if wrapped and wrapped.skipped:
         return replace(test, state=TargetState.SKIPPED, reason='registered with SKIP_TEST')
@@ -192,3 +192,11 @@ def _with_filter(
     if test.state is TargetState.UNBUILT:
         return test
     return replace(test, state=TargetState.SKIPPED, reason='disabled in CTest')
+
+
+def _with_accents_restored(filter_: str) -> str:
+    """CMake 4 reads Google Test's JSON listing, which spells each byte as a character."""
+    try:
+        return filter_.encode('latin-1').decode()
+    except UnicodeError:
+        return filter_

@@ -114,7 +114,7 @@ class Database:
 
 def _connect(path: str) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
     )
     try:
         (version,) = connection.execute('PRAGMA user_version').fetchone()

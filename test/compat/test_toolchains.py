@@ -45,8 +45,10 @@ TOO_OLD = pytest.mark.skip(
     'version', [pytest.param('1.8.1', marks=TOO_OLD), '1.10.0', '1.11.0', '1.14.0', '1.18.0']
 )
 def test_google_test(workspace, version):
-    prefix = from_conda(f'gtest={version}')
-    build_with_cmake(workspace, f'-DCMAKE_PREFIX_PATH={prefix}')
+    # The older packages' CMake files name a gmock that comes apart.
+    prefix = from_conda(f'gtest={version}', *[f'gmock={version}'] * (version < '1.12'))
+    its_own_runtime = f'-DCMAKE_EXE_LINKER_FLAGS=-L{prefix}/lib -Wl,-rpath,{prefix}/lib'
+    build_with_cmake(workspace, f'-DCMAKE_PREFIX_PATH={prefix}', its_own_runtime)
     assert f'{prefix}/lib/libgtest' in subprocess.getoutput(f'ldd {workspace.root}/build/cases')
     check(workspace)
     check_hidden_faults(workspace, *FIXTURE_FAULTS)
