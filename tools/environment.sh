@@ -3,10 +3,10 @@
 state="$root/.dev"
 BUILD_PACKAGES=(build-essential cmake git python3-dev python3-venv)
 TEST_PACKAGES=(
-  fontconfig fonts-dejavu-core gdb gdbserver googletest libdbus-1-3 libgl1 libglib2.0-dev
+  fontconfig fonts-dejavu-core gdb gdbserver libdbus-1-3 libgl1 libglib2.0-dev
   libgmock-dev libgtest-dev libxkbcommon0 lldb ninja-build valgrind
 )
-COMPAT_PACKAGES=(clang libegl1 meson pkg-config)
+COMPAT_PACKAGES=(clang googletest libegl1 meson pkg-config)
 BENCH_PACKAGES=(libfastrtps-dev)
 
 say() { echo "dev: $*" >&2; }

@@ -36,6 +36,7 @@ jobs:
           rosdep install --from-paths src --ignore-src -y
       - name: Build
         run: |
+          # shellcheck source=/dev/null
           source "/opt/ros/$ROS_DISTRO/setup.bash"
           colcon build
       - name: Test

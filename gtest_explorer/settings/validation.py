@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,8 @@ def _check_text(value: Any, file: str, path: tuple[str | int, ...]) -> None:
             _check_text(item, file, (*path, index))
     elif isinstance(value, str) and any(c == '\0' or '\ud800' <= c <= '\udfff' for c in value):
         raise UsageError(f'{file}: {_key(path, str)}: remove the NUL or surrogate character')
+    elif isinstance(value, str) and not value.isascii() and sys.getfilesystemencoding() == 'ascii':
+        raise UsageError(f'{file}: {_key(path, str)}: this text needs a UTF-8 locale; set LANG')
 
 
 def _key(path: Iterable[str | int], spell: Callable[[str], str]) -> str:

@@ -67,7 +67,8 @@ def _load(content: bytes, file: str) -> dict[str, Any]:
         if depth > MAX_DEPTH:
             raise UsageError(f'{file}: nested deeper than the limit of {MAX_DEPTH} levels')
     try:
-        data = json5.loads(text, parse_constant=str)
+        # Through json, which joins the two escapes of one character; json5 does not.
+        data = json.loads(json.dumps(json5.loads(text, parse_constant=str)))
     except ValueError as error:
         reason = str(error).replace('<string>:', 'line ')
         raise UsageError(f'{file}: not valid JSON: {reason}') from None

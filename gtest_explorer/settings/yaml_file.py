@@ -69,6 +69,10 @@ class _Converter:
                 if path[-1:] == ('args',) or (node.value == '' and _in_env(path))
                 else None
             )
+        if _is_typed(path) and not _in_launch_properties(path):
+            # Here, quotes around a number cannot mean text.
+            unquoted = self._loader.resolve(yaml.ScalarNode, node.value, (True, False))  # type: ignore[no-untyped-call,unused-ignore]
+            node = yaml.ScalarNode(unquoted, node.value)
         if _is_typed(path) and node.tag.endswith((':int', ':float', ':bool')):
             value = self._loader.construct_object(node)  # type: ignore[no-untyped-call,unused-ignore]
             return node.value if isinstance(value, float) and not math.isfinite(value) else value

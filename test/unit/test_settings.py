@@ -38,6 +38,15 @@ def test_variables_keep_the_text_that_was_typed(load):
     assert list(env.values()) == ['42', '1.10', '010', 'on', '', None, '1e3']
 
 
+def test_a_quoted_number_is_a_number_where_only_one_can_stand(load):
+    settings = load('timeout: "30"\nrun_disabled: "true"')
+    assert (settings.timeout, settings.run_disabled) == (30, True)
+
+
+def test_vs_code_settings_may_escape_any_character(load):
+    assert load(json.dumps({'cppTestExplorer.env': {'A': 'é🤖'}}), VSCODE).env == {'A': 'é🤖'}
+
+
 def test_paths_are_relative_to_the_workspace_and_flags_win(load, workspace):
     text = 'build_base: out\nconcurrency: 3\nsetup_scripts:\n- ${workspaceFolder}/a.sh\n- b.sh'
     assert load(text).setup_scripts == (f'{workspace.root}/a.sh', f'{workspace.root}/b.sh')
