@@ -50,6 +50,9 @@ enter_environment() {
     make_environment "$state/$flavour/python" '' "$root/requirements/"{tools,"$flavour"}.txt
     source "$state/$flavour/python/setup.sh"
   fi
+  # colcon's setup scripts cannot call a Python whose path has a space, as this clone's may.
+  COLCON_PYTHON_EXECUTABLE=$(readlink -f "$state/$flavour/python/bin/python")
+  export COLCON_PYTHON_EXECUTABLE
   export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST
   # Tests and benchmarks start the command thousands of times, and it would be compiled each time.
   unset PYTHONDONTWRITEBYTECODE
