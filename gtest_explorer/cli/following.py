@@ -1,5 +1,6 @@
 """Feeds a run's events to reporters, and turns signals and a closed pipe into cancellation."""
 
+import errno
 import os
 import select
 import signal
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
-from gtest_explorer.errors import ExitCode
+from gtest_explorer.errors import ExitCode, ExplorerError
 from gtest_explorer.events import Event, RunFinished, RunHandle
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -38,18 +39,20 @@ def follow(
     run: RunHandle, reporters: Sequence[Reporter], signals: Iterable[int] = STOP_SIGNALS
 ) -> ExitCode:
     code = ExitCode.FAILED
-    listening = True
+    fault: OSError | None = None
     with on_signals(signals, run.cancel), ExitStack() as stack:
         for reporter in reporters:
             stack.callback(reporter.close)
         for batch in run.events():
-            delivered = [_deliver(reporter, batch) for reporter in reporters]
-            if listening and (not all(delivered) or (not batch and _reader_has_gone())):
-                listening = False
+            faults = [_deliver(reporter, batch) for reporter in reporters]
+            faults += [BrokenPipeError()] if not batch and _reader_has_gone() else []
+            if not fault and (fault := next(filter(None, faults), None)):
                 run.cancel()
             if batch and type(batch[-1]) is RunFinished:
                 code = batch[-1].summary.exit_code
-    return code if listening else ExitCode.INTERRUPTED
+    if fault and fault.errno in (errno.ENOSPC, errno.EDQUOT):
+        raise ExplorerError(f'cannot write the output: {fault.strerror}')
+    return ExitCode.INTERRUPTED if fault else code
 
 
 def discard_output() -> None:
@@ -57,13 +60,13 @@ def discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _deliver(reporter: Reporter, batch: list[Event]) -> bool:
+def _deliver(reporter: Reporter, batch: list[Event]) -> OSError | None:
     try:
         reporter.report(batch)
-    except OSError:
+    except OSError as error:
         discard_output()
-        return False
-    return True
+        return error
+    return None
 
 
 def _reader_has_gone() -> bool:

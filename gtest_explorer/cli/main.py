@@ -1,49 +1,16 @@
 """The entry point of `gtest-explore` and of the colcon verb."""
 # PYTHON_ARGCOMPLETE_OK
 
-import gc
-import importlib
-import os
 import sys
-from collections.abc import Sequence
-from typing import NoReturn
 
-from gtest_explorer.cli import arguments
-from gtest_explorer.cli.following import STOP_SIGNALS, discard_output, on_signals
-from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, NothingSelected
-from gtest_explorer.text import printable
+from gtest_explorer.errors import ExitCode
 
 
-def main(words: Sequence[str] | None = None, *, in_colcon: bool = False) -> int:
-    if '_ARGCOMPLETE' in os.environ:
-        import argcomplete
-
-        argcomplete.autocomplete(arguments.make_parser()[0])
-    # Under PYTHONUNBUFFERED, Python drops the rest of a write that a signal has cut short.
-    sys.stdout = open(1, 'w', errors='backslashreplace', closefd=False)  # noqa: SIM115
-    # A large run makes millions of lasting objects, which the default would scan again and again.
-    gc.set_threshold(200_000, 20, 100)
+def main(words: list[str] | None = None, *, in_colcon: bool = False) -> int:
     try:
-        with on_signals(STOP_SIGNALS, _interrupt):
-            parsed = arguments.parse(sys.argv[1:] if words is None else words, in_colcon=in_colcon)
-            command = importlib.import_module(f'gtest_explorer.cli.{parsed.command}_command')
-            code = int(command.execute(parsed))
-            sys.stdout.flush()
-            return code
-    except (KeyboardInterrupt, Interrupted):
-        return int(ExitCode.INTERRUPTED)
-    except BrokenPipeError:
-        discard_output()
-        return int(ExitCode.INTERRUPTED)
-    except ExplorerError as error:
-        prefix = '' if isinstance(error, NothingSelected) else 'error: '
-        print(prefix + printable(str(error)), file=sys.stderr)
-        return int(error.exit_code)
-    except OSError as error:  # Such as a full disk under the temporary folder, or under stdout.
-        discard_output()
-        print(f'error: {printable(str(error))}', file=sys.stderr)
-        return int(ExitCode.FAILED)
+        # Here, so that Ctrl-C during the imports is no traceback either.
+        from gtest_explorer.cli.dispatch import dispatch
 
-
-def _interrupt() -> NoReturn:
-    raise KeyboardInterrupt
+        return dispatch(sys.argv[1:] if words is None else words, in_colcon=in_colcon)
+    except KeyboardInterrupt:
+        return int(ExitCode.INTERRUPTED)

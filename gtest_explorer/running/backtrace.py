@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 
 from gtest_explorer.gtest.flags import RunFiles
@@ -22,13 +23,12 @@ _FIRST_THREAD = re.compile(r'^Thread \d+ \(', re.MULTILINE)
 
 
 def of_live(pids: list[int], program: str, supervisor: Supervisor) -> str:
-    real = os.path.realpath(program)
     stacks = [
         _stacks(
             ['-p', str(pid), '-ex', _ALL_STACKS], supervisor, _GDB_SECONDS, 'ptrace is refused'
         )
         for pid in pids
-        if os.path.realpath(f'/proc/{pid}/exe') == real
+        if _is_running(pid, program)
     ]
     return '\n'.join(stacks)
 
@@ -48,6 +48,12 @@ def with_stacks(
     if at_timeout and not any(result.status is Status.TIMED_OUT for result in results):
         problems = tuple(replace(each, output=f'{each.output}\n{at_timeout}') for each in problems)
     return replace(outcome, results=results, problems=problems)
+
+
+def _is_running(pid: int, program: str) -> bool:
+    with suppress(OSError):
+        return os.path.samefile(f'/proc/{pid}/exe', program)
+    return False
 
 
 def _of_rerun(job: Job, placement: Placement, supervisor: Supervisor) -> str:

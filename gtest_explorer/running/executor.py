@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -20,10 +21,12 @@ from gtest_explorer.running.plan import why_skipped
 from gtest_explorer.running.trace import Trace
 from gtest_explorer.running.verdict import Evidence
 from gtest_explorer.sources import locate
+from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.supervisor import Supervisor
 
 # The kernel counts a process's birth in hundredths of a second, and we read markers late.
 _BIRTH_SLACK = 0.04
+_LINKER_SECONDS = 5.0
 
 
 class ProcessExecutor:
@@ -36,6 +39,7 @@ class ProcessExecutor:
         self._supervisor = supervisor
         self._relist = relist
         self._guarded_domain = guarded_domain
+        self._gone_since: dict[str, float] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
         self._check(job, placement)
@@ -60,7 +64,18 @@ class ProcessExecutor:
     def end_run(self, run_id: str) -> None:
         self._supervisor.end_group(run_id)
 
+    def _wait_for_linker(self, program: str, placement: Placement) -> None:
+        """A build may be replacing the binary. One that stays away is waited for only once."""
+        while file_kind(program) is not FileKind.NATIVE:
+            since = self._gone_since.setdefault(program, time.monotonic())
+            if time.monotonic() - since > _LINKER_SECONDS or placement.should_stop():
+                return
+            time.sleep(0.05)
+        self._gone_since.pop(program, None)
+
     def _check(self, job: Job, placement: Placement) -> None:
+        if job.cases:
+            self._wait_for_linker(job.target.command.program, placement)
         for file in job.target.rules.required_files:
             if not os.path.exists(file):
                 raise ExplorerError(f'the required file {file} is missing')

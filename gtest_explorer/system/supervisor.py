@@ -41,21 +41,15 @@ class Supervisor:
         self._numbers = itertools.count()
         try:
             _remove_abandoned_scratch()
-            self._scratch = tempfile.mkdtemp(prefix=f'{_SCRATCH_PREFIX}{os.getpid()}-')
+            name = f'{_SCRATCH_PREFIX}{os.getpid()}-{uuid.uuid4().hex[:12]}'
+            self._scratch = os.path.join(tempfile.gettempdir(), name)
+            # First, so that there is no moment at which a signal would leave the folder behind.
+            self._guardian = _start_guardian(self._mark, self._scratch)
+            os.mkdir(self._scratch, 0o700)
         except OSError as error:
             raise ExplorerError(f'cannot make a temporary folder (set TMPDIR): {error}') from None
         self._scratch_lock = os.open(self._scratch, os.O_RDONLY)
         fcntl.flock(self._scratch_lock, fcntl.LOCK_SH)
-        # A shell waits cheaply for our pipe to close, and starts Python only if we were killed.
-        clean_up = [sys.executable, '-I', '-S', reaper.__file__, self._mark, self._scratch]
-        self._guardian = subprocess.Popen(
-            ['/bin/sh', '-c', 'read done || exec "$@"', 'gtest_explorer-guardian', *clean_up],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd='/',
-            start_new_session=True,
-        )
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -123,6 +117,19 @@ class Supervisor:
         shutil.rmtree(self._scratch, ignore_errors=True)
         os.close(self._scratch_lock)
         self._guardian.communicate(b'\n')
+
+
+def _start_guardian(mark: str, scratch: str) -> 'subprocess.Popen[bytes]':
+    """A shell waits cheaply for our pipe to close, and starts Python only if we were killed."""
+    clean_up = [sys.executable, '-I', '-S', reaper.__file__, mark, scratch]
+    return subprocess.Popen(
+        ['/bin/sh', '-c', 'read done || exec "$@"', 'gtest_explorer-guardian', *clean_up],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd='/',
+        start_new_session=True,
+    )
 
 
 def _remove_abandoned_scratch() -> None:

@@ -150,3 +150,23 @@ def test_a_reader_that_does_not_read_stalls_no_test(workspace):
     os.waitpid(process.pid, os.WUNTRACED)
     process.send_signal(signal.SIGCONT)
     assert list(finish(process).statuses.values()) == ['passed'] * 3
+
+
+@pytest.mark.parametrize(('comes_back', 'status'), [(True, 'passed'), (False, 'errored')])
+def test_a_binary_that_goes_away_during_a_run_is_waited_for(workspace, comes_back, status):
+    workspace.scripted('S.a log await=go', 'S.b', 'S.c')
+    process = workspace.start('run', '--json', '--mode', 'case', '-j', 1)
+    wait_until(workspace.log)
+    (workspace.root / 'bin/t').unlink()
+    workspace.write('go', '')
+    wait_until(lambda: workspace.call('show', '--json').json['results'])
+    if comes_back:
+        workspace.install('scripted', name='t')
+    assert finish(process).statuses == {'S.a': 'passed', 'S.b': status, 'S.c': status}
+
+
+def test_output_to_a_full_disk_is_an_error(workspace):
+    workspace.scripted('S.a')
+    with open('/dev/full', 'w') as full:
+        answer = workspace.run(stdout=full)
+    assert (answer.code, 'No space left' in answer.stderr) == (1, True)
