@@ -8,6 +8,8 @@ from typing import Any
 
 from gtest_explorer.cli import colcon_packages
 from gtest_explorer.cli.completion import complete_cases, complete_packages
+from gtest_explorer.grouping import GROUP_BY, NEST_BY
+from gtest_explorer.model import Mode
 
 PROGRAM = 'gtest-explore'
 RANDOM_SEED = -1
@@ -127,8 +129,8 @@ def _selection_options(parser: argparse.ArgumentParser, count: str) -> Any:
 def _list(parser: argparse.ArgumentParser) -> None:
     _selection_options(parser, '*')
     add = parser.add_argument
-    add('--group-by', choices=('executable', 'namespace', 'name'), help='the top levels')
-    add('--nest-by', choices=('folder', 'suite', 'split'), help='the levels below those')
+    add('--group-by', choices=GROUP_BY, help='the top levels')
+    add('--nest-by', choices=NEST_BY, help='the levels below those')
     add('--explain', action='store_true', help='say what was found or left out, and why')
 
 
@@ -139,9 +141,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add('--run-disabled', action='store_true', help='run DISABLED_ cases too')
     add = parser.add_argument_group('running').add_argument
     add('-j', '--jobs', type=int, metavar='N', help='processes at once (default: one per CPU)')
-    add(
-        '--mode', choices=('auto', 'case', 'executable', 'batch'), help='how cases share processes'
-    )
+    add('--mode', choices=[mode.value for mode in Mode], help='how cases share processes')
     add('--timeout', type=float, metavar='SECONDS', help='the limit for each case; 0 is none')
     add('--retries', type=int, metavar='N', help='try a bad case again; a pass is then flaky')
     add('--repeat', type=int, metavar='N', help='run everything N times')

@@ -7,7 +7,8 @@ from gtest_explorer.results import CaseResult
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import Verdict
 from gtest_explorer.rqt.output_view import OutputView
-from gtest_explorer.rqt.qt import QtGui, QtWidgets, fill, splitter
+from gtest_explorer.rqt.parts import fill, splitter
+from gtest_explorer.rqt.qt import QtGui, QtWidgets
 from gtest_explorer.rqt.report_view import ReportView
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.source_view import SourceView

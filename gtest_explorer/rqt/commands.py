@@ -9,15 +9,8 @@ from gtest_explorer.model import Case
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.rqt import icons, outside
 from gtest_explorer.rqt.connection import Link
-from gtest_explorer.rqt.qt import (
-    QAction,
-    Qt,
-    QtCore,
-    QtWidgets,
-    choice,
-    copy_to_clipboard,
-    popup_menu,
-)
+from gtest_explorer.rqt.parts import choice, copy_to_clipboard, popup_menu
+from gtest_explorer.rqt.qt import QAction, Qt, QtCore, QtWidgets
 from gtest_explorer.rqt.server_bar import Notice
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.tree_view import TreeView

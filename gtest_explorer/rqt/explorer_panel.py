@@ -6,8 +6,9 @@ from gtest_explorer.rqt.board import BAD_STATES
 from gtest_explorer.rqt.case_view import CaseView
 from gtest_explorer.rqt.commands import Commands
 from gtest_explorer.rqt.panel import Panel
+from gtest_explorer.rqt.parts import choice, column, fill, row, splitter
 from gtest_explorer.rqt.progress import Progress
-from gtest_explorer.rqt.qt import QtWidgets, choice, column, fill, row, splitter
+from gtest_explorer.rqt.qt import QtWidgets
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.tree_items import TreeChoices
 from gtest_explorer.rqt.tree_model import TreeModel

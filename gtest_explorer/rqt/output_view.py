@@ -4,7 +4,8 @@ import re
 from typing import Any
 
 from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.qt import QtGui, QtWidgets, column, fill, fixed_font, is_dark
+from gtest_explorer.rqt.parts import column, fill, fixed_font, is_dark
+from gtest_explorer.rqt.qt import QtGui, QtWidgets
 from gtest_explorer.text import KEPT_OUTPUT, printable, shorten
 
 MAX_LINES = 10_000

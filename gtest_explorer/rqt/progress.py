@@ -6,7 +6,9 @@ from typing import Any
 from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import BAD_STATUSES, RunState, Summary
 from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.qt import QtGui, QtWidgets, fill, plain_label, row
+from gtest_explorer.rqt.parts import fill, row
+from gtest_explorer.rqt.plain_text import plain_label
+from gtest_explorer.rqt.qt import QtGui, QtWidgets
 from gtest_explorer.rqt.tables import seconds
 
 _STEPS = 1000

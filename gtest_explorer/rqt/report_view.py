@@ -8,7 +8,9 @@ from gtest_explorer.model import Note, Problem
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import state_of, state_words
-from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal, fixed_font, tooltip
+from gtest_explorer.rqt.parts import fixed_font
+from gtest_explorer.rqt.plain_text import tooltip
+from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal
 from gtest_explorer.rqt.tables import seconds
 from gtest_explorer.text import printable, shorten, without_colours
 

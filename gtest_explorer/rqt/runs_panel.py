@@ -13,8 +13,10 @@ from gtest_explorer.ros.news import News, StatusNews
 from gtest_explorer.rqt.board import STATES, state_of, state_words
 from gtest_explorer.rqt.output_view import OutputView
 from gtest_explorer.rqt.panel import Panel
+from gtest_explorer.rqt.parts import column, fill, splitter
+from gtest_explorer.rqt.plain_text import plain_label
 from gtest_explorer.rqt.progress import run_state, run_text
-from gtest_explorer.rqt.qt import QtWidgets, Soon, column, fill, plain_label, splitter
+from gtest_explorer.rqt.qt import QtWidgets, Soon
 from gtest_explorer.rqt.report_view import ReportView
 from gtest_explorer.rqt.tables import Column, Table, VerdictStrip, seconds
 from gtest_explorer.rqt.timeline import Timeline

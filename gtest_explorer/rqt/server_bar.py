@@ -6,7 +6,9 @@ from gtest_explorer.ros.client import DEFAULT_SERVER
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.connection import Connection, Link
 from gtest_explorer.rqt.own_server import OwnServer
-from gtest_explorer.rqt.qt import QtWidgets, column, copy_to_clipboard, fill, plain_label, row
+from gtest_explorer.rqt.parts import column, copy_to_clipboard, fill, row
+from gtest_explorer.rqt.plain_text import plain_label
+from gtest_explorer.rqt.qt import QtWidgets
 from gtest_explorer.text import printable, shorten
 
 _LINK_ICONS = {

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.qt import Qt, QtCore, QtGui, QtWidgets, Signal, fixed_font
+from gtest_explorer.rqt.parts import fixed_font
+from gtest_explorer.rqt.qt import Qt, QtCore, QtGui, QtWidgets, Signal
 from gtest_explorer.rqt.source_text import Highlighter, SourceText
 
 _ICON = 16

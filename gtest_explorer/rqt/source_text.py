@@ -7,7 +7,8 @@ from typing import Any
 from pygments.lexers import get_lexer_by_name
 from pygments.styles import get_style_by_name
 
-from gtest_explorer.rqt.qt import QtGui, is_dark
+from gtest_explorer.rqt.parts import is_dark
+from gtest_explorer.rqt.qt import QtGui
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
 _MOST_COLOURED_LINES = 10_000

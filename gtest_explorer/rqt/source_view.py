@@ -8,17 +8,9 @@ from typing import Any
 from gtest_explorer.model import Case
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import STATES
-from gtest_explorer.rqt.qt import (
-    QtWidgets,
-    Signal,
-    column,
-    fill,
-    menu_text,
-    plain_label,
-    popup_menu,
-    row,
-    tooltip,
-)
+from gtest_explorer.rqt.parts import column, fill, popup_menu, row
+from gtest_explorer.rqt.plain_text import menu_text, plain_label, tooltip
+from gtest_explorer.rqt.qt import QtWidgets, Signal
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.source_editor import SourceEditor
 from gtest_explorer.rqt.source_text import SourceText, read_source

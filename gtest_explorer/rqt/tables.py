@@ -7,7 +7,8 @@ from typing import Any
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.results import FLAKY_LETTER, Status
 from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.qt import QtCore, QtWidgets, Role, Signal, tooltip
+from gtest_explorer.rqt.plain_text import tooltip
+from gtest_explorer.rqt.qt import QtCore, QtWidgets, Role, Signal
 
 _ROOT = QtCore.QModelIndex()
 _STATE_OF_LETTER = {FLAKY_LETTER: 'flaky'} | {

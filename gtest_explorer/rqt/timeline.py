@@ -6,7 +6,8 @@ from typing import Any
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.results import JobRecord
 from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.qt import Qt, QtCore, QtGui, QtWidgets, tooltip
+from gtest_explorer.rqt.plain_text import tooltip
+from gtest_explorer.rqt.qt import Qt, QtCore, QtGui, QtWidgets
 from gtest_explorer.rqt.tables import seconds
 from gtest_explorer.text import plural
 

@@ -10,7 +10,8 @@ from gtest_explorer.reporting.listing import STATE_WORDS
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import STATES, state_words
-from gtest_explorer.rqt.qt import Qt, QtCore, Role, Signal, Soon, tooltip
+from gtest_explorer.rqt.plain_text import tooltip
+from gtest_explorer.rqt.qt import Qt, QtCore, Role, Signal, Soon
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.tables import seconds
 from gtest_explorer.rqt.tree_items import Item, Totals, Tree, TreeChoices, totals_of
