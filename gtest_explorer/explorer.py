@@ -4,7 +4,7 @@ import os
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,9 +14,9 @@ from gtest_explorer.errors import ExplorerError
 from gtest_explorer.events import Event, ProblemFound, RunFinished
 from gtest_explorer.history.queries import History
 from gtest_explorer.history.recorder import Recorder
-from gtest_explorer.model import Catalog, Listing, Problem, Severity
+from gtest_explorer.model import Catalog, Listing, Problem, Severity, Target
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.reruns import narrow_by_history
+from gtest_explorer.reruns import narrow_by_history, run_fingerprint
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.running.executor import ProcessExecutor
 from gtest_explorer.running.job import Job
@@ -122,7 +122,7 @@ class Explorer:
         listing, notes = narrow_by_history(select(catalog, selection), options, self.history)
         if not listing.cases:
             raise EmptySelection(listing)
-        policies = self.policies(catalog, options)
+        policies = self._policies(catalog, options)
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
         plan = make_plan(listing, policies, estimates, self.slots)
         running = [*{job.target.id: job.target for job in plan.jobs}.values()]
@@ -131,7 +131,7 @@ class Explorer:
         if options.shuffle_seed:
             notes += (f'shuffled with seed {options.shuffle_seed}',)
         rounds = 1 if options.until_fail else options.repeat or 1
-        summary = self.new_summary(
+        summary = self._new_summary(
             len(listing.cases) * rounds, len(listing.cases_by_target()), notes
         )
         run = Run(
@@ -140,27 +140,37 @@ class Explorer:
                 plan,
                 options,
                 estimates,
-                listing.problems,
+                (*listing.problems, *plan.problems, *policies.problems(selection)),
                 urgent=self.history.failed_cases() if options.failed_first else (),
                 slice_seconds=None if self._server_domain is None else _SHARED_SLICE_SECONDS,
             )
         )
-        whole = {t.id: t.fingerprint for t in listing.targets if t.id in listing.whole and t.cases}
-        # Time under valgrind or a debugger says nothing about the next run.
-        recorder = Recorder(
-            self.history.database, summary, whole, timed=not (options.wrapper or options.debug)
-        )
+        recorder = self._recorder(summary, listing, options, fixtures)
         taken = {*map(pinned_domain, catalog.targets), self._server_domain}
         self._scheduler.submit(run, {domain for domain in taken if domain is not None})
         return LocalRun(summary, listing, run, self._scheduler, recorder, self.history)
 
-    def policies(self, catalog: Catalog, options: RunOptions) -> Policies:
+    def _policies(self, catalog: Catalog, options: RunOptions) -> Policies:
         return Policies(catalog, self.workspaces, options, self._server_domain is not None)
 
-    def new_summary(self, total: int, targets: int, notes: tuple[str, ...] = ()) -> Summary:
+    def _new_summary(self, total: int, targets: int, notes: tuple[str, ...] = ()) -> Summary:
         run_id = uuid.uuid4().hex[:12]
         return Summary(
             run_id, RunState.RUNNING, time.time(), total, targets, self.slots, notes=notes
+        )
+
+    def _recorder(
+        self, summary: Summary, listing: Listing, options: RunOptions, fixtures: Iterable[Target]
+    ) -> Recorder:
+        whole = (target for target in listing.targets if target.id in listing.whole)
+        users = [target for target in listing.targets if target.rules.fixtures_required]
+        return Recorder(
+            self.history.database,
+            summary,
+            {target.id: run_fingerprint(target, options) for target in whole if target.cases},
+            {f.id: [t.id for t in users if t.package_id == f.package_id] for f in fixtures},
+            # Time under valgrind or a debugger says nothing about the next run.
+            timed=not (options.wrapper or options.debug),
         )
 
     @property

@@ -3,9 +3,15 @@
 from dataclasses import replace
 
 from gtest_explorer.history.queries import History
-from gtest_explorer.model import Listing
+from gtest_explorer.model import Listing, Target
 from gtest_explorer.options import RunOptions
+from gtest_explorer.system.files import digest
 from gtest_explorer.text import plural
+
+
+def run_fingerprint(target: Target, options: RunOptions) -> str:
+    """A plain pass says nothing about the disabled cases, or about a run under valgrind."""
+    return digest(target.fingerprint, options.run_disabled, options.wrapper)
 
 
 def narrow_by_history(
@@ -15,7 +21,7 @@ def narrow_by_history(
     notes: tuple[str, ...] = ()
     if options.changed_only and listing.cases:
         passed = history.passed_fingerprints()
-        same = {t.id for t in listing.targets if t.cases and passed.get(t.id) == t.fingerprint}
+        same = {t.id for t in listing.targets if passed.get(t.id) == run_fingerprint(t, options)}
         notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
         cases = tuple(case for case in listing.cases if case.target_id not in same)
         advice = f'Nothing has changed: {notes[0]}.'

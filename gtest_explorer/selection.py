@@ -48,7 +48,8 @@ def select(catalog: Catalog, selection: Selection) -> Listing:
     unmatched = [pattern for pattern in selection.patterns if not matches[pattern]]
     problems = [*_weigh_problems(catalog, selection), *_unknown_packages(catalog, selection)]
     if cases:
-        problems += [Problem(Severity.WARNING, '', f'no case matches {p!r}') for p in unmatched]
+        severity = Severity.ERROR if selection.strict else Severity.WARNING
+        problems += [Problem(severity, '', f'no case matches {p!r}') for p in unmatched]
     chosen = Counter(case.target_id for case in cases)
     return Listing(
         workspaces=catalog.workspaces,

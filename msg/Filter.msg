@@ -14,5 +14,5 @@ string[] packages_skip
 uint32 partition_index
 # The number of parts; 0 keeps every case.
 uint32 partition_count
-# Report an unbuilt target as an error instead of a warning.
+# Report an unbuilt target or an unmatched pattern as an error instead of a warning.
 bool strict

@@ -6,6 +6,9 @@ TEST_PACKAGES=(
   fontconfig fonts-dejavu-core gdb gdbserver libdbus-1-3 libgl1 libglib2.0-dev
   libgmock-dev libgtest-dev libxkbcommon0 lldb ninja-build valgrind
 )
+# A ROS from apt may be only the base.
+[[ -z "$ROS_DISTRO" || ! -d "/opt/ros/$ROS_DISTRO" ]] ||
+  TEST_PACKAGES+=("ros-$ROS_DISTRO-"{ament-cmake-ros,python-qt-binding})
 COMPAT_PACKAGES=(clang googletest libegl1 meson pkg-config)
 BENCH_PACKAGES=(libfastrtps-dev)
 
@@ -34,8 +37,8 @@ make_environment() {
   say "making a Python environment in ${folder#"$root/"}"
   "${PYTHON:-python3}" -m venv --clear $option "$folder"
   for file in "$@"; do arguments+=(-r "$file"); done
-  "$folder/bin/python" -m pip install --quiet --no-deps "${arguments[@]}" >"$folder/pip.log" 2>&1 ||
-    { tail -n 20 "$folder/pip.log" >&2; return 1; }
+  "$folder/bin/python" -m pip install --quiet --no-deps --ignore-installed "${arguments[@]}" \
+    >"$folder/pip.log" 2>&1 || { tail -n 20 "$folder/pip.log" >&2; return 1; }
   [[ -d "$folder/share/ament_index" ]] && "$folder/bin/python" "$root/tools/finish_ros_prefix.py"
   echo "$stamp" >"$folder/stamp"
 }

@@ -122,7 +122,11 @@ def _selection_options(parser: argparse.ArgumentParser, count: str) -> Any:
     add('--refresh', action='store_true', help='list every binary again')
     if count == '*':
         add('--partition', type=_partition, metavar='I/N', help='only part I of N')
-        add('--strict', action='store_true', help='fail if a target is not built')
+        add(
+            '--strict',
+            action='store_true',
+            help='fail on an unbuilt target or an unmatched pattern',
+        )
     return add
 
 

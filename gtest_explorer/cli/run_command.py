@@ -27,6 +27,8 @@ from gtest_explorer.text import printable
 
 
 def execute(arguments: Namespace) -> ExitCode:
+    if arguments.junit:
+        JUnitReporter(Path(arguments.junit)).claim()
     selection, options = selection_of(arguments), options_of(arguments)
     with open_backend(arguments) as backend:
         start = partial(backend.start, selection, options, refresh=arguments.refresh)
@@ -83,10 +85,12 @@ def _watch(
         explorer.wait_for_change(backend.catalog, threading.Event())
         catalog = backend.catalog = explorer.rediscover(selection)
         now = {target.id: target.fingerprint for target in catalog.targets if target.cases}
-        changed = frozenset(id_ for id_, fingerprint in now.items() if ran.get(id_) != fingerprint)
+        changed = {id_ for id_, fingerprint in now.items() if ran.get(id_) != fingerprint}
+        broken = {each.subject for each in catalog.problems if each.is_error and each not in known}
         ran |= now
-        narrowed = replace(selection, only_targets=changed)
-        announced = not explorer.list(catalog, narrowed).cases
+        narrowed = replace(selection, only_targets=frozenset(changed | broken))
+        listing = explorer.list(catalog, narrowed)
+        announced = not (listing.cases or (broken and listing.has_errors))
         if announced:
             print_problems(problem for problem in catalog.problems if problem not in known)
             continue

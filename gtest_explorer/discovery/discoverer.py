@@ -19,13 +19,14 @@ from gtest_explorer.system.supervisor import Supervisor
 
 
 def name_workspaces(settings: Sequence[Settings]) -> dict[str, Settings]:
-    named = {}
+    """Clashing names are numbered by path, so the order of the options changes no id."""
+    names = {}
     seen: Counter[str] = Counter()
-    for each in settings:
-        name = os.path.basename(each.root).replace(':', '_') or 'root'
+    for root in sorted(each.root for each in settings):
+        name = os.path.basename(root).replace(':', '_') or 'root'
         seen[name] += 1
-        named[name if seen[name] == 1 else f'{name}~{seen[name]}'] = each
-    return named
+        names[root] = name if seen[name] == 1 else f'{name}~{seen[name]}'
+    return {names[each.root]: each for each in settings}
 
 
 class Discoverer:

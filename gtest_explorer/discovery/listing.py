@@ -51,13 +51,18 @@ class Lister:
             if listing is None:
                 store.forget(key)
                 return replace(target, state=TargetState.BROKEN)
-            if listing['complete']:
-                store.put(key, listing, listing['stamps'])
         findings.inputs.update(listing['stamps'])
         target = replace(
             _with_cases(target, listing['cases']),
-            fingerprint=digest(target.fingerprint, sorted(listing['stamps'].items())),
+            fingerprint=digest(
+                target.fingerprint, sorted(listing['stamps'].items()), listing['names']
+            ),
         )
+        # With nothing to run, no run would notice the cases that a data file adds later.
+        if all(case.disabled or case.skip_reason for case in target.cases):
+            store.forget(key)
+        elif listing['complete'] and not cached:
+            store.put(key, listing, listing['stamps'])
         _explain(target, cached, findings)
         return target
 
@@ -79,6 +84,7 @@ class Lister:
                     return None
                 return {
                     'cases': cases,
+                    'names': digest([case[:2] for case in cases]),
                     'stamps': stamps,
                     'environment': _environment_digest(command.env),
                     'library_path': command.env.get('LD_LIBRARY_PATH'),
@@ -179,16 +185,24 @@ def _explain(target: Target, cached: bool, findings: Findings) -> None:
     if stale and any('-' not in each for each in stale):
         more = f' and {len(stale) - 1} more' if len(stale) > 1 else ''
         findings.warn(target.id, f'the binary lacks the registered case {stale[0]}{more}; rebuild')
-    elif (
-        target.unregistered
-        and len(target.filters) > 1
-        and all(map(is_single_name, target.filters))
-    ):
-        count = plural(len(target.unregistered), 'case')
-        findings.warn(
-            target.id, f'CTest has no registration for {count}, such as {target.unregistered[0]}'
-        )
     elif not target.cases:
         findings.warn(
             target.id, 'it holds no case' + ' that its filter selects' * bool(target.filters)
         )
+
+
+def warn_of_unregistered_cases(targets: list[Target], findings: Findings) -> None:
+    """Where cases are registered one by one, a case that no target has is an oversight."""
+    for target in targets:
+        if (
+            target.unregistered
+            and len(target.filters) > 1
+            and all(map(is_single_name, target.filters))
+        ):
+            siblings = (each for each in targets if each.command.program == target.command.program)
+            taken = {case.full_name for each in siblings for case in each.cases}
+            if lost := [name for name in target.unregistered if name not in taken]:
+                count = plural(len(lost), 'case')
+                findings.warn(
+                    target.id, f'CTest has no registration for {count}, such as {lost[0]}'
+                )

@@ -51,6 +51,10 @@ class PackageFinder:
         self.left_out: dict[str, str] = {}
 
     def search(self) -> None:
+        usual = [os.path.join(self._settings.root, name) for name in ('src', 'build')]
+        for folder in (*self._settings.source_roots, *self._settings.build_directories):
+            if folder not in usual and not (os.path.exists(folder) or glob.glob(folder)):
+                self._findings.warn(self._prefix, f'there is no folder {folder}', unbuilt=True)
         for root in self._settings.source_roots:
             for folder, reason in self._manifest_folders(root):
                 self._add_ros_package(folder, reason)

@@ -77,6 +77,9 @@ class Sorter:
             return
         if wrapped and wrapped.has_own_runner:
             self._findings.warn(subject, f'its RUNNER, {wrapped.runner}, is not used')
+        if any(change.name == 'GTEST_FILTER' for change in launch.changes):
+            reason = 'its GTEST_FILTER is ignored; register --gtest_filter as an argument instead'
+            self._findings.warn(f'{self._subject}/{test.name}', reason)
         if 'RESOURCE_GROUPS' in registration.properties:
             reason = 'RESOURCE_GROUPS cannot be honoured; use RESOURCE_LOCK, or run it with ctest'
             self._findings.warn(f'{self._subject}/{test.name}', reason)
@@ -86,6 +89,8 @@ class Sorter:
         program, *args = wrapped.command if wrapped else registration.command
         cwd = registration.properties.get('WORKING_DIRECTORY', self._package.build)
         rules = rules_of(registration, cwd)
+        if args[:2] == ['-E', 'chdir'] and len(args) > 3:
+            cwd, (program, *args) = os.path.join(cwd, args[2]), args[3:]
         if wrapped:
             rules = replace(rules, skip_code=wrapped.skip_code or rules.skip_code)
         return Launch(
@@ -122,29 +127,42 @@ class Sorter:
             if word.startswith('-') or not self._is_test_binary(path, launch, declared, index):
                 continue
             if index and not may_launch:
-                self._findings.warn(
-                    f'{self._subject}/{whole.name}',
-                    f'left out: it hands the Google Test binary {path} to {command[0]}, '
-                    'which may not run it; add the binary under executables',
-                )
                 break
             launcher, args = tuple(command[:index]), tuple(command[index + 1 :])
             launch = replace(launch, program=path, args=args, launcher=launcher)
             name = whole.name if wrapped else os.path.basename(path)
             return replace(whole, launch=launch, name=name)
+        return self._without_binary(whole)
+
+    def _without_binary(self, whole: Candidate) -> Candidate | str:
+        launch = whole.launch
+        # Split, to see into the likes of `sh -c './test --flag'`.
+        words = (word for argument in launch.args for word in (argument, *argument.split()))
+        for word in dict.fromkeys(word for word in words if not word.startswith('-')):
+            path = os.path.normpath(os.path.join(launch.cwd, word))
+            if self._is_test_binary(path, launch, declared=False, index=1):
+                self._findings.warn(
+                    f'{self._subject}/{whole.name}',
+                    f'left out: it hands the Google Test binary {path} to {launch.program}, '
+                    'which may not run it; add the binary under executables',
+                )
+                break
+        else:
+            program = _launched_program([launch.program, *launch.args])
+            if os.path.isabs(program) and not os.path.exists(program):
+                return self._unresolved(replace(whole, launch=replace(launch, program=program)))
         is_script = file_kind(launch.program) is FileKind.SCRIPT
         return f'{launch.program} is {"a script" if is_script else "not a Google Test program"}'
 
-    def _unresolved(self, whole: Candidate) -> Candidate | str:
+    def _unresolved(self, whole: Candidate) -> Candidate:
         program = whole.launch.program
         if os.path.isabs(program):
             self._findings.depend_on(program)
             name = os.path.basename(program)
-        elif not program or '_NOT_BUILT' in whole.name:
-            name = whole.name.partition('_NOT_BUILT')[0]
         else:
-            return f'its program, {program}, was not found'
-        reason = 'not built'
+            name = whole.name.partition('_NOT_BUILT')[0]
+        is_named = program and '_NOT_BUILT' not in whole.name
+        reason = f'not built: {program} was not found' if is_named else 'not built'
         return replace(whole, name=name, state=TargetState.UNBUILT, reason=reason)
 
     def _is_test_binary(self, path: str, launch: Launch, declared: bool, index: int) -> bool:
@@ -171,6 +189,12 @@ class Sorter:
 
 def _is_launcher(command: list[str]) -> bool:
     return command[1:3] == ['-E', 'env'] or bool(_LAUNCHER.fullmatch(os.path.basename(command[0])))
+
+
+def _launched_program(command: list[str]) -> str:
+    """A launcher's first word that is no option, variable or number; empty for other programs."""
+    words = (word for word in command[1:] if not re.match(r'[-\d]|\w+=|env$', word))
+    return next(words, '') if _is_launcher(command) else ''
 
 
 def _with_filter(

@@ -4,6 +4,8 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
 from gtest_explorer.discovery.cache import Cache
@@ -12,7 +14,7 @@ from gtest_explorer.discovery.ctest import CTest, Registration
 from gtest_explorer.discovery.environment import workspace_environment
 from gtest_explorer.discovery.explicit import with_entries
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.listing import Lister
+from gtest_explorer.discovery.listing import Lister, warn_of_unregistered_cases
 from gtest_explorer.discovery.packages import Package, PackageFinder, read_cmake_cache
 from gtest_explorer.discovery.registrations import Sorter
 from gtest_explorer.discovery.targets import TargetMaker
@@ -72,6 +74,7 @@ class WorkspaceDiscovery:
             self._list,
             [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
         )
+        warn_of_unregistered_cases(targets, findings)
         fixtures = [maker.make(c, findings, ' (fixture)') for s in sorters for c in s.fixtures]
         return Catalog(
             workspaces=(Workspace(self._name, settings.root, settings.file),),
@@ -113,6 +116,9 @@ class WorkspaceDiscovery:
             f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake'
         )
         cmake = read_cmake_cache(package.build)
+        if package.uses_cmake and _last_build_failed(package.build, findings):
+            message = 'its last build failed, so its tests may be missing or out of date'
+            findings.warn(subject, message, unbuilt=True)
         if os.path.exists(f'{package.build}/CTestTestfile.cmake'):
             registrations = self._registrations(package, cmake, findings)
             findings.note(
@@ -123,10 +129,12 @@ class WorkspaceDiscovery:
         elif cmake.get('BUILD_TESTING', 'ON').upper() in ('OFF', '0', 'FALSE', 'NO', 'N'):
             self._without_testing.append(package.name)
             findings.note(subject, 'no tests: it was built with BUILD_TESTING off')
-        elif cmake:
+        elif cmake and os.path.exists(f'{package.build}/cmake_install.cmake'):
             findings.note(subject, 'no tests: its top CMakeLists.txt does not enable testing')
         elif package.uses_cmake:
-            findings.warn(subject, f'not built: nothing is in {package.build}', unbuilt=True)
+            findings.warn(
+                subject, f'not built: no finished build is in {package.build}', unbuilt=True
+            )
         else:
             findings.note(subject, 'no tests: it is not built with CMake')
         return sorter
@@ -201,6 +209,13 @@ class WorkspaceDiscovery:
         if self._without_testing:
             return 'BUILD_TESTING is off: build again with `--cmake-args -DBUILD_TESTING=ON`.'
         return 'No Google Test case was found. `list --explain` says what was left out, and why.'
+
+
+def _last_build_failed(build: str, findings: Findings) -> bool:
+    findings.depend_on(exit_code := f'{build}/colcon_build.rc')
+    with suppress(OSError):
+        return Path(exit_code).read_bytes().strip() != b'0'
+    return False
 
 
 def _count_built(registrations: list[Registration], configuration: str, build: str = '') -> int:

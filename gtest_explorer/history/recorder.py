@@ -1,7 +1,7 @@
 """Writes a run into the history as its events arrive."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import astuple, replace
 from functools import partial
 
@@ -47,9 +47,16 @@ _UPDATE_CASE = f"""
 
 class Recorder:
     def __init__(
-        self, database: Database, start: Summary, whole: Mapping[str, str], *, timed: bool = True
+        self,
+        database: Database,
+        start: Summary,
+        whole: Mapping[str, str],
+        fixture_users: Mapping[str, Collection[str]],
+        *,
+        timed: bool,
     ) -> None:
         """`whole` maps the targets that run with all their cases to their fingerprints."""
+        self._fixture_users = fixture_users
         self._database = database
         self._start = start
         self._whole = whole
@@ -97,7 +104,10 @@ class Recorder:
                 texts = problem.subject, problem.message, shorten(problem.output, KEPT_OUTPUT)
                 row = run, problem.severity.value, *map(storable, texts)
                 db.execute('INSERT INTO problems VALUES (?, ?, ?, ?, ?)', row)
-                self._troubled.update([problem.subject] if problem.is_error else [])
+                if problem.is_error:
+                    self._troubled.update(
+                        self._fixture_users.get(problem.subject, [problem.subject])
+                    )
             elif type(event) is JobFinished:
                 job = replace(event.job, target_id=storable(event.job.target_id))
                 db.execute(
@@ -142,7 +152,7 @@ class Recorder:
     def _write_targets(self, db: sqlite3.Connection) -> None:
         for id_ in self._troubled | (self._whole.keys() - self._incomplete):
             troubled = id_ in self._troubled
-            # A failing setup script or fixture casts doubt on more than its own name.
+            # A failing setup script casts doubt on more than its own name.
             doubted = any(id_.startswith(each) for each in self._troubled if '/' not in each)
             passed_as = '' if troubled or doubted or id_ in self._bad else self._whole[id_]
             db.execute(

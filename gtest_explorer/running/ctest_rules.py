@@ -18,6 +18,8 @@ def judge_with_rules(job: Job, evidence: Evidence) -> Outcome:
     if evidence.code == rules.skip_code:
         outcome = judge(job, replace(evidence, exit_excused=True))
         return _skipped_by_code(job, evidence, outcome)
+    if job.policy.wrapper and _is_not_google_tests_code(evidence):
+        return judge(job, evidence)
     transcript = _transcript(evidence)
     skips = _first_match(rules.skip_expressions, transcript)
     if skips and (len(job.cases) == 1 or not evidence.began):
@@ -52,6 +54,13 @@ def judge_fixture(job: Job, evidence: Evidence) -> Outcome:
     return Outcome(problems=(Problem(Severity.ERROR, job.target.id, message, output),))
 
 
+def _is_not_google_tests_code(evidence: Evidence) -> bool:
+    """A rule speaks of the test, and knows nothing of a wrapper around it."""
+    if not (evidence.report and evidence.code):
+        return False
+    return evidence.code != any(case.failures for case in evidence.report.cases.values())
+
+
 def _fault(job: Job, evidence: Evidence, transcript: str) -> str:
     """Why CTest would call the process failed, before WILL_FAIL; empty if it would not."""
     rules = job.target.rules
@@ -83,8 +92,8 @@ def _judge_whole(job: Job, evidence: Evidence, transcript: str) -> Outcome:
             return outcome
         results = [_failed(r, message, evidence) for r in outcome.results]
         return replace(outcome, results=tuple(results))
-    # In a batch, a pass expression must not hide the failure of some other case.
-    if not rules.will_fail and len(outcome.results) > 1:
+    # A pass expression for many cases hides no failure, whichever of them are selected.
+    if not rules.will_fail and job.as_registered and len(job.target.cases) > 1:
         return outcome
     rule = 'WILL_FAIL' if rules.will_fail else 'PASS_REGULAR_EXPRESSION'
     results = [
@@ -116,10 +125,15 @@ def _fail_on_match(job: Job, evidence: Evidence, outcome: Outcome, transcript: s
 
 
 def _skip_on_match(job: Job, evidence: Evidence, outcome: Outcome) -> Outcome:
-    """In a batch, only a case's own output can skip it."""
+    """In a batch, a case is skipped by its own output, or by a set-up that stopped it."""
+    expressions = job.target.rules.skip_expressions
+    outside = _first_match(expressions, without_colours(evidence.trace.outside.text))
+    if outside and all(result.status is Status.ERRORED for result in outcome.results):
+        outcome = replace(outcome, problems=())
     results = []
     for result in outcome.results:
-        if match := _first_match(job.target.rules.skip_expressions, _output(result, evidence)):
+        own = _first_match(expressions, _output(result, evidence))
+        if match := own or (outside if result.status is Status.ERRORED else ''):
             reason = f'the output matches SKIP_REGULAR_EXPRESSION {match}'
             result = CaseResult(result.id, Status.SKIPPED, result.duration, reason)
         results.append(result)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gtest_explorer.model import Case, Listing, Mode, Target
+from gtest_explorer.model import Case, Listing, Mode, Problem, Severity, Target
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.running.job import Job, Policy
 from gtest_explorer.running.policies import Policies
@@ -15,6 +15,16 @@ class Plan:
     jobs: tuple[Job, ...]
     # The cases that need no process.
     skipped: tuple[CaseResult, ...]
+    whole: frozenset[str]
+
+    @property
+    def problems(self) -> list[Problem]:
+        message = 'all its cases are executed, selected or not: its CTest rule is about them all'
+        return [
+            Problem(Severity.WARNING, job.target.id, message)
+            for job in self.jobs
+            if job.as_registered and job.target.id not in self.whole and job.target.cases[1:]
+        ]
 
 
 def make_plan(listing: Listing, policies: Policies, estimates: Estimates, slots: int) -> Plan:
@@ -45,7 +55,8 @@ def make_plan(listing: Listing, policies: Policies, estimates: Estimates, slots:
     ]
     automatic = [job for job in unsplit if job.policy.mode is Mode.AUTO]
     other_work = sum(job.estimate for job in fixed)
-    return Plan((*fixed, *balance(automatic, other_work, estimates, slots)), tuple(skipped))
+    jobs = (*fixed, *balance(automatic, other_work, estimates, slots))
+    return Plan(jobs, tuple(skipped), listing.whole)
 
 
 def why_skipped(case: Case, policy: Policy) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gtest_explorer.model import Case, Catalog, Mode, Target, Timeout
-from gtest_explorer.options import RunOptions
+from gtest_explorer.model import Case, Catalog, Mode, Problem, Severity, Target, Timeout
+from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.running.job import Policy
 from gtest_explorer.selection import matching
 from gtest_explorer.settings.model import Override, Settings
@@ -31,6 +31,17 @@ class Policies:
             name: [(each, matching(catalog, each.match)) for each in settings.overrides]
             for name, settings in workspaces.items()
         }
+
+    def problems(self, selection: Selection) -> list[Problem]:
+        """A mistyped override would leave a case without its lock, unnoticed."""
+        if selection.packages_select or selection.packages_skip:
+            return []  # Its cases may be in a package that was not looked at.
+        return [
+            Problem(Severity.WARNING, '', f'the override for {override.match!r} matches no case')
+            for overrides in self._overrides.values()
+            for override, ids in overrides
+            if not ids
+        ]
 
     def of(self, target: Target, overrides: Iterable[Override] = ()) -> Policy:
         """Later overrides win over earlier ones, and flags over all."""

@@ -51,7 +51,7 @@ def is_within(path: str, folder: str) -> bool:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file so that readers see its old content or all of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f'.{uuid.uuid4().hex}.tmp')
+    temporary = path.parent / f'.{uuid.uuid4().hex}.tmp'
     try:
         with temporary.open('xb') as file:
             yield file

@@ -133,3 +133,35 @@ def test_a_fail_expression_blames_the_case_that_printed_it(workspace):
 def test_resource_groups_are_a_visible_problem(workspace):
     register(workspace, t=('RESOURCE_GROUPS gpus:1', 'S.a'))
     assert 'RESOURCE_GROUPS' in workspace.run().problems[0]['message']
+
+
+@pytest.mark.parametrize('flags', [[], ['S.a'], ['--retries', 1], ['--partition', '1/2']])
+def test_a_pass_expression_gives_one_verdict_whatever_the_selection(workspace, flags):
+    register(workspace, t=('PASS_REGULAR_EXPRESSION PASSED', 'S.a fail', 'S.b'))
+    answer = workspace.run(*flags)
+    assert (answer.statuses['S.a'], answer.code) == ('failed', 1)
+    assert ('selected or not' in answer.stdout) == ('S.b' not in answer.statuses)
+
+
+@pytest.mark.parametrize('code', [1, 9])
+@pytest.mark.parametrize('properties', ['PASS_REGULAR_EXPRESSION PASSED', 'WILL_FAIL ON'])
+def test_no_rule_excuses_the_exit_code_of_a_wrapper(workspace, properties, code):
+    register(workspace, t=(properties, 'S.a'))
+    assert workspace.run('--wrapper', f"""sh -c '"$@"; exit {code}' sh""").code == 1
+
+
+@pytest.mark.parametrize('mode', MODES)
+def test_a_set_up_that_prints_the_skip_expression_skips_in_every_mode(workspace, mode):
+    cases = 'setup print=no%20GPU%0A fatal', 'S.a', 'S.b'
+    register(workspace, t=('SKIP_REGULAR_EXPRESSION "no GPU"', *cases))
+    answer = workspace.run('--mode', mode)
+    assert (answer.statuses, answer.code) == ({'S.a': 'skipped', 'S.b': 'skipped'}, 0)
+
+
+@pytest.mark.parametrize('flag', ['--failed', '--changed'])
+def test_a_failed_clean_up_is_remembered_for_its_users(workspace, flag):
+    clean_up = fixture('down', 'FIXTURES_CLEANUP db', 'false')
+    register(workspace, clean_up, a=('FIXTURES_REQUIRED db', 'A.a'), b=('', 'B.a'))
+    workspace.run()
+    answer = workspace.run(flag)
+    assert (list(answer.statuses), answer.code) == (['A.a'], 1)

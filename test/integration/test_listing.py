@@ -163,3 +163,11 @@ def test_listing_and_running_leave_the_workspace_untouched(workspace):
     assert workspace.run().code == 1
     assert Workspace(workspace.root, ('colcon', 'gtest-explore')).run().code == 1
     assert state() == before
+
+
+@pytest.mark.parametrize('before', [[], ['S.DISABLED_a']])
+def test_a_listing_with_nothing_to_run_is_not_trusted_again(workspace, before):
+    workspace.scripted(*before)
+    workspace.run()
+    workspace.script(*before, 'S.new fail')
+    assert workspace.run().statuses['S.new'] == 'failed'

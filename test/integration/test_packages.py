@@ -121,3 +121,31 @@ def test_two_empty_lists_mean_explicit_entries_only(workspace, arm):
     entry = workspace.script('S.b', name='u')
     workspace.settings(source_roots=[], build_directories=[], executables=[entry])
     assert workspace.list().ids == ['p/u::S.b']
+
+
+@pytest.mark.parametrize(
+    ('file', 'text', 'message'),
+    [
+        ('build/arm/colcon_build.rc', '2\n', 'its last build failed'),
+        ('build/leg/CMakeCache.txt', 'CMAKE_PROJECT_NAME:STATIC=leg\n', 'no finished build'),
+        ('gtest_explorer.yaml', 'build_directories: [biuld]', 'there is no folder'),
+    ],
+)
+def test_a_failed_build_or_a_mistyped_folder_fails_a_strict_run(
+    workspace, arm, file, text, message
+):
+    workspace.write(file, text)
+    if 'leg' in file:
+        workspace.manifest('leg')
+    answer = workspace.run()
+    assert (message in answer.problems[0]['message'], answer.code) == (True, 0)
+    assert workspace.run('--strict').code == 1
+
+
+def test_workspaces_of_one_name_keep_their_ids_in_any_order(tmp_path):
+    first, second = Workspace(tmp_path / 'x/ws'), Workspace(tmp_path / 'y/ws')
+    first.scripted('S.a')
+    second.scripted('S.a fail')
+    first.run('--workspace', first.root, '--workspace', second.root)
+    answer = first.run('--workspace', second.root, '--workspace', first.root, '--failed')
+    assert answer.statuses == {'S.a': 'failed'}

@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 
 def test_other_programs_are_never_executed(workspace):
     workspace.script('S.a')
@@ -9,9 +11,11 @@ def test_other_programs_are_never_executed(workspace):
     workspace.cmake(
         'add_test(t ${BIN}/t)\nadd_test(script ${BIN}/script --gtest_filter=*)\n'
         f'add_test(native {shutil.which("touch")} ${{BIN}}/../log.txt)\n'
+        'add_test(launched env A=1 ${BIN}/script ${BIN}/unwritten.xml)\n'
         'set_tests_properties(script native PROPERTIES WORKING_DIRECTORY ${BIN}/.. LABELS gtest)'
     )
-    assert workspace.run().statuses == {'S.a': 'passed'}
+    answer = workspace.run()
+    assert (answer.statuses, answer.problems) == ({'S.a': 'passed'}, [])
     assert workspace.log() == []
     explanation = workspace.call('list', '--explain').stdout
     assert 'script is a script' in explanation
@@ -162,3 +166,49 @@ def test_a_failing_pre_test_discovery_spoils_only_its_own_binary(workspace):
     answer = workspace.run()
     assert 'bad[1]_include.cmake' in answer.problems[0]['message']
     assert (answer.statuses, answer.code) == ({'S.a': 'passed'}, 1)
+
+
+@pytest.mark.parametrize(
+    'command',
+    ['gone', 'env A=1 ${BIN}/gone', '${CMAKE_COMMAND} -E env A=1 ${BIN}/gone --gtest_filter=S.a'],
+)
+def test_strict_sees_an_unbuilt_test_however_it_is_registered(workspace, command):
+    workspace.script('S.a')
+    workspace.cmake(f'add_test(t ${{BIN}}/t)\nadd_test(other {command})')
+    answer = workspace.run('--strict')
+    assert ('not built' in answer.problems[0]['message'], answer.code) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ('registration', 'warning'),
+    [
+        ('add_test(t sh -c "${BIN}/t --flag")', 'add the binary under executables'),
+        (
+            'add_test(t ${BIN}/t)\nset_tests_properties(t PROPERTIES ENVIRONMENT GTEST_FILTER=-*)',
+            'GTEST_FILTER is ignored',
+        ),
+        (
+            'add_test(a ${BIN}/t --gtest_filter=S.a)\nadd_test(b ${BIN}/t --gtest_filter=S.b)',
+            'no registration for 1 case, such as S.c',
+        ),
+    ],
+)
+def test_what_is_not_run_as_registered_gets_a_warning(workspace, registration, warning):
+    workspace.script('S.a', 'S.b', 'S.c')
+    workspace.cmake(registration)
+    (problem,) = workspace.list().problems
+    assert warning in problem['message']
+
+
+def test_a_case_with_properties_of_its_own_is_a_target_and_no_problem(workspace):
+    workspace.script('S.a', 'S.b', 'S.c')
+    tests = ''.join(f'add_test({n} ${{BIN}}/t --gtest_filter=S.{n})\n' for n in 'abc')
+    workspace.cmake(tests + 'set_tests_properties(c PROPERTIES TIMEOUT 5)')
+    answer = workspace.list()
+    assert (answer.ids, answer.problems) == (['p/t::S.a', 'p/t::S.b', 'p/t@c::S.c'], [])
+
+
+def test_cmake_chdir_sets_the_directory(workspace):
+    workspace.script('S.a cwd')
+    workspace.cmake('add_test(t ${CMAKE_COMMAND} -E chdir ${BIN} ./t)')
+    assert workspace.run().output_of('S.a') == f'{workspace.root}/bin\n'

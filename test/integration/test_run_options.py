@@ -158,6 +158,7 @@ def test_colcon_counts_a_junit_report_correctly(workspace):
         ['--partition', '3/2'],
         ['--wrapper', 'no-such-program'],
         ['--junit', 'bin/t/report.xml'],
+        ['--junit', '.'],
         ['--config', 'missing.yaml'],
         ['--workspace', 'missing'],
         ['--no-such-flag'],
@@ -169,3 +170,26 @@ def test_bad_arguments_run_nothing(workspace, flags):
     answer = workspace.run(*flags)
     assert (answer.code, answer.stdout, workspace.log()) == (2, '', [])
     assert 'error: ' in answer.stderr
+
+
+@pytest.mark.parametrize('flags', [['--run-disabled'], ['--wrapper', 'env'], ['--refresh']])
+def test_a_plain_pass_does_not_stand_for_a_wider_run(workspace, flags):
+    workspace.scripted('S.a')
+    workspace.run()
+    workspace.script('S.a', 'S.new')
+    assert workspace.run('--changed', *flags).code == 0
+
+
+def test_a_run_that_cannot_start_leaves_no_green_report(workspace):
+    workspace.scripted('S.a')
+    workspace.run('--junit', 'report.xml')
+    workspace.settings(mod='case')
+    assert workspace.run('--junit', 'report.xml').code == 2
+    assert etree.parse(workspace.root / 'report.xml').getroot().get('errors') == '1'
+
+
+def test_a_mistyped_override_or_pattern_is_a_warning(workspace):
+    workspace.scripted('S.a', overrides=[{'match': 'Hardwar.*', 'lock': 'usb'}])
+    answer = workspace.run('S.a', 'Typo')
+    assert (len(answer.problems), answer.code) == (2, 0)
+    assert workspace.run('S.a', 'Typo', '--strict').code == 1

@@ -45,3 +45,12 @@ def test_it_survives_a_clean_rebuild_and_runs_earlier_failures_first(workspace, 
         workspace.install('scripted', name=name)
     workspace.cmake('add_test(t ${BIN}/t)\nadd_test(u ${BIN}/u)')
     assert finished_runs(2) == ['B.a', 'A.a']
+
+
+def test_a_build_that_breaks_a_binary_is_a_failed_run(workspace, finished_runs):
+    finished_runs(1)
+    workspace.script('before_init abort')
+    workspace.install('scripted', name='t')
+    assert finished_runs(2) == []
+    last = (workspace.root.parent / 'events').read_text().splitlines()[-1]
+    assert json.loads(last)['exit_code'] == 1
