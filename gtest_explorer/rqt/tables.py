@@ -79,8 +79,7 @@ class Table(QtWidgets.QTableView):  # type: ignore[misc]
         header.setDefaultAlignment(QtCore.Qt.AlignmentFlag.AlignLeft)
         for number, column in enumerate(columns):
             header.resizeSection(number, column.width * em)
-            if not column.width:
-                header.setSectionResizeMode(number, QtWidgets.QHeaderView.ResizeMode.Stretch)
+        self._wide_column = [column.width for column in columns].index(0)
         self.selectionModel().currentRowChanged.connect(self._tell)
 
     @property
@@ -94,6 +93,13 @@ class Table(QtWidgets.QTableView):  # type: ignore[misc]
         self.content.endResetModel()
         if rows and current is not None:
             self.setCurrentIndex(self.content.index(current, 0))
+
+    def resizeEvent(self, event: Any) -> None:
+        """Qt's own stretching would squeeze the column that matters most down to nothing."""
+        super().resizeEvent(event)
+        header, em = self.horizontalHeader(), self.fontMetrics().height()
+        others = header.length() - header.sectionSize(self._wide_column)
+        header.resizeSection(self._wide_column, max(14 * em, self.viewport().width() - others))
 
     def _tell(self) -> None:
         if self.current is not None:

@@ -33,7 +33,6 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         header, em = self.header(), self.fontMetrics().height()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
-        header.resizeSection(1, 9 * em)
         header.resizeSection(2, 4 * em)
         self.expanded.connect(lambda index: self._remember(index, True))
         self.collapsed.connect(lambda index: self._remember(index, False))
@@ -59,6 +58,12 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         if item := self.tests.tree.by_id.get(case_id):
             self.setCurrentIndex(self.tests.index_of(item))
             self.scrollTo(self.currentIndex())
+
+    def resizeEvent(self, event: Any) -> None:
+        """In a narrow dock, the names matter more than the counts."""
+        super().resizeEvent(event)
+        em = self.fontMetrics().height()
+        self.header().resizeSection(1, min(max(4 * em, self.width() - 21 * em), 13 * em))
 
     def paintEvent(self, event: Any) -> None:
         # Through Python, the GIL is taken once, and not from busy threads again for each cell.
