@@ -77,11 +77,9 @@ def from_pip(*pins):
 
 def clone(destination):
     """A git repository of the working tree, uncommitted changes included."""
-    listing = ['git', 'ls-files', '-z', '--cached', '--others', '--exclude-standard']
-    for name in subprocess.check_output(listing, cwd=REPOSITORY, text=True).split('\0')[:-1]:
-        if os.path.lexists(REPOSITORY / name):
-            (destination / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(REPOSITORY / name, destination / name, follow_symlinks=False)
+    lines = (REPOSITORY / '.gitignore').read_text().split()
+    ignored = shutil.ignore_patterns('.git', *(Path(line).name for line in lines))
+    shutil.copytree(REPOSITORY, destination, symlinks=True, ignore=ignored)
     identity = ('-c', 'user.name=compat', '-c', 'user.email=compat@gtest-explorer.example')
     for words in (['init', '--quiet'], ['add', '--all'], ['commit', '--quiet', '--message=all']):
         call('git', *identity, *words, cwd=destination)

@@ -115,6 +115,18 @@ def test_services_answer_among_waiting_calls_and_too_many_runs_are_refused(serve
     assert {client.wait(each).state for each in waiting} == {RunState.CANCELLED}
 
 
+def test_services_answer_during_a_discovery(serve, workspace):
+    client = serve('S.a')
+    workspace.script('listing log await=go', 'S.a', 'S.new')
+    refreshed = client.discover(refresh=True)
+    wait_until(workspace.log)
+    assert not client.wait(client.cancel())
+    assert ids(client) == ['p/t::S.a']
+    assert not refreshed.done()
+    workspace.write('go', '')
+    assert len(client.wait(refreshed).cases) == 2
+
+
 def test_a_rebuild_is_announced_once_runs_have_ended(serve, workspace):
     client = serve('S.a log await=go')
     revision = client.catalog.revision
