@@ -87,6 +87,7 @@ def test_a_gigabyte_on_one_line_keeps_its_head_and_tail(workspace):
 
 def start_hanging_run(workspace, *flags):
     workspace.scripted('S.a', 'S.b child=setsid pid hang', 'S.c', 'S.d')
+    workspace.command = ('env', '--default-signal=HUP', *workspace.command)  # Even under nohup.
     process = workspace.start('run', '--json', '--mode', 'case', '-j', 1, *flags)
     wait_until(lambda: len(workspace.log()) == 2)
     return process
