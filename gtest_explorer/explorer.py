@@ -21,7 +21,7 @@ from gtest_explorer.results import RunState, Summary
 from gtest_explorer.running.executor import ProcessExecutor
 from gtest_explorer.running.job import Job
 from gtest_explorer.running.ordering import needed_fixtures
-from gtest_explorer.running.plan import make_plan
+from gtest_explorer.running.plan import make_plan, unselected_warnings
 from gtest_explorer.running.policies import Policies, pinned_domain
 from gtest_explorer.running.resources import Resources
 from gtest_explorer.running.run import Run, RunRequest
@@ -134,13 +134,14 @@ class Explorer:
         summary = self._new_summary(
             len(listing.cases) * rounds, len(listing.cases_by_target()), notes
         )
+        warnings = (*unselected_warnings(plan, listing), *policies.problems(selection))
         run = Run(
             RunRequest(
                 summary,
                 plan,
                 options,
                 estimates,
-                (*listing.problems, *plan.problems, *policies.problems(selection)),
+                (*listing.problems, *warnings),
                 urgent=self.history.failed_cases() if options.failed_first else (),
                 slice_seconds=None if self._server_domain is None else _SHARED_SLICE_SECONDS,
             )

@@ -27,8 +27,7 @@ from gtest_explorer.text import printable
 
 
 def execute(arguments: Namespace) -> ExitCode:
-    if arguments.junit:
-        JUnitReporter(Path(arguments.junit)).claim()
+    _claim_report(arguments)
     selection, options = selection_of(arguments), options_of(arguments)
     with open_backend(arguments) as backend:
         start = partial(backend.start, selection, options, refresh=arguments.refresh)
@@ -38,11 +37,15 @@ def execute(arguments: Namespace) -> ExitCode:
         return code
 
 
+def _claim_report(arguments: Namespace) -> None:
+    if arguments.junit:
+        JUnitReporter(Path(arguments.junit)).claim()
+
+
 def _run_once(arguments: Namespace, backend: Backend, start: Callable[[], RunHandle]) -> ExitCode:
     reporters: list[Reporter] = [JsonReporter(sys.stdout)] if arguments.json else []
     if arguments.junit:
-        reporters.append(junit := JUnitReporter(Path(arguments.junit)))
-        junit.claim()
+        reporters.append(JUnitReporter(Path(arguments.junit)))
     try:
         run = start()
     except EmptySelection as empty:
@@ -94,6 +97,7 @@ def _watch(
         if announced:
             print_problems(problem for problem in catalog.problems if problem not in known)
             continue
+        _claim_report(arguments)
         start = partial(explorer.start, catalog, narrowed, options)
         if _run_once(arguments, backend, start) == ExitCode.INTERRUPTED:
             raise Interrupted('interrupted')

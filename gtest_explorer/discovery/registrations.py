@@ -122,12 +122,10 @@ class Sorter:
         if not registration.resolved:
             return self._unresolved(whole)
         may_launch = declared or _is_launcher(command)
-        for index, word in enumerate(command):
+        for index, word in enumerate(command if may_launch else command[:1]):
             path = os.path.normpath(os.path.join(launch.cwd, word))
             if word.startswith('-') or not self._is_test_binary(path, launch, declared, index):
                 continue
-            if index and not may_launch:
-                break
             launcher, args = tuple(command[:index]), tuple(command[index + 1 :])
             launch = replace(launch, program=path, args=args, launcher=launcher)
             name = whole.name if wrapped else os.path.basename(path)

@@ -15,16 +15,6 @@ class Plan:
     jobs: tuple[Job, ...]
     # The cases that need no process.
     skipped: tuple[CaseResult, ...]
-    whole: frozenset[str]
-
-    @property
-    def problems(self) -> list[Problem]:
-        message = 'all its cases are executed, selected or not: its CTest rule is about them all'
-        return [
-            Problem(Severity.WARNING, job.target.id, message)
-            for job in self.jobs
-            if job.as_registered and job.target.id not in self.whole and job.target.cases[1:]
-        ]
 
 
 def make_plan(listing: Listing, policies: Policies, estimates: Estimates, slots: int) -> Plan:
@@ -55,8 +45,16 @@ def make_plan(listing: Listing, policies: Policies, estimates: Estimates, slots:
     ]
     automatic = [job for job in unsplit if job.policy.mode is Mode.AUTO]
     other_work = sum(job.estimate for job in fixed)
-    jobs = (*fixed, *balance(automatic, other_work, estimates, slots))
-    return Plan(jobs, tuple(skipped), listing.whole)
+    return Plan((*fixed, *balance(automatic, other_work, estimates, slots)), tuple(skipped))
+
+
+def unselected_warnings(plan: Plan, listing: Listing) -> list[Problem]:
+    message = 'all its cases are executed, selected or not: its CTest rule is about them all'
+    return [
+        Problem(Severity.WARNING, job.target.id, message)
+        for job in plan.jobs
+        if job.as_registered and job.target.id not in listing.whole and len(job.target.cases) > 1
+    ]
 
 
 def why_skipped(case: Case, policy: Policy) -> str:
