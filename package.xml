@@ -36,7 +36,6 @@
   <exec_depend>rqt_gui_py</exec_depend>
 
   <test_depend>ament_cmake_pytest</test_depend>
-  <test_depend>gdb</test_depend>
   <test_depend>gtest</test_depend>
   <test_depend>launch_testing</test_depend>
   <test_depend>launch_testing_ament_cmake</test_depend>

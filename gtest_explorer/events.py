@@ -98,11 +98,17 @@ class RunHandle(Protocol):
 class EventStream:
     """Hands events to one reader. Writers never wait: past a backlog, only output is dropped."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, gathers: bool = False) -> None:
+        """With `gathers`, a longer run waits a little longer to make each batch."""
+        self._most_gathering = _MAX_GATHER_SECONDS if gathers else 0
         self._arrived = threading.Condition()
         self._events: list[Event] = []
         self._unread_output = 0
         self._has_ended = False
+
+    @property
+    def unread(self) -> int:
+        return len(self._events)
 
     def put(self, events: Iterable[Event]) -> None:
         with self._arrived:
@@ -121,7 +127,7 @@ class EventStream:
         began = time.monotonic()
         while True:
             # Each batch costs a commit and a redraw, so a longer run gathers more into one.
-            time.sleep(min(_MAX_GATHER_SECONDS, (time.monotonic() - began) / 50))
+            time.sleep(min(self._most_gathering, (time.monotonic() - began) / 50))
             with self._arrived:
                 if not self._events:
                     self._arrived.wait(0.1)

@@ -1,21 +1,21 @@
 """The engine's one entry point, used by every front end."""
 
-import os
 import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
 from gtest_explorer.discovery.watching import wait_for_change
 from gtest_explorer.errors import ExplorerError
-from gtest_explorer.events import Event, ProblemFound, RunFinished
+from gtest_explorer.events import Event
 from gtest_explorer.history.queries import History
 from gtest_explorer.history.recorder import Recorder
 from gtest_explorer.model import Catalog, Listing, Problem, Severity, Target
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.patterns import Pattern
 from gtest_explorer.reruns import narrow_by_history, run_fingerprint
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.running.executor import ProcessExecutor
@@ -29,9 +29,11 @@ from gtest_explorer.running.scheduler import Scheduler
 from gtest_explorer.running.splitting import Estimates
 from gtest_explorer.selection import EmptySelection, select
 from gtest_explorer.settings.loading import load_settings
-from gtest_explorer.settings.model import Settings, SettingsSource
+from gtest_explorer.settings.model import SettingsSource
 from gtest_explorer.system.domains import DomainPool
+from gtest_explorer.system.limits import usable_slots
 from gtest_explorer.system.supervisor import Supervisor
+from gtest_explorer.system.threads import start_thread
 
 _SHARED_SLICE_SECONDS = 2.0
 
@@ -43,18 +45,13 @@ class LocalRun:
     _run: Run
     _scheduler: Scheduler
     _recorder: Recorder
-    _history: History
 
     def events(self) -> Iterator[list[Event]]:
         """Each batch is in the history by the time that it is yielded."""
-        for batch in self._run.stream.batches():
-            self._recorder.record(batch)
-            if warning := self._history.database.take_warning():
-                place = len(batch) - bool(batch and type(batch[-1]) is RunFinished)
-                batch.insert(place, ProblemFound(Problem(Severity.WARNING, '', warning)))
-            yield batch
+        return self._run.recorded.batches()
 
     def cancel(self) -> None:
+        self._recorder.hurry()
         self._scheduler.cancel(self._run)
 
 
@@ -66,10 +63,11 @@ class Explorer:
         self._source = source
         self._server_domain = server_domain
         self.workspaces = name_workspaces(load_settings(source))
-        self.slots = min(_slots(settings) for settings in self.workspaces.values())
+        self.slots = usable_slots(settings.concurrency for settings in self.workspaces.values())
         self.history = History(settings.root for settings in self.workspaces.values())
         self.supervisor = Supervisor()
         self.domains = DomainPool()
+        self._relays: list[threading.Thread] = []
 
     def __enter__(self) -> 'Explorer':
         return self
@@ -80,6 +78,8 @@ class Explorer:
     def close(self) -> None:
         if '_scheduler' in vars(self):
             self._scheduler.close()
+        for relay in self._relays:
+            relay.join()
         self.supervisor.close()
         self.history.database.close()
 
@@ -119,9 +119,12 @@ class Explorer:
         return select(self._discoverer.add_namespaces(catalog, wanted), selection)
 
     def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
+        catalog = self._with_fresh_listings(catalog, selection)
         listing, notes = narrow_by_history(select(catalog, selection), options, self.history)
         if not listing.cases:
-            raise EmptySelection(listing)
+            warning = self.history.database.take_warning()
+            warned = [Problem(Severity.WARNING, '', warning)] if warning else []
+            raise EmptySelection(replace(listing, problems=(*listing.problems, *warned)))
         policies = self._policies(catalog, options)
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
         plan = make_plan(listing, policies, estimates, self.slots)
@@ -148,8 +151,23 @@ class Explorer:
         )
         recorder = self._recorder(summary, listing, options, fixtures)
         taken = {*map(pinned_domain, catalog.targets), self._server_domain}
-        self._scheduler.submit(run, {domain for domain in taken if domain is not None})
-        return LocalRun(summary, listing, run, self._scheduler, recorder, self.history)
+        scheduler = self._scheduler
+        relay = start_thread(partial(recorder.relay, run.stream, run.recorded), 'history')
+        self._relays = [relay, *(each for each in self._relays if each.is_alive())]
+        scheduler.submit(run, {domain for domain in taken if domain is not None})
+        return LocalRun(summary, listing, run, scheduler, recorder)
+
+    def _with_fresh_listings(self, catalog: Catalog, selection: Selection) -> Catalog:
+        """List again the targets whose new cases could escape an exclusion or an override.
+
+        A cache cannot see cases that come from a data file, and otherwise they run unannounced.
+        """
+        if not (selection.exclude or any(each.overrides for each in self.workspaces.values())):
+            return catalog
+        whole = select(catalog, replace(selection, exclude=())).whole
+        excluded = [Pattern(text, catalog) for text in selection.exclude]
+        wanted = {id_ for id_ in whole if not any(each.covers(id_) for each in excluded)}
+        return self._discoverer.relist_in(catalog, wanted)
 
     def _policies(self, catalog: Catalog, options: RunOptions) -> Policies:
         return Policies(catalog, self.workspaces, options, self._server_domain is not None)
@@ -183,8 +201,4 @@ class Explorer:
         executor = ProcessExecutor(
             self.supervisor, lambda target: self._discoverer.relist(target), self._server_domain
         )
-        return Scheduler(self.slots, Resources(self.slots, self.domains), executor)
-
-
-def _slots(settings: Settings) -> int:
-    return settings.concurrency or len(os.sched_getaffinity(0))
+        return Scheduler(Resources(self.slots, self.domains), executor)

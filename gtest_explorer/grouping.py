@@ -1,17 +1,25 @@
 """Arranges cases in a tree, for the terminal and the panels alike."""
 
+import math
 import os
+import re
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import lru_cache
+from typing import Any
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Grouping, Listing, Target
 
 GROUP_BY = ('executable', 'namespace', 'name')
 NEST_BY = ('folder', 'suite', 'split')
-_SPLIT_SECONDS = 1.0
+_MAX_EXPRESSION = 1000
+# Compiling an expression takes time and memory in proportion to its counts, multiplied.
+_MAX_REPEATS = 100_000
+# A target's names may take this long to split, and a little more for each name.
+_SPLIT_SECONDS, _SECONDS_PER_NAME = 1.0, 0.0005
 
 
 class Kind(Enum):
@@ -91,25 +99,38 @@ def splitter(grouping: Grouping) -> Callable[[Case], list[str]]:
     return lambda case: [part for part in cut(case.full_name) if part] or [case.full_name]
 
 
-@lru_cache(maxsize=32)
 def _cutter(separator: str, is_regex: bool) -> Callable[[str], list[str]]:
     if not is_regex:
         return lambda name: name.split(separator)
-    import regex  # Slow to import, and rarely needed.
-
-    try:
-        expression = regex.compile(separator)
-    except regex.error as error:
-        raise UsageError(f'{separator!r} is not a regular expression: {error}') from None
+    expression, seconds_left = _compile(separator), _SPLIT_SECONDS
 
     def cut(name: str) -> list[str]:
+        nonlocal seconds_left
+        began = time.thread_time()
         try:
-            # Captured groups are separators, not levels.
-            return expression.split(name, timeout=_SPLIT_SECONDS)[:: expression.groups + 1]
+            parts: list[str] = expression.split(name, timeout=max(seconds_left, _SECONDS_PER_NAME))
         except TimeoutError:
             raise UsageError(f'split_by {separator!r} takes too long; simplify it') from None
+        seconds_left += _SECONDS_PER_NAME - (time.thread_time() - began)
+        # Captured groups are separators, not levels.
+        return parts[:: expression.groups + 1]
 
     return cut
+
+
+@lru_cache(maxsize=32)
+def _compile(expression: str) -> Any:
+    import regex  # Slow to import, and rarely needed.
+
+    if len(expression) > _MAX_EXPRESSION:
+        raise UsageError(f'it is longer than the limit of {_MAX_EXPRESSION:,} characters')
+    counts = re.findall(r'\{\s*(\d+)', expression)
+    if math.prod(max(1, int(count)) for count in counts) > _MAX_REPEATS:
+        raise UsageError(f'its counts multiply to more than the limit of {_MAX_REPEATS:,} repeats')
+    try:
+        return regex.compile(expression)
+    except (regex.error, RecursionError) as error:
+        raise UsageError(f'{expression!r} is not a regular expression: {error}') from None
 
 
 def _levels(case: Case, parts: list[str], target: Target, grouping: Grouping) -> tuple[Level, ...]:

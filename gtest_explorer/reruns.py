@@ -28,6 +28,8 @@ def narrow_by_history(
         listing = replace(listing, cases=cases, whole=listing.whole - same, advice=advice)
     if options.failed_only and listing.cases:
         failed, troubled = history.failed_cases(), history.troubled_targets()
+        if history.database.has_lost_runs:
+            return listing, (*notes, '--failed runs everything, as the history cannot be read')
         cases = tuple(c for c in listing.cases if c.id in failed or c.target_id in troubled)
         advice = 'None of these cases failed the last time that it ran.'
         listing = replace(listing, cases=cases, whole=listing.whole & troubled, advice=advice)

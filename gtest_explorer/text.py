@@ -6,7 +6,9 @@ from collections import deque
 # Of a result's output, reports and the history keep this much of the head and of the tail.
 KEPT_OUTPUT = 32 * 1024
 _COLOUR = re.compile(r'\x1b\[[0-9;]*m')
-_UNPRINTABLE = re.compile('[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]')
+# These change the direction of the text around them, or break its line.
+_REORDERING = '\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069'
+_UNPRINTABLE = re.compile(f'[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff{_REORDERING}]')
 
 
 class BoundedText:

@@ -1,5 +1,6 @@
 """Start a server and the explorer panel. Closing the panel stops both."""
 
+import os
 from pathlib import Path
 
 from launch import LaunchDescription
@@ -7,7 +8,7 @@ from launch.actions import IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
-from gtest_explorer.ros.launching import discovery_variables
+from gtest_explorer.system.ros_environment import discovery_variables
 
 
 def start_panel(context):
@@ -18,7 +19,7 @@ def start_panel(context):
             package='gtest_explorer',
             executable='gui',
             arguments=['--server', server],
-            additional_env=discovery_variables(remote=given['remote'] == 'true'),
+            additional_env=discovery_variables(os.environ, remote=given['remote'] == 'true'),
             on_exit=Shutdown(),
         )
     ]

@@ -1,11 +1,14 @@
 """Start the gtest_explorer server, visible on this machine only unless remote:=true."""
 
+import os
+
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from gtest_explorer.ros.launching import SERVER_ARGUMENTS, discovery_variables
+from gtest_explorer.ros.launching import SERVER_ARGUMENTS
+from gtest_explorer.system.ros_environment import discovery_variables
 
 
 def start_server(context):
@@ -22,7 +25,7 @@ def start_server(context):
             name=given['name'],
             namespace=given['namespace'],
             parameters=[parameters],
-            additional_env=discovery_variables(remote=given['remote'] == 'true'),
+            additional_env=discovery_variables(os.environ, remote=given['remote'] == 'true'),
             output='screen',
         )
     ]

@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite('recorder', 'snapshots', 'support', 'toolbox')
+# Before any message is imported: some distributions read it once.
+os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None)
 settings.load_profile('seeded')
 
@@ -13,6 +17,8 @@ def private_state(tmp_path, monkeypatch):
         (tmp_path / variable).mkdir()
         monkeypatch.setenv(variable, str(tmp_path / variable))
     monkeypatch.setenv('ROS_AUTOMATIC_DISCOVERY_RANGE', 'LOCALHOST')
+    if os.environ.get('ROS_DISTRO') == 'humble':
+        monkeypatch.setenv('ROS_LOCALHOST_ONLY', '1')
     monkeypatch.setenv('ROS_LOG_DIR', str(tmp_path / 'ros_log'))
 
 
@@ -46,3 +52,10 @@ def start_server(workspace, domain):
     for server in servers:
         server.stop()
         assert 'Traceback' not in server.log, server.log
+
+
+@pytest.fixture
+def unprivileged(workspace):
+    """Makes the workspace's command obey file permissions, which root does not."""
+    if os.geteuid() == 0:
+        workspace.command = ('setpriv', '--bounding-set=-all', *workspace.command)

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import argparse
+import itertools
 import re
 import shlex
 from collections.abc import Sequence
@@ -31,12 +32,21 @@ _OPTIONAL_NUMBERS = {
 _PATTERN_HELP = 'an id, FILE or FILE:LINE, a glob, or a part of an id'
 
 
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version  # Slow to import.
+
+        print(PROGRAM, version('gtest_explorer'))
+        parser.exit()
+
+
 def make_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         PROGRAM,
         description='Find, run and debug the Google Test cases of a built workspace.',
         epilog=f'Options follow the command: see `{PROGRAM} COMMAND --help`.',
     )
+    parser.add_argument('--version', action=_ShowVersion, nargs=0, help='print the version')
     return parser, add_commands(parser)
 
 
@@ -68,7 +78,7 @@ def add_commands(parser: Any) -> dict[str, argparse.ArgumentParser]:
 def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
     parser, commands = make_parser()
     words = list(words)
-    if words[:1] in (['-h'], ['--help']):
+    if words[:1] in (['-h'], ['--help'], ['--version']):
         parser.parse_args(words[:1])
     name = words.pop(0) if words and words[0] in commands else 'list'
     trailing: list[str] = []
@@ -89,6 +99,13 @@ def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
     if trailing and name != 'debug':
         arguments.patterns = [*getattr(arguments, 'patterns', ()), *trailing]
     return arguments
+
+
+def report_named_in(words: Sequence[str]) -> str:
+    """Return the file that `run --junit` names, even among words that cannot be parsed."""
+    split = [part for word in words for part in re.split('(?<=^--junit)=', word)]
+    files = [after for word, after in itertools.pairwise(split) if word == '--junit']
+    return files[-1] if files and 'run' in words and not files[-1].startswith('-') else ''
 
 
 def _workspace_options(parser: argparse.ArgumentParser) -> None:
@@ -133,8 +150,8 @@ def _selection_options(parser: argparse.ArgumentParser, count: str) -> Any:
 def _list(parser: argparse.ArgumentParser) -> None:
     _selection_options(parser, '*')
     add = parser.add_argument
-    add('--group-by', choices=GROUP_BY, help='the top levels')
-    add('--nest-by', choices=NEST_BY, help='the levels below those')
+    add('--group-by', type=str.lower, choices=GROUP_BY, help='the top levels')
+    add('--nest-by', type=str.lower, choices=NEST_BY, help='the levels below those')
     add('--explain', action='store_true', help='say what was found or left out, and why')
 
 
@@ -145,7 +162,12 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add('--run-disabled', action='store_true', help='run DISABLED_ cases too')
     add = parser.add_argument_group('running').add_argument
     add('-j', '--jobs', type=int, metavar='N', help='processes at once (default: one per CPU)')
-    add('--mode', choices=[mode.value for mode in Mode], help='how cases share processes')
+    add(
+        '--mode',
+        type=str.lower,
+        choices=[mode.value for mode in Mode],
+        help='how cases share processes',
+    )
     add('--timeout', type=float, metavar='SECONDS', help='the limit for each case; 0 is none')
     add('--retries', type=int, metavar='N', help='try a bad case again; a pass is then flaky')
     add('--repeat', type=int, metavar='N', help='run everything N times')

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from gtest_explorer.cli.following import passing_on_ctrl_z
 from gtest_explorer.cli.requests import source_of
 from gtest_explorer.errors import UsageError
 from gtest_explorer.events import RunHandle
@@ -65,7 +66,7 @@ class LocalBackend:
 
 @contextmanager
 def local_backend(arguments: Namespace) -> Iterator[LocalBackend]:
-    with Explorer(source_of(arguments)) as explorer:
+    with Explorer(source_of(arguments)) as explorer, passing_on_ctrl_z(explorer.supervisor):
         yield LocalBackend(explorer)
 
 

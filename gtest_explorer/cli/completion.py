@@ -18,14 +18,14 @@ def complete_cases(prefix: str, parsed_args: argparse.Namespace, **_: object) ->
 
 
 def _cached(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
-    from gtest_explorer.discovery.cache import IDS_FILE, workspace_cache
+    from gtest_explorer.discovery.cache import IDS_FILE, Cache
     from gtest_explorer.settings.loading import workspace_roots
     from gtest_explorer.settings.model import SettingsSource
 
     try:
         root = workspace_roots(SettingsSource(tuple(arguments.workspace or ())))[0]
-        text = os.fsdecode((workspace_cache(root) / IDS_FILE).read_bytes())
-    except (OSError, ExplorerError):
+        text = os.fsdecode(Cache(root).read(IDS_FILE))
+    except ExplorerError:
         return [], []
     packages, _, ids = text.partition('\n\n')
     return packages.split('\n'), ids.split('\n')

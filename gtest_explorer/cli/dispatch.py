@@ -4,11 +4,14 @@ import gc
 import importlib
 import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from gtest_explorer.cli import arguments
-from gtest_explorer.cli.following import STOP_SIGNALS, discard_output, on_signals
+from gtest_explorer.cli.following import STOP_SIGNALS, on_signals
+from gtest_explorer.cli.streams import discard_if_blocked, discard_output, open_closed_streams
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, NothingSelected
 from gtest_explorer.text import printable
 
@@ -18,18 +21,20 @@ def dispatch(words: Sequence[str], *, in_colcon: bool) -> int:
         import argcomplete
 
         argcomplete.autocomplete(arguments.make_parser()[0])
+    open_closed_streams()
     # Under PYTHONUNBUFFERED, Python drops the rest of a write that a signal has cut short.
     sys.stdout = open(1, 'w', errors='backslashreplace', closefd=False)  # noqa: SIM115
     # A large run makes millions of lasting objects, which the default would scan again and again.
     gc.set_threshold(200_000, 20, 100)
     try:
         with on_signals(STOP_SIGNALS, _interrupt):
-            parsed = arguments.parse(words, in_colcon=in_colcon)
+            parsed = _parse(words, in_colcon)
             command = importlib.import_module(f'gtest_explorer.cli.{parsed.command}_command')
             code = int(command.execute(parsed))
             sys.stdout.flush()
             return code
-    except Interrupted:
+    except (Interrupted, KeyboardInterrupt):
+        discard_if_blocked()
         return int(ExitCode.INTERRUPTED)
     except BrokenPipeError:
         discard_output()
@@ -42,6 +47,18 @@ def dispatch(words: Sequence[str], *, in_colcon: bool) -> int:
         discard_output()
         print(f'error: {printable(str(error))}', file=sys.stderr)
         return int(ExitCode.FAILED)
+
+
+def _parse(words: Sequence[str], in_colcon: bool) -> Namespace:
+    try:
+        return arguments.parse(words, in_colcon=in_colcon)
+    except SystemExit as exit_:
+        if exit_.code and (file := arguments.report_named_in(words)):
+            from gtest_explorer.reporting.junit import JUnitReporter
+
+            JUnitReporter(Path(file)).claim()
+        sys.stdout.flush()
+        raise
 
 
 def _interrupt() -> NoReturn:

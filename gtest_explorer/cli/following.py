@@ -1,16 +1,15 @@
 """Feeds a run's events to reporters, and turns signals and a closed pipe into cancellation."""
 
 import errno
-import os
-import select
 import signal
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
+from gtest_explorer.cli.streams import discard_output, reader_has_gone, slow_reader_limit
 from gtest_explorer.errors import ExitCode, ExplorerError
 from gtest_explorer.events import Event, RunFinished, RunHandle
+from gtest_explorer.system.supervisor import Supervisor
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -40,24 +39,41 @@ def follow(
 ) -> ExitCode:
     code = ExitCode.FAILED
     fault: OSError | None = None
-    with on_signals(signals, run.cancel), ExitStack() as stack:
+    was_signalled = False
+
+    def stop() -> None:
+        nonlocal was_signalled
+        was_signalled = True
+        run.cancel()
+        limit_waiting()
+
+    with slow_reader_limit() as limit_waiting, on_signals(signals, stop), ExitStack() as stack:
         for reporter in reporters:
             stack.callback(reporter.close)
         for batch in run.events():
             faults = [_deliver(reporter, batch) for reporter in reporters]
-            faults += [BrokenPipeError()] if not batch and _reader_has_gone() else []
+            faults += [BrokenPipeError()] if not batch and reader_has_gone() else []
             if not fault and (fault := next(filter(None, faults), None)):
                 run.cancel()
             if batch and type(batch[-1]) is RunFinished:
                 code = batch[-1].summary.exit_code
     if fault and fault.errno in (errno.ENOSPC, errno.EDQUOT):
         raise ExplorerError(f'cannot write the output: {fault.strerror}')
-    return ExitCode.INTERRUPTED if fault else code
+    return ExitCode.INTERRUPTED if fault or was_signalled else code
 
 
-def discard_output() -> None:
-    """Send what is still to be printed nowhere, so that Python's last flush cannot fail."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+@contextmanager
+def passing_on_ctrl_z(supervisor: Supervisor) -> Iterator[None]:
+    """Suspend the tests with the explorer. Ctrl-Z does not reach their sessions."""
+
+    def suspend() -> None:
+        with supervisor.suspended():
+            handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGTSTP)  # This returns when the shell continues us.
+            signal.signal(signal.SIGTSTP, handler)
+
+    with on_signals([signal.SIGTSTP], suspend):
+        yield
 
 
 def _deliver(reporter: Reporter, batch: list[Event]) -> OSError | None:
@@ -67,9 +83,3 @@ def _deliver(reporter: Reporter, batch: list[Event]) -> OSError | None:
         discard_output()
         return error
     return None
-
-
-def _reader_has_gone() -> bool:
-    poll = select.poll()
-    poll.register(sys.stdout, select.POLLERR)
-    return any(flags & select.POLLERR for _, flags in poll.poll(0))

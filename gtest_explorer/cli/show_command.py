@@ -8,7 +8,8 @@ from functools import partial
 from gtest_explorer.cli.backend import Backend, LocalBackend, open_backend
 from gtest_explorer.cli.printing import print_lines, print_warnings
 from gtest_explorer.cli.requests import rerun_command
-from gtest_explorer.errors import ExitCode, NothingSelected, UsageError
+from gtest_explorer.errors import ExitCode, ExplorerError, NothingSelected, UsageError
+from gtest_explorer.history.database import Database
 from gtest_explorer.model import package_of
 from gtest_explorer.options import Selection
 from gtest_explorer.reporting import json_output, stored
@@ -25,8 +26,14 @@ def execute(arguments: Namespace) -> ExitCode:
                 _show_run(arguments, backend)
         finally:
             if isinstance(backend, LocalBackend):
-                print_warnings([backend.explorer.history.database.take_warning()])
+                _report_history_faults(backend.explorer.history.database)
     return ExitCode.OK
+
+
+def _report_history_faults(database: Database) -> None:
+    if database.is_in_memory:
+        raise ExplorerError(database.take_warning())
+    print_warnings([database.take_warning()])
 
 
 def _is_wanted(arguments: Namespace, case_id: str) -> bool:

@@ -21,8 +21,9 @@ class GtestExploreVerb(VerbExtensionPoint):  # type: ignore[misc]
 
             add_commands(parser)
             return
-        # With no option prefix, every word reaches the parser that the standalone command uses.
-        parser.prefix_chars = '\0'
+        # No word is an option here, so all reach the parser that the standalone command uses.
+        # Options that other extensions add to this parser, such as --mixin, keep their defaults.
+        parser._parse_optional = lambda word: None
         parser.add_argument('words', nargs=argparse.REMAINDER)
         # colcon would write a log folder into the workspace, and move log/latest.
         parser.set_defaults(log_base=os.devnull)

@@ -2,8 +2,10 @@
 
 import json
 import time
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,51 +13,60 @@ from gtest_explorer.system.files import cache_directory, digest, replacing, stam
 
 # The packages, an empty line, and the case ids of the last whole discovery.
 IDS_FILE = 'ids'
-_FORMAT = 1
+_FORMAT = 2
 _MAX_AGE = 30 * 24 * 3600
-
-
-def workspace_cache(root: str) -> Path:
-    return cache_directory() / digest(_FORMAT, root)
 
 
 class Cache:
     """A cache that cannot be read or written only costs time, and `failure` says why."""
 
     def __init__(self, root: str, *, refresh: bool = False) -> None:
-        self.folder = workspace_cache(root)
+        self._root = root
         self.failure = ''
         self._refresh = refresh
 
     def get(self, key: tuple[object, ...]) -> Any:
         if self._refresh:
             return None
-        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-            entry = json.loads(self._path(key).read_bytes())
+        checksum, _, content = self.read(_file_of(key)).partition(b'\n')
+        if content and checksum == b'%d' % zlib.crc32(content):
+            entry = json.loads(content)
             if all(stamp(path) == value for path, value in entry['stamps'].items()):
                 return entry['value']
         return None
 
     def put(self, key: tuple[object, ...], value: object, stamps: Mapping[str, str]) -> None:
         """Store `value`. Take the `stamps` before reading the files that it came from."""
-        self.write(self._path(key), json.dumps({'stamps': stamps, 'value': value}).encode())
+        content = json.dumps({'stamps': stamps, 'value': value}).encode()
+        self.write(_file_of(key), b'%d\n%b' % (zlib.crc32(content), content))
 
     def forget(self, key: tuple[object, ...]) -> None:
         with suppress(OSError):
-            self._path(key).unlink()
+            (self._folder / _file_of(key)).unlink()
 
-    def write(self, path: Path, content: bytes) -> None:
+    def read(self, name: str) -> bytes:
+        """Return the content of a file in the cache, or nothing."""
+        with suppress(OSError):
+            return (self._folder / name).read_bytes()
+        return b''
+
+    def write(self, name: str, content: bytes) -> None:
         try:
-            with replacing(path) as file:
+            with replacing(self._folder / name) as file:
                 file.write(content)
         except OSError as error:
-            self.failure = f'listings cannot be cached in {self.folder}: {error.strerror}'
+            self.failure = f'listings cannot be cached: {error}'
 
     def prune(self) -> None:
         with suppress(OSError):
-            for path in self.folder.iterdir():
+            for path in self._folder.iterdir():
                 if time.time() - path.stat().st_mtime > _MAX_AGE:
                     path.unlink()
 
-    def _path(self, key: tuple[object, ...]) -> Path:
-        return self.folder / f'{digest(*key)}.json'
+    @cached_property
+    def _folder(self) -> Path:
+        return cache_directory() / digest(_FORMAT, self._root)
+
+
+def _file_of(key: tuple[object, ...]) -> str:
+    return f'{digest(*key)}.json'

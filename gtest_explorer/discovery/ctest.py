@@ -11,6 +11,7 @@ from typing import Any
 from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor
 
 _MAX_JSON_BYTES = 256 * 1024 * 1024
@@ -61,7 +62,7 @@ class CTest:
         self, build: str, configuration: str, subject: str, findings: Findings
     ) -> list[Registration]:
         files = _TestFiles()
-        _read_test_files(f'{build}/CTestTestfile.cmake', configuration, files, findings)
+        _read_test_files(f'{build}/CTestTestfile.cmake', configuration, files, subject, findings)
         key = ('ctest', build, configuration, self._settings.ctest_path)
         tests = self._cache.get(key)
         if tests is None:
@@ -135,17 +136,18 @@ def _parse(answer: Path, subject: str, findings: Findings) -> list[Any]:
         return []
 
 
-def _read_test_files(path: str, configuration: str, files: _TestFiles, findings: Findings) -> None:
+def _read_test_files(
+    path: str, configuration: str, files: _TestFiles, subject: str, findings: Findings
+) -> None:
     findings.depend_on(path)
     if path in files.texts:
         return
-    try:
-        text = files.texts[path] = os.fsdecode(Path(path).read_bytes())
-    except OSError:
-        files.texts[path] = ''
-        return
+    files.texts[path] = ''
+    # CTest passes over a file that it cannot read, without a word.
+    with findings.looking_at(subject):
+        files.texts[path] = text_of(path)
     folder = os.path.dirname(path)
-    for command, *forms in _REFERENCE.findall(text):
+    for command, *forms in _REFERENCE.findall(files.texts[path]):
         name = ''.join(forms).replace('${CTEST_CONFIGURATION_TYPE}', configuration)
         other = os.path.normpath(os.path.join(folder, name))
         if command == 'subdirs':
@@ -154,4 +156,4 @@ def _read_test_files(path: str, configuration: str, files: _TestFiles, findings:
             files.includes.append(other)
             if '/Modules/' in other:
                 continue
-        _read_test_files(other, configuration, files, findings)
+        _read_test_files(other, configuration, files, subject, findings)

@@ -2,9 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from gtest_explorer.discovery.cache import IDS_FILE, Cache
@@ -16,6 +15,7 @@ from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains import DomainPool
 from gtest_explorer.system.supervisor import Supervisor
+from gtest_explorer.system.threads import ThreadPool
 
 
 def name_workspaces(settings: Sequence[Settings]) -> dict[str, Settings]:
@@ -45,17 +45,13 @@ class Discoverer:
     def discover(self, wants_package: Callable[[str], bool], *, refresh: bool) -> Catalog:
         catalogs = []
         caches = [Cache(each.root, refresh=refresh) for each in self._workspaces.values()]
-        with ThreadPoolExecutor(self._slots) as pool:
-            try:
-                for (name, settings), cache in zip(self._workspaces.items(), caches, strict=True):
-                    prefix = f'{name}:' if len(self._workspaces) > 1 else ''
-                    discovery = WorkspaceDiscovery(
-                        settings, name, prefix, self._supervisor, self._lister(name), cache, pool
-                    )
-                    catalogs.append(discovery.discover(wants_package))
-            except KeyboardInterrupt:
-                self._supervisor.interrupt()  # Or the pool would wait for a hanging listing.
-                raise
+        with self._pool() as pool:
+            for (name, settings), cache in zip(self._workspaces.items(), caches, strict=True):
+                prefix = f'{name}:' if len(self._workspaces) > 1 else ''
+                discovery = WorkspaceDiscovery(
+                    settings, name, prefix, self._supervisor, self._lister(name), cache, pool
+                )
+                catalogs.append(discovery.discover(wants_package))
         catalog = _combined(catalogs)
         if all(map(wants_package, catalog.packages)):
             _store_ids(catalog, caches[0])
@@ -70,6 +66,18 @@ class Discoverer:
         target = self._lister(target.workspace).list_cases(target, cache, findings)
         return target, [problem for problem in findings.problems if problem.is_error]
 
+    def relist_in(self, catalog: Catalog, target_ids: Collection[str]) -> Catalog:
+        """Return the catalog with those targets listed again, whatever the cache holds."""
+        targets = [t for t in catalog.targets if t.id in target_ids and t.cases]
+        with self._pool() as pool:
+            answers = list(pool.map(self.relist, targets))
+        fresh = {target.id: target for target, _ in answers}
+        return replace(
+            catalog,
+            targets=tuple(fresh.get(target.id, target) for target in catalog.targets),
+            problems=(*catalog.problems, *(each for _, found in answers for each in found)),
+        )
+
     def add_namespaces(self, catalog: Catalog, target_ids: Collection[str]) -> Catalog:
         def add(target: Target) -> Target:
             if target.id not in target_ids or target.state is not TargetState.READY:
@@ -77,8 +85,17 @@ class Discoverer:
             cache = Cache(self._workspaces[target.workspace].root)
             return with_namespaces(target, self._supervisor, cache)
 
-        with ThreadPoolExecutor(self._slots) as pool:
+        with self._pool() as pool:
             return replace(catalog, targets=tuple(pool.map(add, catalog.targets)))
+
+    @contextmanager
+    def _pool(self) -> Iterator[ThreadPool]:
+        with ThreadPool(self._slots, 'discovery') as pool:
+            try:
+                yield pool
+            except KeyboardInterrupt:
+                self._supervisor.interrupt()  # Or the pool would wait for a hanging listing.
+                raise
 
     def _lister(self, workspace: str) -> Lister:
         timeout = self._workspaces[workspace].discovery_timeout
@@ -100,11 +117,8 @@ def _combined(catalogs: list[Catalog]) -> Catalog:
 
 def _store_ids(catalog: Catalog, cache: Cache) -> None:
     """Tab completion reads these, as it has no time to discover."""
-    path = cache.folder / IDS_FILE
     ids = (*sorted(catalog.packages), '', *catalog.cases_by_id)
     content = os.fsencode('\n'.join(ids))
-    with suppress(OSError):
-        if path.read_bytes() == content:
-            return
-    cache.prune()
-    cache.write(path, content)
+    if cache.read(IDS_FILE) != content:
+        cache.prune()
+        cache.write(IDS_FILE, content)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.files import exists
 from gtest_explorer.system.supervisor import Supervisor
 
 _SEPARATORS = {'string': '', 'path_list': ':', 'cmake_list': ';'}
@@ -64,8 +65,9 @@ def workspace_environment(
     scripts = list(settings.setup_scripts)
     workspace_script = os.path.join(settings.install_base, 'setup.bash')
     findings.depend_on(*scripts, workspace_script)
-    if settings.source_workspace and os.path.isfile(workspace_script):
-        scripts.append(workspace_script)
+    with findings.looking_at(subject):
+        if settings.source_workspace and exists(workspace_script):
+            scripts.append(workspace_script)
     timeout = settings.discovery_timeout
     while scripts:
         with supervisor.scratch() as folder:

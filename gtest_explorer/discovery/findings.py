@@ -1,5 +1,7 @@
 """Collects what a discovery has to say besides its targets."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from gtest_explorer.model import Note, Problem, Severity
@@ -25,6 +27,15 @@ class Findings:
     def error(self, subject: str, message: str, output: str = '') -> None:
         output = shorten(output, _MAX_PROBLEM_OUTPUT)
         self.problems.append(Problem(Severity.ERROR, subject, message, output))
+
+    @contextmanager
+    def looking_at(self, subject: str) -> Iterator[None]:
+        """Report a file that the block cannot read as a problem: it may hold or hide tests."""
+        try:
+            yield
+        except OSError as error:
+            what = f'read {error.filename}' if error.filename else 'look for tests'
+            self.error(subject, f'cannot {what}: {error.strerror or error}')
 
     def depend_on(self, *paths: str) -> None:
         """Call this before reading, so that a change in between is noticed later."""

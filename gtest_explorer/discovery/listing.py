@@ -10,19 +10,22 @@ from typing import Any
 
 from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.libraries import LibraryFolders
 from gtest_explorer.discovery.probe import settled_kind
 from gtest_explorer.gtest.filters import is_single_name, union_matcher
 from gtest_explorer.gtest.flags import ALSO_RUN_DISABLED, RunFiles, is_disabled, with_flags
 from gtest_explorer.gtest.xml_files import BadXml, read_listing
 from gtest_explorer.model import Case, Target, TargetState
 from gtest_explorer.sources import locate
-from gtest_explorer.system.domains import DomainPool, domain_of, isolated
-from gtest_explorer.system.elf import FileKind, linked_libraries
+from gtest_explorer.system.domains import DomainPool, domain_of
+from gtest_explorer.system.elf import FileKind, linked_libraries, run_path
 from gtest_explorer.system.files import digest, stamp
+from gtest_explorer.system.ros_environment import isolated
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import plural
 
 _ATTEMPTS = 3
+_LOADER_CACHE = '/etc/ld.so.cache'
 # These differ between shells and calls without saying anything about the tests.
 _VOLATILE_PREFIXES = ('COLCON_', 'COMP_', 'SSH_', 'TERM', 'TMUX', 'VSCODE_', 'XDG_SESSION', '_')
 _VOLATILE = frozenset(
@@ -38,25 +41,30 @@ class Lister:
         self._supervisor = supervisor
         self._domains = domains
         self._timeout = timeout
+        self._folders = LibraryFolders()
 
     def list_cases(self, target: Target, store: Cache, findings: Findings) -> Target:
         """Return the target with its cases, or marked as broken."""
+        with findings.looking_at(target.id):
+            return self._list_cases(target, store, findings)
+        return replace(target, state=TargetState.BROKEN, cases=())
+
+    def _list_cases(self, target: Target, store: Cache, findings: Findings) -> Target:
         command = target.command
         findings.depend_on(command.program)
         key = ('listing', target.id, command.argv, command.cwd, bool(target.filters))
         listing = store.get(key)
-        cached = listing is not None and _is_current(listing, target)
+        cached = listing is not None and self._is_current(listing, target, findings)
         if not cached:
             listing = self._ask_settled(target, findings)
             if listing is None:
                 store.forget(key)
-                return replace(target, state=TargetState.BROKEN)
+                return replace(target, state=TargetState.BROKEN, cases=())
         findings.inputs.update(listing['stamps'])
+        settings_part = target.fingerprint.partition('+')[0]
+        binary_part = digest(sorted(listing['stamps'].items()), listing['names'])
         target = replace(
-            _with_cases(target, listing['cases']),
-            fingerprint=digest(
-                target.fingerprint, sorted(listing['stamps'].items()), listing['names']
-            ),
+            _with_cases(target, listing['cases']), fingerprint=f'{settings_part}+{binary_part}'
         )
         # With nothing to run, no run would notice the cases that a data file adds later.
         if all(case.disabled or case.skip_reason for case in target.cases):
@@ -65,6 +73,16 @@ class Lister:
             store.put(key, listing, listing['stamps'])
         _explain(target, cached, findings)
         return target
+
+    def _is_current(self, listing: Mapping[str, Any], target: Target, findings: Findings) -> bool:
+        """Return whether a cached listing had this environment, and would load these libraries."""
+        command = target.command
+        return bool(
+            listing['environment'] == _environment_digest(command.env)
+            and listing['loader_cache'] == stamp(_LOADER_CACHE)
+            and listing['candidates']
+            == self._folders.candidates(listing['stamps'], command, listing['run_path'], findings)
+        )
 
     def _ask_settled(self, target: Target, findings: Findings) -> dict[str, Any] | None:
         """Ask until the binary and its libraries are the same before and after."""
@@ -75,6 +93,8 @@ class Lister:
             stamps = {command.program: stamp(command.program)}
             libraries, found_all = linked_libraries(command.program, command.cwd, command.env)
             stamps |= {library: stamp(library) for library in libraries}
+            folders = run_path(command.program)
+            candidates = self._folders.candidates(stamps, command, folders, findings)
             attempt = Findings()
             cases = self._ask(target, attempt)
             if all(stamp(path) == value for path, value in stamps.items()):
@@ -87,7 +107,9 @@ class Lister:
                     'names': digest([case[:2] for case in cases]),
                     'stamps': stamps,
                     'environment': _environment_digest(command.env),
-                    'library_path': command.env.get('LD_LIBRARY_PATH'),
+                    'run_path': folders,
+                    'candidates': candidates,
+                    'loader_cache': stamp(_LOADER_CACHE),
                     'complete': found_all and not attempt.problems,
                 }
         findings.error(
@@ -102,7 +124,7 @@ class Lister:
         with self._supervisor.scratch() as folder, self._environment(target) as env:
             files = RunFiles(folder)
             # A registered filter overrides a default that main() sets, so the listing must too.
-            flags = ['--gtest_list_tests', *files.flags('*' if target.filters else None)]
+            flags = ['--gtest_list_tests', *files.flags('*' if target.filters else None, command)]
             argv = replace(command, args=with_flags(command.args, flags)).argv
             result = self._supervisor.capture(argv, command.cwd, env, self._timeout)
             try:
@@ -132,16 +154,6 @@ class Lister:
             yield isolated(env, lease.domain, target.ros.own_variables)
         finally:
             lease.release()
-
-
-def _is_current(listing: Mapping[str, Any], target: Target) -> bool:
-    command = target.command
-    if listing['environment'] != _environment_digest(command.env):
-        return False
-    if listing['library_path'] == command.env.get('LD_LIBRARY_PATH'):
-        return True
-    libraries, _ = linked_libraries(command.program, command.cwd, command.env)
-    return {command.program, *libraries} == set(listing['stamps'])
 
 
 def _environment_digest(env: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.pruning import IGNORE_MARKERS, Pruner
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.files import is_within
+from gtest_explorer.system.files import exists, is_within, text_of
 
 _MAX_MANIFEST_BYTES = 1024 * 1024
 # Pruned folders are searched only to name their packages, and may be huge.
@@ -32,10 +32,7 @@ class BadManifest(Exception):
 
 
 def read_cmake_cache(build: str) -> dict[str, str]:
-    try:
-        return dict(_CACHE_ENTRY.findall(os.fsdecode(Path(build, 'CMakeCache.txt').read_bytes())))
-    except OSError:
-        return {}
+    return dict(_CACHE_ENTRY.findall(text_of(f'{build}/CMakeCache.txt')))
 
 
 class PackageFinder:
@@ -62,12 +59,14 @@ class PackageFinder:
             if name not in self.packages:
                 self.pruner.pruned[os.path.realpath(self._build_of(name))] = reason
         if self._settings.source_roots:
-            self._add_packages_without_manifest()
+            with self._findings.looking_at(self._prefix):
+                self._add_packages_without_manifest()
         for pattern in self._settings.build_directories:
             self._findings.depend_on(os.path.dirname(pattern))
             matches = [] if os.path.exists(pattern) else sorted(glob.glob(pattern))
             for build in matches or [pattern]:
-                self._add_cmake_project(build)
+                with self._findings.looking_at(self._prefix):
+                    self._add_cmake_project(build)
 
     def _manifest_folders(self, root: str) -> Iterator[tuple[str, str]]:
         """Yield each folder that holds a package.xml, and why it is left out, if it is."""
@@ -82,11 +81,11 @@ class PackageFinder:
                     *(f'{folder}/{n}' for n in (*IGNORE_MARKERS, 'package.xml'))
                 )
             try:
-                entries = {entry.name: os.path.isdir(entry) for entry in os.scandir(folder)}
+                entries = {entry.name: _is_folder(entry) for entry in os.scandir(folder)}
             except OSError as error:
                 self._findings.depend_on(folder)
-                if not reason and not isinstance(error, FileNotFoundError):
-                    self._findings.warn(self._prefix, f'cannot search {folder}: {error.strerror}')
+                if not reason and not isinstance(error, (FileNotFoundError, NotADirectoryError)):
+                    self._findings.error(self._prefix, f'cannot search {folder}: {error.strerror}')
                 continue
             reason = reason or self.pruner.prune(folder, entries)
             if not reason:
@@ -136,10 +135,12 @@ class PackageFinder:
         """Add the plain CMake packages that colcon has built."""
         base = self._settings.build_base
         self._findings.depend_on(base)
-        for name in sorted(os.listdir(base)) if os.access(f'{base}/', os.R_OK) else ():
+        for name in sorted(os.listdir(base)) if exists(f'{base}/') else ():
             if name in self.packages or name in self.left_out:
                 continue
-            source = read_cmake_cache(self._build_of(name)).get('CMAKE_HOME_DIRECTORY')
+            source = None
+            with self._findings.looking_at(self._prefix + name):
+                source = read_cmake_cache(self._build_of(name)).get('CMAKE_HOME_DIRECTORY')
             if not source:
                 continue
             reason = self.pruner.why_left_out(source) or self.pruner.excluded(self._build_of(name))
@@ -153,7 +154,7 @@ class PackageFinder:
     def _add_cmake_project(self, build: str) -> None:
         self._findings.depend_on(f'{build}/CMakeCache.txt', f'{build}/CTestTestfile.cmake')
         cache = read_cmake_cache(build)
-        if not cache and not os.path.exists(f'{build}/CTestTestfile.cmake'):
+        if not cache and not exists(f'{build}/CTestTestfile.cmake'):
             return
         if any(
             os.path.realpath(p.build) == os.path.realpath(build) for p in self.packages.values()
@@ -171,6 +172,14 @@ class PackageFinder:
 
     def _build_of(self, name: str) -> str:
         return os.path.join(self._settings.build_base, name)
+
+
+def _is_folder(entry: 'os.DirEntry[str]') -> bool:
+    """Return whether to search an entry. A link that we may not follow is reported when we do."""
+    try:
+        return entry.is_dir()
+    except OSError as error:
+        return isinstance(error, PermissionError)
 
 
 def _read_manifest(path: str) -> tuple[str, str]:

@@ -57,6 +57,10 @@ class Sorter:
 
     def add(self, registration: Registration) -> None:
         subject = f'{self._subject}/{registration.name}'
+        with self._findings.looking_at(subject):
+            self._add(registration, subject)
+
+    def _add(self, registration: Registration, subject: str) -> None:
         wrapped = ament.unwrap(registration.command)
         try:
             launch = self._launch(registration, wrapped)
@@ -178,9 +182,9 @@ class Sorter:
             env = apply_changes(self._env, launch.changes)
             self._answers[path] = holds_gtest(path, launch.cwd, env, self._cache)
             if self._answers[path] is None and not declared and not index:
-                self._findings.warn(
+                self._findings.error(
                     f'{self._subject}/{os.path.basename(path)}',
-                    f'left out: {path} lacks a library, so it is unknown whether it is a test',
+                    f'{path} lacks a library, so it is unknown whether it is a test',
                 )
         return bool(self._answers[path] or (self._answers[path] is None and declared))
 

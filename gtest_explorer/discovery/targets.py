@@ -11,7 +11,7 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.gtest.flags import clean_environment
 from gtest_explorer.model import Command, RosNeeds, Sources, Target, TargetState, Timeout
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.files import digest
+from gtest_explorer.system.files import digest, exists
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class TargetMaker:
         changes = launch.changes + changes_from(settings.env)
         changes += changes_from(entry.env) if entry else ()
         env = clean_environment(apply_changes(self.env, changes))
-        state, reason = _state(candidate)
+        state, reason = TargetState.BROKEN, ''
+        with findings.looking_at(id_):
+            state, reason = _state(candidate)
         isolator = find_isolator(env) if launch.runner_wraps else ''
         if launch.runner_wraps and not isolator and state is TargetState.READY:
             state = TargetState.BROKEN
@@ -108,7 +110,7 @@ def _state(candidate: Candidate) -> tuple[TargetState, str]:
         return TargetState.SKIPPED, 'disabled in CTest'
     if not os.path.isabs(program):
         return candidate.state, candidate.reason
-    if not os.path.exists(program):
+    if not exists(program):
         return TargetState.UNBUILT, f'not built: there is no {program}'
     # CTest may have missed a binary that has appeared since, and then left out its arguments.
     return candidate.state, f'not built: {program} is not executable yet'

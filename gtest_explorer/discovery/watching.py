@@ -16,6 +16,10 @@ QUIET_SECONDS = 1.0
 _CPU_SHARE = 0.03
 
 
+def has_changed(inputs: Mapping[str, str]) -> bool:
+    return any(stamp(path) != value for path, value in inputs.items())
+
+
 def wait_for_change(inputs: Mapping[str, str], stop: threading.Event) -> bool:
     """Return True once `inputs` have changed and then stayed quiet; False when told to stop."""
     seen = dict(inputs)

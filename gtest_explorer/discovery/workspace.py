@@ -4,8 +4,6 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
 from gtest_explorer.discovery.cache import Cache
@@ -20,6 +18,7 @@ from gtest_explorer.discovery.registrations import Sorter
 from gtest_explorer.discovery.targets import TargetMaker
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.files import exists, text_of
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import plural
 
@@ -112,6 +111,11 @@ class WorkspaceDiscovery:
     def _sort_package(self, package: Package, findings: Findings) -> Sorter:
         subject = self._prefix + package.name
         sorter = Sorter(package, subject, self._env, self._cache, findings)
+        with findings.looking_at(subject):
+            self._fill(sorter, package, subject, findings)
+        return sorter
+
+    def _fill(self, sorter: Sorter, package: Package, subject: str, findings: Findings) -> None:
         findings.depend_on(
             f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake'
         )
@@ -119,7 +123,7 @@ class WorkspaceDiscovery:
         if package.uses_cmake and _last_build_failed(package.build, findings):
             message = 'its last build failed, so its tests may be missing or out of date'
             findings.warn(subject, message, unbuilt=True)
-        if os.path.exists(f'{package.build}/CTestTestfile.cmake'):
+        if exists(f'{package.build}/CTestTestfile.cmake'):
             registrations = self._registrations(package, cmake, findings)
             findings.note(
                 subject, f'{plural(len(registrations), "registration")} in {package.build}'
@@ -137,7 +141,6 @@ class WorkspaceDiscovery:
             )
         else:
             findings.note(subject, 'no tests: it is not built with CMake')
-        return sorter
 
     def _registrations(
         self, package: Package, cmake: dict[str, str], findings: Findings
@@ -213,9 +216,7 @@ class WorkspaceDiscovery:
 
 def _last_build_failed(build: str, findings: Findings) -> bool:
     findings.depend_on(exit_code := f'{build}/colcon_build.rc')
-    with suppress(OSError):
-        return Path(exit_code).read_bytes().strip() != b'0'
-    return False
+    return exists(exit_code) and text_of(exit_code).strip() != '0'
 
 
 def _count_built(registrations: list[Registration], configuration: str, build: str = '') -> int:

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from gtest_explorer.model import Command
+from gtest_explorer.system.elf import contains_any, linked_libraries
+
 ALSO_RUN_DISABLED = '--gtest_also_run_disabled_tests'
 # Well below the 128 KiB that Linux allows for one argument.
 _MAX_FILTER_ARGUMENT = 64 * 1024
@@ -80,7 +83,7 @@ class RunFiles:
     def variables(self) -> dict[str, str]:
         return {'TEST_PREMATURE_EXIT_FILE': str(self.unfinished)}
 
-    def flags(self, filter_: str | None) -> list[str]:
+    def flags(self, filter_: str | None, command: Command) -> list[str]:
         flags = [f'--gtest_output=xml:{self.report}']
         if filter_ is None:
             return flags
@@ -88,5 +91,12 @@ class RunFiles:
         if len(flag.encode()) > _MAX_FILTER_ARGUMENT:
             flag_file = self.folder / 'flags'
             flag_file.write_text(f'{flag}\n', encoding='utf-8')
-            flag = f'--gtest_flagfile={flag_file}'
+            flag = f'--{"" if _uses_abseil(command) else "gtest_"}flagfile={flag_file}'
         return [*flags, flag]
+
+
+def _uses_abseil(command: Command) -> bool:
+    """Return whether Abseil parses the flags. Only then does a binary hold their help texts."""
+    libraries, _ = linked_libraries(command.program, command.cwd, command.env)
+    help_text = [b'A colon-separated list of glob (not regex) patterns']
+    return any(contains_any(file, help_text) for file in (command.program, *libraries))

@@ -20,7 +20,10 @@ BANNER = '[==========]'
 # The longest marker line; the echo of a filter can be megabytes.
 _MAX_LINE = 16 * 1024 * 1024
 _KEPT_OF_LONG_LINE = 64 * 1024
-_MARKER = re.compile(r'(?:\x1b\[m)?\x1b\[0;3[1-3]m(?:(\[.{10}\]) \x1b\[m(.*)|Note: .*)\n')
+_NOTES = "Google Test filter = |This is test shard |Randomizing tests' orders "
+_MARKER = re.compile(
+    rf'(?:\x1b\[m)?\x1b\[0;3[1-3]m(?:(\[.{{10}}\]) \x1b\[m(.*)|Note: (?:{_NOTES}).*)\n'
+)
 _SUITE_START = re.compile(r'\d+ tests? from (.*?)(?:, where TypeParam = .*)?(?<! ms total\))')
 _RESULT_HEADING = re.compile(
     r'^(?:unknown file|(.+?)(?::(\d{1,9}))?): (Failure|Skipped)\n', re.MULTILINE

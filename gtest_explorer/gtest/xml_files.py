@@ -37,6 +37,7 @@ class ReportedCase(NamedTuple):
     failures: tuple[Failure, ...]
     # None unless the case was skipped.
     skip_reason: str | None
+    skip_line: int
 
 
 @dataclass(frozen=True)
@@ -97,14 +98,18 @@ def ascii_only(name: str) -> str:
 def _reported_case(suite: str, element: Any) -> ReportedCase:
     failures: tuple[Failure, ...] = ()
     reason = '' if element.get('result') == 'skipped' else None
+    skip_line = 0
     if len(element):
         failures = tuple(map(_result_part, element.findall('failure')[:MAX_FAILURES]))
         for skipped in element.findall('skipped'):
-            reason = _result_part(skipped).message
+            skip = _result_part(skipped)
+            reason, skip_line = skip.message, skip.line
     stamp = element.get('timestamp', '')
     started = not (stamp.startswith('19') and _EPOCH.fullmatch(stamp))
     duration = float(element.get('time', '0').replace(',', '.'))
-    return ReportedCase(suite, element.get('name', ''), started, duration, failures, reason)
+    return ReportedCase(
+        suite, element.get('name', ''), started, duration, failures, reason, skip_line
+    )
 
 
 def _result_part(element: Any) -> Failure:

@@ -6,8 +6,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
+
+from gtest_explorer.system.files import state_directory
 
 _Result = TypeVar('_Result')
 
@@ -41,69 +44,115 @@ _MIGRATIONS = (
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 _BUSY_SECONDS = 30
+# SQLite waits for a lock in C, where Ctrl-C is not noticed, so it waits in short turns.
+_TURN_SECONDS = 0.05
+_HURRIED_SECONDS = 0.3
+# SQLite's words for faults of the machine, not the file. Python 3.10 does not give the codes.
+_LOCKED = ('database is locked', 'database table is locked', 'locking protocol')
+_UNUSABLE = ('disk I/O error', 'disk is full', 'unable to open', 'readonly', 'permission denied')
+# A flipped bit can surface as any of these, in SQLite or when a row is converted.
+_FAULTS = (sqlite3.Error, OSError, ValueError, TypeError, LookupError, ArithmeticError)
 
 
-class NewerFormat(Exception):
-    pass
+class _Unusable(OSError):
+    """The file may be sound, but cannot be used now."""
+
+
+class GaveUp(Exception):
+    """The history was locked, and the caller was in a hurry."""
 
 
 class Database:
-    """After a fault it carries on in memory, and `take_warning` says so once."""
+    """One SQLite file. After a fault it starts afresh or carries on in memory, with a warning."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, name: str) -> None:
+        self._name = name
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._warning = ''
+        # Whether runs that were stored are now out of reach.
+        self.has_lost_runs = False
+        self.is_in_memory = False
 
-    def transact(self, work: Callable[[sqlite3.Connection], _Result], *, write: bool) -> _Result:
+    @cached_property
+    def path(self) -> Path:
+        return state_directory() / self._name
+
+    def transact(
+        self,
+        work: Callable[[sqlite3.Connection], _Result],
+        *,
+        write: bool,
+        is_hurried: Callable[[], bool] = lambda: False,
+    ) -> _Result:
+        """Do `work` in one transaction. It may be called again, and must convert what it reads."""
         with self._lock:
-            try:
-                return self._attempt(work, write)
-            except (sqlite3.Error, OSError, NewerFormat) as error:
-                self._recover(error)
-            try:
-                return self._attempt(work, write)
-            except (sqlite3.Error, OSError, NewerFormat) as error:
-                self._use_memory(error)
+            for may_be_damaged in (True, False):
+                try:
+                    return self._when_unlocked(work, write, is_hurried)
+                except _FAULTS as error:
+                    self._disconnect()
+                    self.has_lost_runs = True
+                    if may_be_damaged and not self.is_in_memory and _is_damage(error):
+                        self._set_aside(error)
+                    else:
+                        self._use_memory(error)
             return self._attempt(work, write)
 
     def take_warning(self) -> str:
-        with self._lock:
-            warning, self._warning = self._warning, ''
+        """Return what has gone wrong since the last call, if anything."""
+        warning, self._warning = self._warning, ''
         return warning
 
     def close(self) -> None:
         with self._lock:
             self._disconnect()
 
+    def _when_unlocked(
+        self,
+        work: Callable[[sqlite3.Connection], _Result],
+        write: bool,
+        is_hurried: Callable[[], bool],
+    ) -> _Result:
+        began = time.monotonic()
+        while True:
+            try:
+                return self._attempt(work, write)
+            except (BlockingIOError, sqlite3.OperationalError) as error:
+                if isinstance(error, sqlite3.Error) and not str(error).startswith(_LOCKED):
+                    raise
+            waited = time.monotonic() - began
+            if waited > _HURRIED_SECONDS and is_hurried():
+                self._warning = f'the end of this run is not stored: {self.path} is locked'
+                raise GaveUp
+            if waited > _BUSY_SECONDS:
+                raise _Unusable(f'another program has kept {self.path} locked')
+            time.sleep(_TURN_SECONDS / 10)
+
     def _attempt(self, work: Callable[[sqlite3.Connection], _Result], write: bool) -> _Result:
         if self._connection is None:
-            self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            # SQLite does not wait for others while it switches a new file to WAL.
-            with self.path.with_suffix('.lock').open('a') as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                self._connection = _connect(str(self.path))
+            self._connection = _connect(':memory:') if self.is_in_memory else self._open()
         with self._connection:
             self._connection.execute('BEGIN IMMEDIATE' if write else 'BEGIN')
             return work(self._connection)
 
-    def _recover(self, error: Exception) -> None:
-        self._disconnect()
-        # Its subclasses mean a full disk, a lock or the like; the class itself, damage.
-        if type(error) is not sqlite3.DatabaseError:
-            self._use_memory(error)
-            return
+    def _open(self) -> sqlite3.Connection:
+        self.path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # SQLite does not wait for others while it switches a new file to WAL.
+        with self.path.with_suffix('.lock').open('a') as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return _connect(str(self.path))
+
+    def _set_aside(self, error: Exception) -> None:
         aside = self.path.with_name(f'{self.path.name}.damaged-{time.time_ns()}')
         for suffix in ('-wal', '-shm', ''):
-            with suppress(OSError):
+            with suppress(OSError):  # The next attempt then fails, and turns to memory.
                 Path(f'{self.path}{suffix}').rename(f'{aside}{suffix}')
         self._warning = f'the history is damaged ({error}), and was set aside as {aside}'
 
     def _use_memory(self, error: Exception) -> None:
-        self._disconnect()
-        self._connection = _connect(':memory:')
-        self._warning = f'runs are not stored: the history {self.path} cannot be used: {error}'
+        self.is_in_memory = True
+        self._warning = f'runs are not stored, as the history cannot be used: {error}'
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -112,14 +161,20 @@ class Database:
         self._connection = None
 
 
+def _is_damage(error: Exception) -> bool:
+    if isinstance(error, sqlite3.OperationalError):
+        return not any(words in str(error) for words in _UNUSABLE)
+    return not isinstance(error, OSError)
+
+
 def _connect(path: str) -> sqlite3.Connection:
     connection = sqlite3.connect(
-        path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        path, timeout=_TURN_SECONDS, isolation_level=None, check_same_thread=False
     )
     try:
         (version,) = connection.execute('PRAGMA user_version').fetchone()
         if version > FORMAT_VERSION:
-            raise NewerFormat(f'it has format {version}, from a newer gtest_explorer')
+            raise _Unusable(f'{path} has format {version}, from a newer gtest_explorer')
         connection.execute('PRAGMA synchronous = NORMAL')
         connection.execute('PRAGMA journal_mode = WAL')
         for number, step in enumerate(_MIGRATIONS[version:], version + 1):

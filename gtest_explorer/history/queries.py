@@ -2,46 +2,54 @@
 
 import heapq
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Iterable, Sequence
+from operator import itemgetter
+from typing import Any, TypeVar
 
 from gtest_explorer.history.database import Database
-from gtest_explorer.history.rows import RESULT_COLUMNS, result_from, storable, summary_from
-from gtest_explorer.model import Problem, Severity
+from gtest_explorer.history.rows import (
+    RESULT_COLUMNS,
+    case_history_from,
+    job_from,
+    problem_from,
+    result_from,
+    storable,
+    summary_from,
+)
 from gtest_explorer.results import (
     FLAKY_LETTER,
     CaseHistory,
     CaseResult,
     HistoryOverview,
-    JobRecord,
-    Status,
     StoredRun,
     Summary,
 )
-from gtest_explorer.system.files import digest, state_directory
+from gtest_explorer.system.files import digest
 
 _CASES = 'SELECT id, status, duration, run_id, recent FROM cases'
 _BAD = "status NOT IN ('passed', 'skipped', 'cancelled')"
 _MAX_INTEGER = 2**63 - 1
 # Up to this many cases are looked up one by one, instead of reading them all.
 _FEW = 500
+_Row = TypeVar('_Row')
 
 
 class History:
     """The runs of one set of workspaces."""
 
     def __init__(self, roots: Iterable[str]) -> None:
-        self.database = Database(state_directory() / f'history-{digest(sorted(roots))}.sqlite3')
+        self.database = Database(f'history-{digest(sorted(roots))}.sqlite3')
 
     def overview(
         self, *, runs: int = 0, slowest: int = 0, flakiest: int = 0, latest: bool = False
     ) -> HistoryOverview:
         """Return up to that many runs and cases, and every case's last verdict if asked."""
-        summaries = self._rows('SELECT summary FROM runs ORDER BY number DESC LIMIT ?', runs)
+        newest = 'SELECT summary FROM runs ORDER BY number DESC LIMIT ?'
         by_duration = f"{_CASES} WHERE status != 'skipped' ORDER BY duration DESC, id LIMIT ?"
         unsteady = self._cases(f"{_CASES} WHERE recent GLOB '*[^ps]*'") if flakiest else ()
         return HistoryOverview(
-            runs=tuple(summary_from(text) for (text,) in summaries),
+            runs=self._read(lambda row: summary_from(row[0]), newest, runs),
             slowest=self._cases(by_duration, slowest) if slowest else (),
             flakiest=tuple(heapq.nlargest(flakiest, filter(flakiness, unsteady), key=flakiness)),
             latest=self._cases(_CASES) if latest else (),
@@ -54,83 +62,85 @@ class History:
         if not (found := self._find(run_id)):
             return None
         number, summary = found
-        results = self._rows(
+        results = self._read(
+            result_from,
             f'SELECT {RESULT_COLUMNS} FROM results WHERE run = ? AND position >= ? '
             'ORDER BY position LIMIT ?',
             number,
             min(offset, _MAX_INTEGER),
             min(limit, _MAX_INTEGER) or -1,
         )
-        problems = self._rows('SELECT * FROM problems WHERE run = ? ORDER BY rowid', number)
-        jobs = (
-            self._rows('SELECT * FROM jobs WHERE run = ? ORDER BY start', number)
-            if with_jobs
-            else []
-        )
+        problems = 'SELECT * FROM problems WHERE run = ? ORDER BY rowid'
+        jobs = 'SELECT * FROM jobs WHERE run = ? ORDER BY start'
         return StoredRun(
             summary,
-            tuple(map(result_from, results)),
-            tuple(Problem(Severity(row[1]), *row[2:]) for row in problems),
-            tuple(JobRecord(*row[1:7], bool(row[7])) for row in jobs),  # type: ignore[call-arg]
+            results,
+            self._read(lambda row: problem_from(row[1:]), problems, number),
+            self._read(lambda row: job_from(row[1:]), jobs, number) if with_jobs else (),
         )
 
     def result(self, run_id: str, case_id: str, round_: int = 0) -> CaseResult | None:
         """No run means the case's latest; no round, its last bad one or else its last."""
         if not run_id:
-            latest = self._rows('SELECT run_id FROM cases WHERE id = ?', storable(case_id))
-            run_id = latest[0][0] if latest else ''
+            latest = self._cases(f'{_CASES} WHERE id = ?', storable(case_id))
+            run_id = latest[0].run_id if latest else ''
         if not (found := self._find(run_id)):
             return None
-        # The index is quick, and has every result that has output.
-        for source in (
-            "results INDEXED BY results_with_output WHERE output != '' AND",
-            'results WHERE',
-        ):
-            if rows := self._rows(
-                f'SELECT {RESULT_COLUMNS} FROM {source} run = ? AND id = ? AND ? IN (0, round) '
-                f'ORDER BY {_BAD} DESC, position DESC LIMIT 1',
-                found[0],
-                storable(case_id),
-                round_,
-            ):
-                return result_from(rows[0])
-        return None
+        query = (
+            f'SELECT {RESULT_COLUMNS} FROM {{}} run = ? AND id = ? AND ? IN (0, round) '
+            f'ORDER BY {_BAD} DESC, position DESC LIMIT 1'
+        )
+        key = found[0], storable(case_id), round_
+        # The index is quick, but has only the results that have output.
+        indexed = "results INDEXED BY results_with_output WHERE output != '' AND"
+        results = self._read(result_from, query.format(indexed), *key)
+        if not (results and (round_ or results[0].is_bad)):
+            results = self._read(result_from, query.format('results WHERE'), *key)
+        return results[0] if results else None
 
     def durations(self, case_ids: Sequence[str]) -> dict[str, float]:
         query = "SELECT id, duration FROM cases WHERE (duration > 0 OR status != 'errored')"
-        if len(case_ids) > _FEW:
-            return dict(self._rows(query))
-        marks = ', '.join('?' * len(case_ids))
-        return dict(self._rows(f'{query} AND id IN ({marks})', *map(storable, case_ids)))
+        ids = [] if len(case_ids) > _FEW else list(map(storable, case_ids))
+        query += f' AND id IN ({", ".join("?" * len(ids))})' if ids else ''
+        return dict(self._read(_id_and_duration, query, *ids))
 
     def failed_cases(self) -> set[str]:
-        return {id_ for (id_,) in self._rows(f'SELECT id FROM cases WHERE {_BAD}')}
+        return {case.id for case in self._cases(f'{_CASES} WHERE {_BAD}')}
 
     def troubled_targets(self) -> set[str]:
         """The targets whose last run had a problem that no case was blamed for."""
-        return {id_ for (id_,) in self._rows('SELECT id FROM targets WHERE troubled')}
+        return set(self._read(itemgetter(0), 'SELECT id FROM targets WHERE troubled'))
 
     def passed_fingerprints(self) -> dict[str, str]:
-        return dict(self._rows("SELECT id, passed_as FROM targets WHERE passed_as != ''"))
+        query = "SELECT id, passed_as FROM targets WHERE passed_as != ''"
+        return dict(self._read(itemgetter(0, 1), query))
 
     def _find(self, run_id: str) -> tuple[int, Summary] | None:
-        rows = self._rows(
+        rows = self._read(
+            lambda row: (row[0], summary_from(row[1])),
             'SELECT number, summary FROM runs WHERE substr(id, 1, ?) = ? '
             'ORDER BY number DESC LIMIT 1',
             len(run_id),
             storable(run_id),
         )
-        return (rows[0][0], summary_from(rows[0][1])) if rows else None
+        return rows[0] if rows else None
 
     def _cases(self, query: str, *parameters: object) -> tuple[CaseHistory, ...]:
-        statuses = {status.value: status for status in Status}
-        rows = self._rows(query, *parameters)
-        return tuple(CaseHistory(row[0], statuses[row[1]], *row[2:]) for row in rows)
+        return self._read(case_history_from, query, *parameters)
 
-    def _rows(self, query: str, *parameters: object) -> list[Any]:
+    def _read(
+        self, convert: Callable[[Any], _Row], query: str, *parameters: object
+    ) -> tuple[_Row, ...]:
+        """Convert inside the transaction, where a row that makes no sense counts as damage."""
         return self.database.transact(
-            lambda db: db.execute(query, parameters).fetchall(), write=False
+            lambda db: tuple(map(convert, db.execute(query, parameters))), write=False
         )
+
+
+def _id_and_duration(row: tuple[str, float]) -> tuple[str, float]:
+    if not 0 <= row[1] < math.inf:
+        raise ValueError(f'a stored duration is {row[1]}')
+    return row
 
 
 def flakiness(case: CaseHistory) -> int:

@@ -2,35 +2,39 @@
 
 import sqlite3
 from collections.abc import Collection, Mapping
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from gtest_explorer import errors
 from gtest_explorer.events import (
     CaseFinished,
     Event,
+    EventStream,
     JobFinished,
     ProblemFound,
     RunFinished,
     Tally,
 )
-from gtest_explorer.history.database import Database
+from gtest_explorer.history.database import Database, GaveUp
+from gtest_explorer.history.pruning import RUN_BYTES, ActiveMark, prune
 from gtest_explorer.history.rows import (
+    EXCERPT,
     RESULT_COLUMNS,
+    excerpt_of,
+    job_row,
+    problem_row,
     result_row,
     storable,
     summary_text,
 )
-from gtest_explorer.model import target_of
+from gtest_explorer.model import Problem, Severity, target_of
 from gtest_explorer.results import CaseResult, RunState, Status, Summary, verdict_letter
-from gtest_explorer.text import KEPT_OUTPUT, shorten
+from gtest_explorer.text import KEPT_OUTPUT
 
-KEPT_RUNS = 100
-KEPT_BYTES = 200 * 1024 * 1024
-KEPT_CASE_DAYS = 90
 RECENT_VERDICTS = 20
+# What a row takes besides its texts, with its share of the indexes.
 _ROW_BYTES = 120
-# Past this much, a run's further outputs are stored as short excerpts.
-_RUN_BYTES = 50 * 1024 * 1024
 _STORED = (CaseFinished, ProblemFound, JobFinished, RunFinished)
 
 # Within one run, a bad verdict outlasts the passes of later rounds.
@@ -67,9 +71,41 @@ class Recorder:
         self._bad: set[str] = set()
         self._incomplete: set[str] = set()
         self._troubled: set[str] = set()
-        database.transact(partial(self._write_run, summary=start), write=True)
+        self._is_hurried = self._has_given_up = False
+        database.transact(self._begin, write=True)
+        self._mark = ActiveMark(database, start.run_id)
 
-    def record(self, batch: list[Event]) -> None:
+    def hurry(self) -> None:
+        """From now on, stop recording rather than wait for a locked history."""
+        self._is_hurried = True
+
+    def relay(self, source: EventStream, readers: EventStream) -> None:
+        """Store each batch of the run, and then pass it on."""
+        try:
+            for batch in source.batches():
+                problems = self._try_to_record(batch)
+                place = len(batch) - bool(batch and type(batch[-1]) is RunFinished)
+                readers.put([*batch[:place], *map(ProblemFound, problems), *batch[place:]])
+        finally:
+            self._mark.remove()
+
+    def _try_to_record(self, batch: list[Event]) -> list[Problem]:
+        try:
+            if not self._has_given_up:
+                self._record(batch)
+        except Exception as error:
+            self._has_given_up = True
+            if not isinstance(error, GaveUp):
+                failure = errors.problem_from(error, '', 'the run is not stored')
+                return [replace(failure, severity=Severity.WARNING)]
+        warning = self._database.take_warning()
+        return [Problem(Severity.WARNING, '', warning)] if warning else []
+
+    def _begin(self, db: sqlite3.Connection) -> None:
+        # Here too, as a run that is killed never gets to its end.
+        prune(self._database, db, self._write_run(db, self._start), self._start.started)
+
+    def _record(self, batch: list[Event]) -> None:
         self._tally.add(batch)
         events = [event for event in batch if type(event) in _STORED]
         if not events:
@@ -78,17 +114,22 @@ class Recorder:
         for result in results:
             if result.status is not Status.PASSED and result.status is not Status.SKIPPED:
                 (self._bad if result.is_bad else self._incomplete).add(target_of(result.id))
-        self._database.transact(partial(self._write, events=events, results=results), write=True)
+        write = partial(self._write, events=events, rows=list(map(self._row_of, results)))
+        self._database.transact(write, write=True, is_hurried=lambda: self._is_hurried)
         self._position += len(results)
 
-    def _write(
-        self, db: sqlite3.Connection, events: list[Event], results: list[CaseResult]
-    ) -> None:
-        rows = []
-        for result in results:
-            row = result_row(result, self._size < _RUN_BYTES)
-            self._size += _ROW_BYTES + len(row[3]) + len(row[4]) + len(row[5])
-            rows.append(row)
+    def _row_of(self, result: CaseResult) -> tuple[Any, ...]:
+        """Return a result's row, with less text as the run nears its share of the history."""
+        row = result_row(result)
+        if result.failures or result.output:
+            if self._size > RUN_BYTES:
+                row = result_row(replace(excerpt_of(result), failures=(), output=''))
+            elif self._size + _size_of(row) > RUN_BYTES / 2:
+                row = result_row(excerpt_of(result))
+        self._size += _size_of(row)
+        return row
+
+    def _write(self, db: sqlite3.Connection, events: list[Event], rows: list[Any]) -> None:
         last = events[-1]
         run = self._write_run(
             db, last.summary if type(last) is RunFinished else self._tally.summary
@@ -97,25 +138,26 @@ class Recorder:
             f'INSERT INTO results (run, position, {RESULT_COLUMNS}) VALUES ({"?, " * 10}?)',
             ((run, position, *row) for position, row in enumerate(rows, self._position)),
         )
-        self._write_cases(db, results)
+        self._write_cases(db, [event.result for event in events if type(event) is CaseFinished])
         for event in events:
             if type(event) is ProblemFound:
                 problem = event.problem
-                texts = problem.subject, problem.message, shorten(problem.output, KEPT_OUTPUT)
-                row = run, problem.severity.value, *map(storable, texts)
-                db.execute('INSERT INTO problems VALUES (?, ?, ?, ?, ?)', row)
+                row: tuple[Any, ...] = problem_row(
+                    problem, KEPT_OUTPUT if self._size < RUN_BYTES else EXCERPT
+                )
+                self._size += sum(len(text.encode()) for text in row)
+                db.execute('INSERT INTO problems VALUES (?, ?, ?, ?, ?)', (run, *row))
                 if problem.is_error:
                     self._troubled.update(
                         self._fixture_users.get(problem.subject, [problem.subject])
                     )
             elif type(event) is JobFinished:
-                job = replace(event.job, target_id=storable(event.job.target_id))
-                db.execute(
-                    'INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)', (run, *astuple(job))
-                )
+                self._size += _ROW_BYTES
+                row = run, *job_row(event.job)
+                db.execute('INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)', row)
         if type(last) is RunFinished:
             self._write_targets(db)
-            _prune(db, run, self._start.started)
+            prune(self._database, db, run, self._start.started)
 
     def _write_run(self, db: sqlite3.Connection, summary: Summary) -> int:
         stored = summary if summary.has_ended else replace(summary, state=RunState.UNFINISHED)
@@ -160,16 +202,5 @@ class Recorder:
             )
 
 
-def _prune(db: sqlite3.Connection, this_run: int, now: float) -> None:
-    total = 0
-    runs = db.execute('SELECT number, size, summary FROM runs ORDER BY number DESC').fetchall()
-    for index, (number, size, summary) in enumerate(runs):
-        total += size
-        # An old run that is still under way is pruned when it has ended, or long after.
-        is_active = f'"{RunState.UNFINISHED.value}"' in summary and index < 100 * KEPT_RUNS
-        if number != this_run and not is_active and (index >= KEPT_RUNS or total > KEPT_BYTES):
-            for table in ('results', 'problems', 'jobs'):
-                db.execute(f'DELETE FROM {table} WHERE run = ?', (number,))
-            db.execute('DELETE FROM runs WHERE number = ?', (number,))
-    if this_run % KEPT_RUNS == 0:
-        db.execute('DELETE FROM cases WHERE seen < ?', (now - KEPT_CASE_DAYS * 86400,))
+def _size_of(row: tuple[Any, ...]) -> int:
+    return _ROW_BYTES + len(row[0]) + len(f'{row[3]}{row[4]}{row[5]}'.encode())

@@ -1,41 +1,92 @@
-"""Converts between results and the rows of the history."""
+"""Converts between results and the rows of the history.
+
+SQLite does not check types, so reading does: a damaged row raises TypeError or ValueError here.
+"""
 
 import json
-from dataclasses import asdict, astuple
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict, astuple, fields, replace
+from typing import Any, TypeVar
 
-from gtest_explorer.results import CaseResult, Failure, RunState, Status, Summary
+from gtest_explorer.model import Problem, Severity
+from gtest_explorer.results import (
+    CaseHistory,
+    CaseResult,
+    Failure,
+    JobRecord,
+    RunState,
+    Status,
+    Summary,
+)
 from gtest_explorer.text import KEPT_OUTPUT, shorten
 
 RESULT_COLUMNS = 'id, status, duration, message, failures, output, round, attempts, leaked'
+EXCERPT = 200
+_Record = TypeVar('_Record', CaseHistory, CaseResult, Failure, JobRecord, Problem, Summary)
+_PLAIN_FIELDS = {
+    kind: [(each.name, each.type) for each in fields(kind) if each.type in (str, int, float)]
+    for kind in (CaseHistory, CaseResult, Failure, JobRecord, Problem, Summary)
+}
+# Every stored number fits the ROS messages, and as a time, the calendar.
+_MAX_NUMBER = 2**32 - 1
 
 
 def storable(text: str) -> str:
-    """A path that is not UTF-8 reaches Python with surrogates, which SQLite refuses."""
+    """Replace the surrogates of a path that is not UTF-8, which SQLite refuses."""
     return text if text.isascii() else text.encode(errors='replace').decode()
 
 
-def result_row(result: CaseResult, with_output: bool) -> tuple[Any, ...]:
-    failures = json.dumps(list(map(astuple, result.failures))) if result.failures else ''
+def result_row(result: CaseResult) -> tuple[Any, ...]:
+    failures = [(each.file, each.line, each.message) for each in result.failures]
     return (
         storable(result.id),
         result.status.value,
         result.duration,
         storable(result.message),
-        failures,
-        shorten(result.output, KEPT_OUTPUT if with_output else 500),
+        json.dumps(failures) if failures else '',
+        shorten(result.output, KEPT_OUTPUT),
         result.round,
         result.attempts,
         result.leaked,
     )
 
 
-def result_from(row: tuple[Any, ...]) -> CaseResult:
+def excerpt_of(result: CaseResult) -> CaseResult:
+    """Return the result with its first failure only, and a little of each text."""
+    failures = [replace(f, message=shorten(f.message, EXCERPT)) for f in result.failures[:1]]
+    message, output = shorten(result.message, EXCERPT), shorten(result.output, EXCERPT)
+    return replace(result, message=message, failures=tuple(failures), output=output)
+
+
+def result_from(row: Sequence[Any]) -> CaseResult:
     id_, status, duration, message, failures, output, round_, attempts, leaked = row
-    parsed = tuple(Failure(*each) for each in json.loads(failures)) if failures else ()
-    return CaseResult(
-        id_, Status(status), duration, message, parsed, output, round_, attempts, bool(leaked)
+    parsed = tuple(_checked(Failure(*each)) for each in json.loads(failures)) if failures else ()
+    return _checked(
+        CaseResult(
+            id_, Status(status), duration, message, parsed, output, round_, attempts, bool(leaked)
+        )
     )
+
+
+def problem_row(problem: Problem, kept_output: int) -> tuple[str, ...]:
+    texts = problem.subject, problem.message, shorten(problem.output, kept_output)
+    return problem.severity.value, *map(storable, texts)
+
+
+def problem_from(row: Sequence[Any]) -> Problem:
+    return _checked(Problem(Severity(row[0]), *row[1:]))
+
+
+def job_row(job: JobRecord) -> tuple[Any, ...]:
+    return tuple(storable(each) if isinstance(each, str) else each for each in astuple(job))
+
+
+def job_from(row: Sequence[Any]) -> JobRecord:
+    return _checked(replace(JobRecord(*row), troubled=bool(row[-1])))
+
+
+def case_history_from(row: Sequence[Any]) -> CaseHistory:
+    return _checked(CaseHistory(row[0], Status(row[1]), *row[2:]))
 
 
 def summary_text(summary: Summary) -> str:
@@ -43,8 +94,18 @@ def summary_text(summary: Summary) -> str:
 
 
 def summary_from(text: str) -> Summary:
-    fields = json.loads(text)
-    fields['state'] = RunState(fields['state'])
-    fields['counts'] = {Status(status): count for status, count in fields['counts'].items()}
-    fields['notes'] = tuple(fields['notes'])
-    return Summary(**fields)
+    values = dict(json.loads(text))
+    values['state'] = RunState(values['state'])
+    values['counts'] = {Status(name): int(n) for name, n in dict(values['counts']).items()}
+    values['notes'] = tuple(map(str, values['notes']))
+    return _checked(Summary(**values))
+
+
+def _checked(record: _Record) -> _Record:
+    for name, kind in _PLAIN_FIELDS[type(record)]:
+        value = getattr(record, name)
+        if not (type(value) is str if kind is str else 0 <= value <= _MAX_NUMBER):
+            raise ValueError(f'a stored {name} is {value!r:.40}')
+        if kind is int and type(value) is not int:
+            raise ValueError(f'a stored {name} is no whole number')
+    return record

@@ -8,7 +8,7 @@ from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished
 from gtest_explorer.model import Problem, Severity, target_of
 from gtest_explorer.results import CaseResult, RunState, Status
-from gtest_explorer.system.files import replacing
+from gtest_explorer.system.files import is_stream, output_file
 from gtest_explorer.text import KEPT_OUTPUT, printable, shorten, without_colours
 
 _OWN_NAME = 'gtest_explorer'
@@ -34,8 +34,9 @@ class JUnitReporter:
     def claim(self) -> None:
         """Replace an old report now, so that a killed run leaves no green one behind."""
         try:
-            self._write([], [Problem(Severity.ERROR, '', 'the run did not finish')])
-        except ExplorerError as error:
+            if not is_stream(self._path):
+                self._write([], [Problem(Severity.ERROR, '', 'the run did not finish')])
+        except (ExplorerError, OSError) as error:
             raise UsageError(str(error)) from None
 
     def report(self, events: list[Event]) -> None:
@@ -81,7 +82,7 @@ class JUnitReporter:
         for element in (*suites.values(), root):
             _add_totals(element)
         try:
-            with replacing(self._path) as file:
+            with output_file(self._path) as file:
                 etree.ElementTree(root).write(
                     file, encoding='utf-8', xml_declaration=True, pretty_print=True
                 )

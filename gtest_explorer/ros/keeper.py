@@ -6,11 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-from gtest_explorer.errors import ExplorerError, Interrupted
+from gtest_explorer.discovery.watching import has_changed
+from gtest_explorer.errors import Interrupted, problem_from
 from gtest_explorer.explorer import Explorer
-from gtest_explorer.model import Catalog, Problem, Severity
+from gtest_explorer.model import Catalog
 
-_IDLE_POLL_SECONDS = 0.1
 _RETRY_SECONDS = 5.0
 
 
@@ -22,11 +22,8 @@ class Revision:
 
 
 class CatalogKeeper:
-    def __init__(
-        self, explorer: Explorer, is_busy: Callable[[], bool], announce: Callable[[Revision], None]
-    ) -> None:
+    def __init__(self, explorer: Explorer, announce: Callable[[Revision], None]) -> None:
         self._explorer = explorer
-        self._is_busy = is_busy
         self._announce = announce
         self._lock = threading.Lock()
         self._wake = threading.Event()
@@ -39,9 +36,12 @@ class CatalogKeeper:
     def start(self) -> None:
         self._thread.start()
 
-    def latest(self) -> 'Future[Revision]':
-        """The last finished discovery; at the start, the first one to finish."""
-        return self._latest
+    def current(self) -> 'Future[Revision]':
+        """Return the last discovery if the files behind it are unchanged, and else a new one."""
+        latest = self._latest
+        if latest.done() and has_changed(latest.result().catalog.inputs):
+            return self.renew(relist=False)
+        return latest
 
     def renew(self, *, relist: bool) -> 'Future[Revision]':
         """A discovery that begins after this call. Calls that come close together share one."""
@@ -74,18 +74,16 @@ class CatalogKeeper:
                 self._announce(revision)
             if not catalog.inputs:
                 self._wake.wait(_RETRY_SECONDS)
-            elif self._explorer.wait_for_change(catalog, self._wake):
-                while self._is_busy() and not self._wake.wait(_IDLE_POLL_SECONDS):
-                    pass
+            else:
+                self._explorer.wait_for_change(catalog, self._wake)
         self._next.set_exception(Interrupted('the server is shutting down'))
 
     def _discover(self, relist: bool) -> Catalog:
         try:
             return self._explorer.rediscover(refresh=relist)
         except Exception as error:  # The server must outlive even a full disk.
-            reason = str(error) if isinstance(error, (OSError, ExplorerError)) else repr(error)
-            message = f'the discovery failed: {reason}'
-            return Catalog(problems=(Problem(Severity.ERROR, '', message),), advice=message)
+            problem = problem_from(error, '', 'the discovery failed')
+            return Catalog(problems=(problem,), advice=problem.message)
 
 
 def _after(previous: Revision, catalog: Catalog) -> Revision:

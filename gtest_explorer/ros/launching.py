@@ -1,6 +1,5 @@
 """What the launch files share."""
 
-import os
 from typing import Any
 
 SERVER_ARGUMENTS: tuple[dict[str, Any], ...] = (
@@ -28,15 +27,3 @@ SERVER_ARGUMENTS: tuple[dict[str, Any], ...] = (
         'description': 'Let other machines find the server: anyone on the domain can run tests',
     },
 )
-
-
-def discovery_variables(*, remote: bool) -> dict[str, str]:
-    """Humble knows only ROS_LOCALHOST_ONLY; later distributions warn about it."""
-    local_only = not remote and os.environ.get('ROS_DISTRO') == 'humble'
-    variables = {
-        'ROS_AUTOMATIC_DISCOVERY_RANGE': 'SUBNET' if remote else 'LOCALHOST',
-        'ROS_LOCALHOST_ONLY': str(int(local_only)),
-    }
-    return (
-        variables if remote else {**variables, 'ROS_STATIC_PEERS': '', 'ROS_DISCOVERY_SERVER': ''}
-    )

@@ -1,14 +1,13 @@
 """The node's services and topics."""
 
 import socket
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 from rclpy.duration import Duration
 
 from gtest_explorer import msg, srv
-from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted
+from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, problem_from
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.reporting.style import PLAIN
@@ -21,6 +20,7 @@ from gtest_explorer.ros.runs import ActiveRuns, Busy
 from gtest_explorer.ros.to_messages import wire
 from gtest_explorer.selection import EmptySelection
 from gtest_explorer.system.files import boot_id
+from gtest_explorer.system.threads import ThreadPool
 from gtest_explorer.text import plural, printable
 
 
@@ -37,12 +37,14 @@ class Server:
         )
         self._catalogs = node.create_publisher(msg.Catalog, '~/catalog', qos.CATALOG)
         self._runs = ActiveRuns(self._publishers)
-        self._keeper = CatalogKeeper(explorer, self._runs.__bool__, self._announce)
+        self._keeper = CatalogKeeper(explorer, self._announce)
         # Apart, so that a queue of large listings holds up neither runs nor results.
-        self._listing, self._starting, self._reading = map(ThreadPoolExecutor, (2, 1, 2))
+        self._listing, self._starting, self._reading = map(ThreadPool, (2, 1, 2))
+        # Checking that a large workspace is unchanged takes too long for the executor's thread.
+        self._checking = ThreadPool(1)
         for type_, name, handle in (
-            (srv.Discover, 'discover', self._discover),
-            (srv.Run, 'run', self._run),
+            (srv.Discover, 'discover', lambda r: self._checking.submit(self._discover, r)),
+            (srv.Run, 'run', lambda r: self._checking.submit(self._run, r)),
             (srv.Cancel, 'cancel', self._cancel),
             (srv.GetRun, 'get_run', lambda r: self._reading.submit(self._get_run, r)),
             (srv.GetOutput, 'get_output', lambda r: self._reading.submit(self._get_output, r)),
@@ -60,7 +62,8 @@ class Server:
     def _refusal(self, type_: Any) -> Any:
         def refuse(error: Exception) -> Any:
             if not isinstance(error, ExplorerError):
-                self._node.get_logger().error(f'{type_.__name__} failed: {error!r}')
+                problem = problem_from(error, '', f'{type_.__name__} failed')
+                self._node.get_logger().error(problem.message)
             if type_ is srv.GetHistory:
                 return type_.Response()
             response = type_.Response(message=wire(str(error)))
@@ -106,7 +109,7 @@ class Server:
             return response
 
         relist = request.refresh or bool(selection.partition)
-        revision = self._keeper.renew(relist=True) if relist else self._keeper.latest()
+        revision = self._keeper.renew(relist=True) if relist else self._keeper.current()
         return then(revision, answer, self._listing)
 
     def _run(self, request: Any) -> Any:
@@ -115,7 +118,7 @@ class Server:
         if options.changed_only or selection.partition:
             revision = self._keeper.renew(relist=bool(selection.partition))
         else:
-            revision = self._keeper.latest()
+            revision = self._keeper.current()
         return then(
             revision, lambda r: self._start(r, selection, options, request.wait), self._starting
         )
@@ -153,6 +156,7 @@ class Server:
         run = self._explorer.history.run(
             request.run_id, request.offset, request.limit, with_jobs=request.with_jobs
         )
+        self._log_history_warning()
         if not run:
             which = f'with the id {request.run_id!r}' if request.run_id else 'yet'
             raise ExplorerError(f'no run is stored {which}')
@@ -166,6 +170,7 @@ class Server:
 
     def _get_output(self, request: Any) -> Any:
         result = self._explorer.history.result(request.run_id, request.id, request.round)
+        self._log_history_warning()
         if not result:
             return srv.GetOutput.Response(message=f'no result is stored for {request.id!r}')
         return srv.GetOutput.Response(
@@ -184,6 +189,7 @@ class Server:
                 flakiest=request.flakiest,
                 latest=request.latest,
             )
+            self._log_history_warning()
             return srv.GetHistory.Response(
                 runs=[self._status_of(run, active) for run in overview.runs],
                 slowest=list(map(to_messages.case_history, overview.slowest)),
@@ -192,6 +198,10 @@ class Server:
             )
 
         return self._listing.submit(answer)
+
+    def _log_history_warning(self) -> None:
+        if warning := self._explorer.history.database.take_warning():
+            self._node.get_logger().warning(printable(warning))
 
     def _status_of(self, stored: Summary, active: dict[str, Broadcast]) -> Any:
         """The history calls a run unfinished until it has ended."""

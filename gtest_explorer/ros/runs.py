@@ -52,9 +52,6 @@ class ActiveRuns:
         for each in self.cancel(''):
             each.ended.exception()
 
-    def __bool__(self) -> bool:
-        return bool(self._runs)
-
     def _serve(self, broadcast: Broadcast) -> None:
         run_id = broadcast.run.summary.run_id
         try:

@@ -1,17 +1,20 @@
 """A panel's link to one server on the graph, which it finds, checks and regains by itself."""
 
+import itertools
 import threading
 from collections.abc import Callable
 from concurrent import futures
+from contextlib import ExitStack
 from enum import Enum
 from functools import partial
 from typing import Any, TypeVar
 
 from gtest_explorer.errors import UsageError
-from gtest_explorer.history.recorder import KEPT_RUNS
+from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.ros.client import Client, find_servers
 from gtest_explorer.ros.news import News, StatusNews
+from gtest_explorer.ros.spinning import spinning_node
 from gtest_explorer.rqt.mailbox import Mailbox
 from gtest_explorer.rqt.qt import QtCore, Signal
 
@@ -20,6 +23,7 @@ _PAUSE_SECONDS = 0.3
 _ANSWER_SECONDS = 1.0
 _MISSES_UNTIL_LOST = 3
 _RECENT_RUNS = 5
+_NUMBERS = itertools.count(1)
 
 
 class Link(Enum):
@@ -47,7 +51,10 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         self.client: Client | None = None
         self.link = Link.NO_SERVER
         self.servers: list[str] = []
-        self._node = node
+        # On Humble, destroying a subscription of RQt's node can kill the thread that spins it.
+        self._resources = ExitStack()
+        own_name = f'{node.get_name()}_tests_{next(_NUMBERS)}'
+        self._node = self._resources.enter_context(spinning_node(own_name, node.context))
         self._is_firm = False
         self._misses = 0
         self._seen_runs: set[str] = set()
@@ -83,6 +90,7 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         self._closing.set()
         self.mailbox.close()
         self._drop_client()
+        self._resources.close()
 
     def _drop_client(self) -> None:
         client, self.client = self.client, None

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from gtest_explorer.errors import ExplorerError
+from gtest_explorer.errors import is_internal, problem_from
 from gtest_explorer.rqt.qt import QtCore, Signal
 
 _Result = TypeVar('_Result')
@@ -42,7 +42,11 @@ class Mailbox(QtCore.QObject):  # type: ignore[misc]
             try:
                 letter = partial(done, job())
             except Exception as error:
-                reason = str(error) if isinstance(error, (ExplorerError, OSError)) else repr(error)
+                reason = (
+                    problem_from(error, '', 'in the panel').message
+                    if is_internal(error)
+                    else str(error)
+                )
                 letter = partial(lambda: self.failed.emit(reason))
             self.post(lambda: letter() if is_wanted() else None)
 

@@ -1,9 +1,11 @@
 """The entry point of `ros2 run gtest_explorer gui`."""
 
 import argparse
+import os
 import sys
 
 from gtest_explorer.errors import ExitCode
+from gtest_explorer.system.ros_environment import discovery_variables
 
 _PLUGIN = 'gtest_explorer.rqt.plugins.TestExplorer'
 
@@ -20,6 +22,9 @@ def main() -> int:
     except ImportError as error:
         print(f'error: the panels need RQt ({error}); rosdep installs it', file=sys.stderr)
         return int(ExitCode.USAGE)
+    if any(word.partition('=')[0] == '--workspace' for word in sys.argv):
+        # Before ROS starts, so that the panel and its own server look for each other here alone.
+        os.environ.update(discovery_variables(os.environ, remote=False))
     # RQt's list of plugins is a day old at worst, and would lack a package that was just built.
     argv = [sys.argv[0], '--force-discover', *sys.argv[1:]]
     return int(Main().main(argv, standalone=_PLUGIN, plugin_argument_provider=add_arguments) or 0)

@@ -4,8 +4,8 @@ import os
 
 from ament_index_python import get_package_prefix
 
-from gtest_explorer.ros.launching import discovery_variables
 from gtest_explorer.rqt.qt import QtCore, Signal
+from gtest_explorer.system.ros_environment import can_meet_confined_nodes, discovery_variables
 
 _STOP_MS = 10_000
 _KEPT_LOG = 600
@@ -19,9 +19,10 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         super().__init__(parent)
         self._log = b''
         environment = QtCore.QProcessEnvironment.systemEnvironment()
-        for variable, value in discovery_variables(remote=False).items():
-            # On Humble, only nodes that agree on this one find each other.
-            if variable != 'ROS_LOCALHOST_ONLY':
+        # A panel inside RQt cannot change how it finds nodes, so its server may have to follow it.
+        self.is_confined = can_meet_confined_nodes(os.environ)
+        if self.is_confined:
+            for variable, value in discovery_variables(os.environ, remote=False).items():
                 environment.insert(variable, value)
         self._process = QtCore.QProcess(self)
         self._process.setProcessEnvironment(environment)

@@ -14,7 +14,7 @@ _GC_THRESHOLD = 20_000
 
 class Panel(QtWidgets.QWidget):  # type: ignore[misc]
     def __init__(self, node: Any, title: str) -> None:
-        """Someone else spins `node`. Call `shut_down` to give back what the panel made on it."""
+        """The panel makes a node of its own beside `node`. Call `shut_down` to destroy it."""
         super().__init__()
         # Python would scan a large tree many times in a run, with every thread stopped.
         gc.set_threshold(max(_GC_THRESHOLD, gc.get_threshold()[0]))

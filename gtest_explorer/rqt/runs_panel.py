@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from gtest_explorer.history.recorder import KEPT_RUNS
+from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.reporting.stored import started_at
 from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
 from gtest_explorer.ros.client import Client

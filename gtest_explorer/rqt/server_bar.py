@@ -18,6 +18,7 @@ _LINK_ICONS = {
     Link.LOST: 'errored',
 }
 _MAX_NOTICE = 500
+_EXPOSED = '; other machines that see this panel can see its server too'
 
 
 class Notice(QtWidgets.QFrame):  # type: ignore[misc]
@@ -93,5 +94,6 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         self.servers.setCurrentText(connection.name)
         self.servers.setVisible(bool(self.servers.count()))
         self._icon.setPixmap(icons.icon(_LINK_ICONS[connection.link]).pixmap(16, 16))
-        self.state.setText(connection.link.value)
+        is_exposed = self._own_server and not self._own_server.is_confined
+        self.state.setText(connection.link.value + (_EXPOSED if is_exposed else ''))
         self.start_button.setVisible(connection.link in (Link.NO_SERVER, Link.LOST))

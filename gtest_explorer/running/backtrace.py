@@ -11,7 +11,7 @@ from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.running import gdb
 from gtest_explorer.running.invocation import command_of
 from gtest_explorer.running.job import Job, Outcome, Placement
-from gtest_explorer.system.reaper import MARK_VARIABLE
+from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import shorten, without_colours
 
@@ -22,15 +22,11 @@ _MAX_STACKS = 16 * 1024
 _FIRST_THREAD = re.compile(r'^Thread \d+ \(', re.MULTILINE)
 
 
-def of_live(pids: list[int], program: str, supervisor: Supervisor) -> str:
-    stacks = [
-        _stacks(
-            ['-p', str(pid), '-ex', _ALL_STACKS], supervisor, _GDB_SECONDS, 'ptrace is refused'
-        )
-        for pid in pids
-        if _is_running(pid, program)
-    ]
-    return '\n'.join(stacks)
+def of_live(pids: list[int], program: str, placement: Placement, supervisor: Supervisor) -> str:
+    attach = [['-p', str(pid), '-ex', _ALL_STACKS] for pid in pids if _is_running(pid, program)]
+    return '\n'.join(
+        _stacks(each, placement, supervisor, _GDB_SECONDS, 'ptrace is refused') for each in attach
+    )
 
 
 def with_stacks(
@@ -38,7 +34,7 @@ def with_stacks(
 ) -> Outcome:
     def extend(result: CaseResult) -> CaseResult:
         stacks = at_timeout if result.status is Status.TIMED_OUT else ''
-        if result.status is Status.CRASHED:
+        if result.status is Status.CRASHED and not placement.should_stop():
             cases = tuple(case for case in job.cases if case.id == result.id)
             stacks = _of_rerun(Job(job.target, cases, job.policy), placement, supervisor)
         return replace(result, message=f'{result.message}\n{stacks}') if stacks else result
@@ -64,14 +60,23 @@ def _of_rerun(job: Job, placement: Placement, supervisor: Supervisor) -> str:
         commands = [*gdb.start_commands(command, folder), 'run', _ALL_STACKS]
         arguments = [*gdb.as_options(commands), '--args', command.program]
         limit = job.policy.timeout.seconds and job.policy.timeout.seconds + _GDB_SECONDS
-        return _stacks(arguments, supervisor, limit, 'it did not crash again alone, under gdb')
+        return _stacks(
+            arguments, placement, supervisor, limit, 'it did not crash again alone, under gdb'
+        )
 
 
-def _stacks(arguments: list[str], supervisor: Supervisor, limit: float, why_none: str) -> str:
+def _stacks(
+    arguments: list[str], placement: Placement, supervisor: Supervisor, limit: float, why_none: str
+) -> str:
     if not shutil.which('gdb'):
         return 'No backtrace: gdb is not installed.'
     env = gdb.gdb_environment() | {'TERM': 'dumb'}
-    output = without_colours(supervisor.capture([*_GDB, *arguments], '/', env, limit).output)
+    ran = supervisor.capture(
+        [*_GDB, *arguments], '/', env, limit, should_stop=placement.should_stop
+    )
+    if placement.should_stop():
+        return 'No backtrace: the run was cancelled.'
+    output = without_colours(ran.output)
     start = _FIRST_THREAD.search(output)
     if not start:
         return f'No backtrace: {why_none}.'

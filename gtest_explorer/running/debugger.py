@@ -25,8 +25,8 @@ from gtest_explorer.running.invocation import command_of, with_report
 from gtest_explorer.running.job import Job, Outcome, Placement
 from gtest_explorer.running.trace import Trace
 from gtest_explorer.running.verdict import Evidence
+from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.process import TERMINATE_GRACE
-from gtest_explorer.system.reaper import MARK_VARIABLE
 from gtest_explorer.system.supervisor import Supervisor
 
 _KINDS = ('gdbserver', 'lldb', 'gdb')

@@ -93,19 +93,26 @@ class ProcessExecutor:
         argv = [wrapper, *command.argv] if wrapper else command.argv
         trace, limit = Trace(job), job.policy.timeout.seconds
         timed_out = cancelled = False
-        stacks = ''
+        stacks, age_at_boundary = '', 0.0
         with self._supervisor.start(
             argv, command.cwd, command.env, group=placement.run_id
         ) as process:
             for text in process.output():
                 if events := trace.feed(text):
                     placement.emit(events)
+                if trace.last_boundary == trace.now:
+                    age_at_boundary = process.age
                 if timed_out or cancelled or process.has_ended:
                     continue
                 cancelled = placement.should_stop()
-                timed_out = not cancelled and 0 < limit < trace.now - trace.last_boundary
+                timed_out = not cancelled and 0 < limit < process.age - age_at_boundary
                 if timed_out and job.policy.backtrace:
-                    stacks = backtrace.of_live(process.family(), command.program, self._supervisor)
+                    stacks = backtrace.of_live(
+                        [each.pid for each in process.family()],
+                        command.program,
+                        placement,
+                        self._supervisor,
+                    )
                 if timed_out or cancelled:
                     trace.freeze()
                     process.terminate()

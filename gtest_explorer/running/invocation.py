@@ -9,7 +9,7 @@ from gtest_explorer.model import Command
 from gtest_explorer.running.job import Job
 from gtest_explorer.running.plan import registered_filter
 from gtest_explorer.running.verdict import Evidence
-from gtest_explorer.system.domains import isolated
+from gtest_explorer.system.ros_environment import isolated
 
 
 def environment_of(job: Job, domain: int | None) -> dict[str, str]:
@@ -37,7 +37,7 @@ def command_of(job: Job, domain: int | None, files: RunFiles, *extra_flags: str)
     command = job.target.command
     return replace(
         command,
-        args=with_flags(command.args, [*files.flags(filter_), *flags, *extra_flags]),
+        args=with_flags(command.args, [*files.flags(filter_, command), *flags, *extra_flags]),
         env=environment_of(job, domain) | files.variables,
     )
 

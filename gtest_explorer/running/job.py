@@ -37,6 +37,8 @@ class Job:
     # Answers for the cases that the binary has gained since it was listed.
     adopts: bool = False
     estimate: float = 0.0
+    # Its cases have their verdicts, and run again only to show how their process ends.
+    checks_exit: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from gtest_explorer.model import Case, Catalog, Mode, Problem, Severity, Target, Timeout
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.patterns import Pattern
 from gtest_explorer.running.job import Policy
-from gtest_explorer.selection import matching
 from gtest_explorer.settings.model import Override, Settings
 from gtest_explorer.system.domains import domain_of
 
@@ -28,7 +28,7 @@ class Policies:
         self._options = options
         self._isolate_all = isolate_all
         self._overrides = {
-            name: [(each, matching(catalog, each.match)) for each in settings.overrides]
+            name: [(each, Pattern(each.match, catalog).ids) for each in settings.overrides]
             for name, settings in workspaces.items()
         }
 

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 
+from gtest_explorer.errors import problem_from
 from gtest_explorer.events import (
     CaseEnded,
     CaseFinished,
@@ -25,11 +26,13 @@ from gtest_explorer.running.job import Job, Outcome
 from gtest_explorer.running.ordering import make_ordering
 from gtest_explorer.running.plan import Plan, split_for_mode
 from gtest_explorer.running.resources import Grant
+from gtest_explorer.running.retries import Retries, judge_exit_check
 from gtest_explorer.running.round import Round
 from gtest_explorer.running.splitting import Estimates, slice_job
 from gtest_explorer.text import plural
 
-_RETRIED = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
+# Rounds that start no process wait while this many events are unread.
+_MOST_UNREAD = 5000
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,9 @@ class RunRequest:
 class Run:
     def __init__(self, request: RunRequest) -> None:
         self.id = request.summary.run_id
-        self.stream = EventStream()
+        self.stream = EventStream(gathers=True)
+        # The same events, once they are in the history.
+        self.recorded = EventStream()
         self._request = request
         self._options = request.options
         self._tally = Tally(request.summary)
@@ -57,12 +62,11 @@ class Run:
         self._round_size = len(request.plan.skipped) + sum(len(j.cases) for j in request.plan.jobs)
         self._round_number = 0
         self._expected = 0
-        # The last bad try of each case that is being retried.
-        self._tries: dict[str, CaseResult] = {}
+        self._retries = Retries()
         self._reported: set[tuple[str, str]] = set()
         self._bad: set[tuple[int, str]] = set()
         self._interrupts = 0
-        self._stopping = False
+        self._stopping = self._has_started_job = False
 
     @property
     def elapsed(self) -> float:
@@ -71,6 +75,10 @@ class Run:
     @property
     def has_ready_jobs(self) -> bool:
         return bool(self._round.backlog)
+
+    @property
+    def is_between_rounds(self) -> bool:
+        return self._round.has_ended
 
     def begin(self) -> None:
         self._emit([RunStarted(self._request.summary)])
@@ -81,10 +89,16 @@ class Run:
         if not (taken := self._round.backlog.take(acquire)):
             return None
         job, grant, waited_for = taken
-        if self._request.slice_seconds and job.cases and job.policy.mode is Mode.AUTO:
+        if (
+            self._request.slice_seconds
+            and job.cases
+            and job.policy.mode is Mode.AUTO
+            and not job.checks_exit
+        ):
             job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
             self._round.add(rest)
         self._round.start(job)
+        self._has_started_job = True
         return job, grant, waited_for or self._round.waited_for(job)
 
     def should_stop(self, job: Job) -> bool:
@@ -103,13 +117,14 @@ class Run:
         self._count_bad(event.id for event in ended if event.status is Status.FAILED)
 
     def complete(self, job: Job, outcome: Outcome, record: JobRecord) -> None:
+        if job.checks_exit:
+            outcome = judge_exit_check(job, outcome)
         if outcome.adopted:
             self._expect(len(outcome.adopted))
         if self._request.slice_seconds:
             self._request.estimates.learn(job.target, {r.id: r.duration for r in outcome.results})
-        final, again = self._sort_results(job, outcome)
-        follow_ups = self._follow_ups(job, outcome, again)
-        self._round.add(follow_ups)
+        final, retries = self._retries.sort(job, outcome, may_retry=not self._stopping)
+        self._round.add([*self._resumed(job, outcome), *retries])
         self._finish_cases(final)
         self._report(outcome.problems)
         self._emit([JobFinished(record)])
@@ -131,6 +146,11 @@ class Run:
             is_idle = self._options.until_fail and not self._request.plan.jobs
             if self._stopping or found_fault or is_last or is_idle:
                 return False
+            if (
+                self.stream.unread + self.recorded.unread > _MOST_UNREAD
+                and not self._has_started_job
+            ):
+                break
             self._begin_round()
         return True
 
@@ -140,20 +160,21 @@ class Run:
         self.stream.put([RunFinished(replace(self._tally.summary, state=state))])
 
     def abort(self, error: BaseException) -> None:
-        """End at once after a fault of our own, so that no reader waits for ever."""
+        """End at once after an exception, so that no reader waits for ever."""
         self._stopping, self._interrupts = True, 2
-        self._report([Problem(Severity.ERROR, '', f'internal error: {error!r}')])
+        self._report([problem_from(error, '', 'the run cannot go on')])
         self.stream.put([RunFinished(replace(self._tally.summary, state=RunState.FINISHED))])
 
     def _begin_round(self) -> None:
         self._round_number += 1
+        self._has_started_job = False
         self._expect(self._round_size)
         self._finish_cases(self._request.plan.skipped)
         jobs = self._request.plan.jobs
         if (seed := self._options.shuffle_seed) and self._round_number > 1:
             seed = (seed + self._round_number - 2) % MAX_SEED + 1
             jobs = tuple(replace(j, policy=replace(j.policy, shuffle_seed=seed)) for j in jobs)
-        self._round = Round(jobs, self._ordering, Backlog(self._priority), self._refuse)
+        self._round: Round = Round(jobs, self._ordering, Backlog(self._priority), self._refuse)
 
     def _expect(self, count: int) -> None:
         self._expected += count
@@ -166,23 +187,8 @@ class Run:
         urgent = self._request.urgent and any(c.id in self._request.urgent for c in job.cases)
         return (-1 if urgent or job.target.rules.fixtures_setup else 0, -job.estimate)
 
-    def _sort_results(self, job: Job, outcome: Outcome) -> tuple[list[CaseResult], set[str]]:
-        """Return the final results, and the ids of the cases to try again."""
-        if not job.policy.retries:
-            return list(outcome.results), set()
-        final, again = [], set()
-        for result in outcome.results:
-            if earlier := self._tries.pop(result.id, None):
-                result = _after_retry(earlier, result)
-            may_retry = result.attempts <= job.policy.retries and not self._stopping
-            if result.status in _RETRIED and may_retry and result is not earlier:
-                self._tries[result.id] = result
-                again.add(result.id)
-            else:
-                final.append(result)
-        return final, again
-
-    def _follow_ups(self, job: Job, outcome: Outcome, again: set[str]) -> list[Job]:
+    def _resumed(self, job: Job, outcome: Outcome) -> list[Job]:
+        """Return the jobs for the cases that a process did not get to."""
         estimates, slots = self._request.estimates, self._request.summary.slots
         jobs = []
         for group in outcome.remaining:
@@ -190,12 +196,7 @@ class Run:
                 job.target, group, job.policy, estimate=sum(estimates.of(job.target, group))
             )
             jobs += split_for_mode(rest, estimates, slots if job.policy.mode is Mode.CASE else 1)
-        retried = (
-            [case for case in (*job.cases, *outcome.adopted) if case.id in again] if again else []
-        )
-        if retried and job.as_registered and job.target.rules.judge_whole_process:
-            return [*jobs, replace(job, cases=tuple(retried), adopts=False)]
-        return jobs + [Job(job.target, (case,), job.policy) for case in retried]
+        return jobs
 
     def _refuse(self, job: Job, reason: str) -> None:
         message = f'not run: {reason}'
@@ -218,8 +219,9 @@ class Run:
 
     def _withdraw(self) -> None:
         self._finish_cases(
-            self._tries.pop(case.id, CaseResult(case.id, Status.CANCELLED, message='not run'))
+            self._retries.give_up(case) or CaseResult(case.id, Status.CANCELLED, message='not run')
             for job in self._round.withdraw(keep_clean_up=self._interrupts < 2)
+            if not job.checks_exit
             for case in job.cases
         )
 
@@ -237,14 +239,3 @@ class Run:
     def _emit(self, events: list[Event]) -> None:
         self._tally.add(events)
         self.stream.put(events)
-
-
-def _after_retry(earlier: CaseResult, result: CaseResult) -> CaseResult:
-    if result.status in (Status.SKIPPED, Status.CANCELLED):
-        return earlier
-    result = replace(result, attempts=earlier.attempts + 1)
-    if result.status is not Status.PASSED:
-        return result
-    message = f'passed on try {result.attempts}; the try before {earlier.status.value}'
-    message = message.replace('_', ' ')
-    return replace(result, message=message, failures=earlier.failures, output=earlier.output)

@@ -1,36 +1,34 @@
 """Owns the state of every run, on one thread, and hands jobs to workers."""
 
 import queue
-import threading
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from gtest_explorer.errors import is_internal, problem_from
 from gtest_explorer.events import Event
-from gtest_explorer.model import Problem, Severity
 from gtest_explorer.results import CaseResult, JobRecord, Status
 from gtest_explorer.running.job import Executor, Job, Outcome, Placement
 from gtest_explorer.running.resources import Grant, Resources
 from gtest_explorer.running.run import Run
+from gtest_explorer.system.threads import start_thread
 
 # Other programs give back ROS domains without telling us.
 _RETRY_SECONDS = 0.1
+_PAUSE_SECONDS = 0.01
 
 
 class Scheduler:
-    def __init__(self, slots: int, resources: Resources, executor: Executor) -> None:
+    def __init__(self, resources: Resources, executor: Executor) -> None:
         self._resources = resources
         self._executor = executor
-        self._workers = ThreadPoolExecutor(slots, 'job')
         # SimpleQueue may be written to from a signal handler.
         self._inbox: queue.SimpleQueue[tuple[Run | None, Callable[[], None]]] = queue.SimpleQueue()
         # In order of their turn: a run goes to the back when it starts a job.
         self._runs: list[Run] = []
         self._running: Counter[Run] = Counter()
         self._closing = False
-        self._thread = threading.Thread(target=self._serve, name='scheduler', daemon=True)
-        self._thread.start()
+        self._thread = start_thread(self._serve, 'scheduler')
 
     def submit(self, run: Run, domains_to_avoid: set[int]) -> None:
         self._inbox.put((None, partial(self._admit, run, domains_to_avoid)))
@@ -42,13 +40,14 @@ class Scheduler:
         """Cancel every run, and wait until their processes have ended."""
         self._inbox.put((None, self._begin_closing))
         self._thread.join()
-        self._workers.shutdown()
 
     def _serve(self) -> None:
-        while self._runs or not self._closing:
+        while self._runs or self._running or not self._closing:
             starved = self._resources.has_free_slot and any(r.has_ready_jobs for r in self._runs)
+            paused = [run for run in self._runs if run.is_between_rounds]
             try:
-                run, action = self._inbox.get(timeout=_RETRY_SECONDS if starved else None)
+                patience = _RETRY_SECONDS if starved else _PAUSE_SECONDS if paused else None
+                run, action = self._inbox.get(timeout=patience)
             except queue.Empty:
                 pass
             else:
@@ -56,6 +55,9 @@ class Scheduler:
                     action()
                 elif run in self._runs:
                     self._guarded(run, action)
+            for run in paused:
+                if run in self._runs:
+                    self._guarded(run, lambda: None)
             self._dispatch()
 
     def _guarded(self, run: Run, action: Callable[[], None]) -> None:
@@ -66,8 +68,11 @@ class Scheduler:
                 self._runs.remove(run)
                 run.finish()
         except Exception as error:
-            self._runs = [each for each in self._runs if each is not run]
-            run.abort(error)
+            self._abort(run, error)
+
+    def _abort(self, run: Run, error: Exception) -> None:
+        self._runs = [each for each in self._runs if each is not run]
+        run.abort(error)
 
     def _admit(self, run: Run, domains_to_avoid: set[int]) -> None:
         self._resources.avoid(domains_to_avoid)
@@ -82,19 +87,32 @@ class Scheduler:
     def _dispatch(self) -> None:
         """Give each free slot to the run that has the fewest."""
         while self._resources.has_free_slot:
-            for run in sorted(self._runs, key=self._running.__getitem__):
-                if taken := run.take(self._resources.acquire):
-                    self._runs.remove(run)
-                    self._runs.append(run)
-                    self._running[run] += 1
-                    self._workers.submit(self._work, run, *taken)
-                    break
-            else:
+            if not any(map(self._start_job, sorted(self._runs, key=self._running.__getitem__))):
                 return
+
+    def _start_job(self, run: Run) -> bool:
+        """Start the run's next job, if it has one that can start."""
+        taken = None
+        try:
+            if not (taken := run.take(self._resources.acquire)):
+                return False
+            start_thread(partial(self._work, run, *taken), 'job')
+        except Exception as error:
+            if taken:
+                self._resources.release(taken[1])
+            self._abort(run, error)
+            return False
+        self._runs.remove(run)
+        self._runs.append(run)
+        self._running[run] += 1
+        return True
 
     def _work(self, run: Run, job: Job, grant: Grant, waited_for: str) -> None:
         start = run.elapsed
+        emit: Callable[[list[Event]], None]
         emit = partial(self._pass_progress, run) if run.heeds_progress(job) else run.stream.put
+        if job.checks_exit:
+            emit = _ignore
         placement = Placement(run.id, grant.domain, emit, partial(run.should_stop, job))
         try:
             outcome = self._executor.execute(job, placement)
@@ -123,9 +141,14 @@ class Scheduler:
             self._guarded(run, partial(run.complete, job, outcome, record))
 
 
+def _ignore(events: list[Event]) -> None:
+    pass
+
+
 def _failed_to_run(job: Job, error: Exception) -> Outcome:
-    message = f'could not run: {error}' if isinstance(error, OSError) else f'not run: {error}'
+    problem = problem_from(error, job.target.id, 'not run')
+    message = problem.message
     return Outcome(
         results=tuple(CaseResult(case.id, Status.ERRORED, message=message) for case in job.cases),
-        problems=() if job.cases else (Problem(Severity.ERROR, job.target.id, message),),
+        problems=(problem,) if is_internal(error) or not job.cases else (),
     )

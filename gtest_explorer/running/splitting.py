@@ -11,6 +11,7 @@ SHORT_SECONDS = 1.0
 # A target may overfill its slot by this factor before it is split.
 _TOLERANCE = 1.1
 _UNKNOWN_SECONDS = 0.1
+_SECONDS_PER_COMPARISON = 3e-8
 # Google Test reports whole milliseconds, and mostly none.
 _MIN_SECONDS = 5e-6
 # A slice of cases that never ran starts this small, and grows by this factor.
@@ -98,8 +99,10 @@ def slice_job(job: Job, seconds: float, estimates: Estimates) -> list[Job]:
 def _may_split(job: Job, estimates: Estimates) -> bool:
     if job.policy.locks or job.target.rules.serial or job.target.rules.processors > 1:
         return False
-    is_short = job.estimate < SHORT_SECONDS and estimates.known_count(job.target)
-    return len(job.cases) > 1 and not is_short
+    # Google Test may compare each name in a filter with each case, so long filters cost time.
+    filter_seconds = len(job.cases) * len(job.target.cases) * _SECONDS_PER_COMPARISON
+    is_known = estimates.known_count(job.target) > 0
+    return len(job.cases) > 1 and is_known and job.estimate >= SHORT_SECONDS + filter_seconds
 
 
 def _deal(

@@ -60,6 +60,8 @@ class Trace:
         self._frozen = False
         self.now = self.started = self.last_boundary = time.monotonic()
         self.has_markers = False
+        # Whether Google Test has called anything failed, whatever the exit code says later.
+        self.has_failure_marker = False
         self.sightings: dict[str, Sighting] = {}
         self.current: Sighting | None = None
         # Its end marker is the last marker so far, so the process may not have got past it.
@@ -166,8 +168,10 @@ class Trace:
             self.just_ended, self.current = self.current, None
             self.last_boundary = self.now
         elif self.just_ended and markers.ends_case(text, self.just_ended.name):
-            self.just_ended.status = status
+            if self.just_ended.status is not Status.FAILED:
+                self.just_ended.status = status
         elif status is Status.FAILED:
+            self.has_failure_marker = True
             # A forked child has run ahead and printed an end of its own for this case.
             name = text.partition(', where ')[0].rpartition(' (')[0]
             if name in self.sightings:

@@ -77,7 +77,10 @@ class _Judge:
         has_failure = any(result.status is Status.FAILED for result in results)
         if self._exit_is_unexplained(bool(has_failure or strays or self._fixture_failures)):
             results = self._blame_the_exit(results)
-        return Outcome(tuple(results), tuple(self._problems), adopted=adopted)
+        unrun = _stopped_by_fail_fast((*self._job.cases, *adopted), report) if has_failure else ()
+        ids = {case.id for case in unrun}
+        kept = tuple(result for result in results if result.id not in ids)
+        return Outcome(kept, tuple(self._problems), (unrun,) if unrun else (), adopted)
 
     def from_markers(self) -> Outcome:
         trace = self._trace
@@ -93,6 +96,15 @@ class _Judge:
                 results.append(self._sighted(case, sighting))
             else:
                 remaining.append(case)
+        if (
+            culprit
+            and culprit.id
+            and culprit is last
+            and not (self._alone or self._evidence.cancelled)
+        ):
+            # No marker tells a suite's tear-down from its last case, and a retry must not hide it.
+            after = f'after {culprit.name} had ended, perhaps in the tear-down of its suite'
+            self._add_problem(f'the process {self._ending} {after}')
         if self._evidence.cancelled or (culprit and culprit.id):
             groups = [remaining]
         elif self._alone and remaining and not culprit:
@@ -114,7 +126,7 @@ class _Judge:
             return CaseResult(
                 case.id, Status.FAILED, reported.duration, message, reported.failures, output
             )
-        if sighting and sighting.status is Status.FAILED and self._evidence.code:
+        if sighting and sighting.status is Status.FAILED:
             return self._sighted(case, sighting)  # In an earlier pass of --gtest_repeat.
         if reported.skip_reason is None and (sighting or reported.started):
             return CaseResult(case.id, Status.PASSED, reported.duration)
@@ -169,7 +181,7 @@ class _Judge:
         trace = self._trace
         if self._evidence.began and not trace.has_markers and len(remaining) > 1:
             # A timeout may be no more than the sum of harmless cases.
-            if not self._evidence.timed_out:
+            if not self._evidence.timed_out or trace.fixture_failures:
                 self._add_problem(f'a process {self._ending} without naming its running case')
             size = 1 if self._evidence.timed_out else -(-len(remaining) // _SEARCH_PARTS)
             return [], [remaining[i : i + size] for i in range(0, len(remaining), size)]
@@ -194,7 +206,8 @@ class _Judge:
         return errored, [[case for case in remaining if case.id not in ids]]
 
     def _failures_outside_cases(self, report: Report) -> list[FixtureFailure]:
-        if self._evidence.code == 0 and not report.is_old and not report.other_failures:
+        has_failed = self._evidence.code or self._trace.has_failure_marker or report.other_failures
+        if not (has_failed or report.is_old):
             return []  # Whatever looks like one is mere text.
         printed = self._trace.fixture_failures
         if not self._trace.has_markers:
@@ -256,6 +269,19 @@ class _Judge:
     def _add_problem(self, message: str, output: str = '') -> None:
         problem = Problem(Severity.ERROR, self._job.target.id, message, output + self._outside)
         self._problems.append(problem)
+
+
+def _stopped_by_fail_fast(cases: tuple[Case, ...], report: Report) -> tuple[Case, ...]:
+    """Return the cases that look skipped by fail_fast: with no reason, at their first line."""
+    return tuple(
+        case
+        for case in cases
+        if (reported := report.cases.get(case.full_name))
+        and reported.skip_reason == ''
+        and not reported.failures
+        and reported.skip_line
+        and case.line in (0, reported.skip_line)
+    )
 
 
 def _printed_failures(output: str) -> tuple[Failure, ...]:

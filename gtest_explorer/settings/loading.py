@@ -13,6 +13,7 @@ from gtest_explorer.options import MAX_CONCURRENCY
 from gtest_explorer.settings import vscode
 from gtest_explorer.settings.model import Executable, Override, Settings, SettingsSource
 from gtest_explorer.settings.validation import MAX_BYTES, validate
+from gtest_explorer.system.files import exists
 
 FILE_NAME = 'gtest_explorer.yaml'
 DEFAULT_FILES = (FILE_NAME, '.vscode/settings.json')
@@ -43,7 +44,11 @@ def workspace_roots(source: SettingsSource) -> list[str]:
 def load_settings(source: SettingsSource) -> list[Settings]:
     if source.concurrency is not None and not 0 <= source.concurrency <= MAX_CONCURRENCY:
         raise UsageError(f'the number of processes must be from 0 to {MAX_CONCURRENCY}')
-    return [_apply_flags(_load(root, source.config), source) for root in workspace_roots(source)]
+    try:
+        roots = workspace_roots(source)
+        return [_apply_flags(_load(root, source.config), source) for root in roots]
+    except OSError as error:
+        raise UsageError(f'{error.filename}: cannot be read: {error.strerror}') from None
 
 
 def _enclosing_workspace() -> str:
@@ -73,7 +78,7 @@ def _load(root: str, config: str | None) -> Settings:
         file = candidates[0]
         data = parse_yaml(_read(file), file)
         validate(data, file)
-    elif os.path.isfile(theirs) and vscode.has_keys(content := _read(theirs)):
+    elif exists(theirs) and vscode.has_keys(content := _read(theirs)):
         file = theirs
         data, warnings = vscode.parse_vscode(content, file)
         validate(data, file, vscode.spell)

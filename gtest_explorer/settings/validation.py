@@ -4,6 +4,8 @@ import difflib
 import json
 import sys
 from collections.abc import Callable, Iterable
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,23 @@ MAX_VALUES = 50_000
 
 
 def validate(data: Any, file: str, spell: Callable[[str], str] = str) -> None:
-    """Raise UsageError for the first fault. `spell` gives a key as the file spells it."""
+    """Put choices in lower case, and raise UsageError for the first fault.
+
+    `spell` gives a key as the file spells it.
+    """
     if data == {}:
         return
     import jsonschema  # Slow to import, and many workspaces have no settings.
 
     schema = json.loads(Path(__file__).with_name('schema.json').read_bytes())
-    errors = jsonschema.Draft7Validator(schema).iter_errors(data)
+    errors: list[Any] = []
+    found: list[Any] = list(jsonschema.Draft7Validator(schema).iter_errors(data))
+    for each in found:
+        if each.validator == 'enum' and str(each.instance).lower() in each.validator_value:
+            *parents, last = each.absolute_path
+            reduce(getitem, parents, data)[last] = each.instance.lower()
+        else:
+            errors.append(each)
     # A misspelt key also makes a required one missing, and is the more useful of the two.
     error = min(errors, key=lambda e: e.validator != 'additionalProperties', default=None)
     if error:

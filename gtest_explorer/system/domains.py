@@ -1,5 +1,6 @@
 """Leases ROS domains as ament and colcon do: by holding TCP port 32768 + id."""
 
+import errno
 import socket
 import threading
 from collections.abc import Collection, Mapping
@@ -22,9 +23,11 @@ def lease_domain(domain: int) -> Lease | None:
     holder = socket.socket()
     try:
         holder.bind(('127.0.0.1', _PORT_BASE + domain))
-    except OSError:
+    except OSError as error:
         holder.close()
-        return None
+        if error.errno == errno.EADDRINUSE:
+            return None
+        raise OSError(f'cannot lease a ROS domain on 127.0.0.1: {error.strerror}') from None
     return Lease(domain, holder)
 
 
@@ -48,20 +51,3 @@ class DomainPool:
                 if domain not in avoid and (lease := lease_domain(domain)):
                     return lease
         return None
-
-
-def isolated(env: Mapping[str, str], domain: int, keep: Collection[str]) -> dict[str, str]:
-    """Put `env` in a domain, with discovery on this machine. Variables in `keep` stay."""
-    confined = {
-        'ROS_DOMAIN_ID': str(domain),
-        'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST',
-        'ROS_LOCALHOST_ONLY': '1',
-    }
-    if 'ROS_AUTOMATIC_DISCOVERY_RANGE' in keep:
-        del confined['ROS_LOCALHOST_ONLY']  # It would take precedence.
-    result = dict(env)
-    result.update({name: value for name, value in confined.items() if name not in keep})
-    for name in ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER'):
-        if name not in keep:
-            result.pop(name, None)
-    return result

@@ -1,18 +1,21 @@
-"""Looks into programs without running them."""
+"""Looks into programs without running them. A file that cannot be read raises OSError."""
 
-import mmap
 import os
 import re
+import stat
 import struct
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from enum import Enum
 
+from gtest_explorer.system.files import status_of
+
 _MAGIC = b'\x7fELF'
+_CHUNK = 256 * 1024
+_DYNAMIC_SECTION, _RPATH, _RUNPATH = 6, 15, 29
 _LOADER = re.compile(rb'/lib[\w/]*/ld-linux[\w.-]*(?=\0)')
-_LIBRARY = re.compile(r'^\t(?:.+? => )?(/.*) \(0x[0-9a-f]+\)$', re.MULTILINE)
+_LIBRARY = re.compile(r'^\t(?:.+? => )?(.*/.*) \(0x[0-9a-f]+\)$', re.MULTILINE)
 
 
 class FileKind(Enum):
@@ -24,35 +27,44 @@ class FileKind(Enum):
 
 
 def file_kind(path: str) -> FileKind:
-    if not os.path.isfile(path):
+    status = status_of(path)
+    if not status or not stat.S_ISREG(status.st_mode):
         return FileKind.MISSING
     try:
         with open(path, 'rb') as file:
             header = file.read(64)
-            size = os.fstat(file.fileno()).st_size
-    except OSError:
+    except FileNotFoundError:  # A linker has just removed it.
         return FileKind.INCOMPLETE
     if header.startswith(_MAGIC) and len(header) == 64:
-        whole = _declared_size(header) <= size and os.access(path, os.X_OK)
+        whole = _declared_size(header) <= status.st_size and os.access(path, os.X_OK)
         return FileKind.NATIVE if whole else FileKind.INCOMPLETE
     return FileKind.SCRIPT if header and b'\0' not in header else FileKind.INCOMPLETE
 
 
 def _declared_size(header: bytes) -> int:
     """Where the section table ends, which linkers put last."""
-    order = '<' if header[5] == 1 else '>'
+    offset, entry_size, count = _section_table(header)
+    return offset + entry_size * count
+
+
+def _section_table(header: bytes) -> tuple[int, ...]:
+    """Return the table's offset, the size of an entry, and the number of entries."""
     layout = '40xQ10xHH' if header[4] == 2 else '32xI10xHH'
-    offset, entry_size, count = struct.unpack_from(order + layout, header)
-    return int(offset + entry_size * count)
+    return struct.unpack_from(_byte_order(header) + layout, header)
+
+
+def _byte_order(header: bytes) -> str:
+    return '<' if header[5] == 1 else '>'
 
 
 def contains_any(path: str, needles: Sequence[bytes]) -> bool:
-    with (
-        suppress(OSError, ValueError),
-        open(path, 'rb') as file,
-        mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content,
-    ):
-        return any(content.find(needle) >= 0 for needle in needles)
+    """Return whether the file holds any of these byte strings."""
+    overlap, window = max(map(len, needles)), b''
+    with open(path, 'rb', buffering=0) as file:
+        while chunk := file.read(_CHUNK):
+            window = window[-overlap:] + chunk
+            if any(needle in window for needle in needles):
+                return True
     return False
 
 
@@ -62,16 +74,42 @@ def linked_libraries(program: str, cwd: str, env: Mapping[str, str]) -> tuple[li
     # ldd is a script, and a test's LD_PRELOAD or PATH is not meant for it.
     ldd_env = {'PATH': os.environ.get('PATH', os.defpath), 'LC_ALL': 'C'}
     ldd_env['LD_LIBRARY_PATH'] = env.get('LD_LIBRARY_PATH', '')
-    try:
-        argv = ['ldd', program]
-        # What that script would do with one of this system's programs, in a third of the time.
-        if (loader := _loader_of(program)) and loader == _loader_of(sys.executable):
-            argv[0], ldd_env['LD_TRACE_LOADED_OBJECTS'] = loader, '1'
-        ldd = subprocess.run(argv, cwd=cwd, env=ldd_env, capture_output=True)
-    except OSError:
-        return [], False
+    argv = ['ldd', program]
+    # What that script would do with one of this system's programs, in a third of the time.
+    if (loader := _loader_of(program)) and loader == _loader_of(sys.executable):
+        argv[0], ldd_env['LD_TRACE_LOADED_OBJECTS'] = loader, '1'
+    ldd = subprocess.run(argv, cwd=cwd, env=ldd_env, capture_output=True)
     listing = os.fsdecode(ldd.stdout)
-    return _LIBRARY.findall(listing), '=> not found' not in listing
+    libraries = [os.path.join(cwd, path) for path in _LIBRARY.findall(listing)]
+    # ldd exits with 1 for a static program. Any other failure leaves libraries unseen.
+    return libraries, ldd.returncode in (0, 1) and '=> not found' not in listing
+
+
+def run_path(program: str) -> list[str]:
+    """Return the library folders that the linker wrote into a program, as RPATH or RUNPATH."""
+    with open(program, 'rb') as file:
+        header = file.read(64)
+        if not header.startswith(_MAGIC):
+            return []
+        order, word = _byte_order(header), 'Q' if header[4] == 2 else 'I'
+
+        def read(offset: int, size: int) -> bytes:
+            return os.pread(file.fileno(), size, offset)
+
+        start, entry_size, count = _section_table(header)
+        sections = [
+            struct.unpack_from(f'{order}II4{word}I', read(start + n * entry_size, entry_size))
+            for n in range(count)
+        ]
+        folders = []
+        for _, kind, _, _, offset, size, link in sections:
+            entries = read(offset, size) if kind == _DYNAMIC_SECTION else b''
+            for tag, value in struct.iter_unpack(f'{order}2{word}', entries):
+                if tag in (_RPATH, _RUNPATH):
+                    strings = read(sections[link][4] + value, _CHUNK)
+                    folders += os.fsdecode(strings.partition(b'\0')[0]).split(':')
+    origin = os.path.dirname(os.path.realpath(program))
+    return [each.replace('${ORIGIN}', origin).replace('$ORIGIN', origin) for each in folders]
 
 
 def _loader_of(program: str) -> str:

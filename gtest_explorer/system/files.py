@@ -1,26 +1,54 @@
 """Where state lives, and how files are told apart and replaced."""
 
+import errno
 import hashlib
 import os
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+# The errors that say that nothing is at a path. Any other means that we could not look.
+_ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
+
+
+def status_of(path: str) -> os.stat_result | None:
+    """Return a file's status, or None if there is none. Raise OSError if that is unknown."""
+    try:
+        return os.stat(path)
+    except OSError as error:
+        if error.errno in _ABSENT:
+            return None
+        raise
+
+
+def exists(path: str) -> bool:
+    """Like os.path.exists, but raise OSError when we are not allowed to look."""
+    return status_of(path) is not None
+
+
+def text_of(path: str) -> str:
+    """Return a file's text, or '' if there is no such file. Raise OSError if it is unreadable."""
+    return os.fsdecode(Path(path).read_bytes()) if exists(path) else ''
+
 
 def cache_directory() -> Path:
-    return _xdg_directory('XDG_CACHE_HOME', '~/.cache')
+    return _xdg_directory('XDG_CACHE_HOME', '.cache')
 
 
 def state_directory() -> Path:
-    return _xdg_directory('XDG_STATE_HOME', '~/.local/state')
+    return _xdg_directory('XDG_STATE_HOME', '.local/state')
 
 
 def _xdg_directory(variable: str, default: str) -> Path:
-    value = os.environ.get(variable, '')
-    return Path(value if os.path.isabs(value) else os.path.expanduser(default), 'gtest_explorer')
+    """Return our folder under that base folder. Raise OSError if the user has no home."""
+    if os.path.isabs(value := os.environ.get(variable, '')):
+        return Path(value, 'gtest_explorer')
+    if os.environ.get('HOME') == '' or not os.path.isabs(home := os.path.expanduser('~')):
+        raise OSError(f'there is no home folder; set HOME or {variable}')
+    return Path(home, default, 'gtest_explorer')
 
 
 def boot_id() -> str:
@@ -33,13 +61,16 @@ def digest(*parts: object) -> str:
 
 
 def stamp(path: str) -> str:
-    """Return text that changes with a file, or with a folder's subfolders; empty for neither."""
+    """Return text that changes with a file, or with a folder's subfolders and libraries."""
     try:
-        status = os.stat(path)
+        if not (status := status_of(path)):
+            return ''
         if stat.S_ISDIR(status.st_mode):
-            return digest(sorted(entry.name for entry in os.scandir(path) if entry.is_dir()))
-    except OSError:
-        return ''
+            return digest(
+                sorted(e.name for e in os.scandir(path) if '.so' in e.name or e.is_dir())
+            )
+    except OSError as error:
+        return f'error {error.errno}'
     return f'{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}'
 
 
@@ -58,3 +89,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def is_stream(path: Path) -> bool:
+    """Return whether `path` is a FIFO, a device or an open descriptor: no file to replace."""
+    status = status_of(str(path))
+    is_special = status and not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode))
+    return bool(is_special) or str(path).startswith(('/dev/std', '/dev/fd/', '/proc/self/fd/'))
+
+
+def output_file(path: Path) -> AbstractContextManager[BinaryIO]:
+    """Open a file that the user named for output, through any symbolic link."""
+    return path.open('ab') if is_stream(path) else replacing(Path(os.path.realpath(path)))

@@ -8,15 +8,15 @@ import os
 import select
 import signal
 import subprocess
-import threading
 import time
 import tty
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import BinaryIO
 
-from gtest_explorer.system import reaper
+from gtest_explorer.system.descendants import MARK_VARIABLE, ProcessInfo, kill_all
+from gtest_explorer.system.sessions import Sessions
+from gtest_explorer.system.threads import start_thread
 
 TERMINATE_GRACE = 2.0
 _TICK = 0.05
@@ -26,6 +26,8 @@ _CHUNK = 128 * 1024
 # Waking for each line costs a quick test more than its work, so a trickle is left to gather.
 _GATHER_MS = 15
 _BUSY_BYTES = 1024
+# A longer gap between two reads means that we were stopped, and the process stopped or blocked.
+_LONGEST_GAP = 0.25
 
 
 class Process:
@@ -35,9 +37,13 @@ class Process:
         cwd: str,
         env: Mapping[str, str],
         mark: str,
+        sessions: Sessions,
         stdout: BinaryIO | None = None,
     ) -> None:
+        # The seconds that it has been running while we read its output.
+        self.age = 0.0
         self._mark = mark
+        self._sessions = sessions
         self._decoder = codecs.getincrementaldecoder('utf-8')('replace')
         self._kill_at: float | None = None
         self._at_end = False
@@ -45,14 +51,17 @@ class Process:
         self._terminal, child_end = os.openpty()
         try:
             tty.setraw(child_end)
-            self._child = subprocess.Popen(
-                argv,
-                cwd=cwd,
-                env={**env, reaper.MARK_VARIABLE: mark},
-                stdin=subprocess.DEVNULL,
-                stdout=stdout or child_end,
-                stderr=child_end,
-                start_new_session=True,
+            self._child = sessions.start(
+                mark,
+                lambda: subprocess.Popen(
+                    argv,
+                    cwd=cwd,
+                    env={**env, MARK_VARIABLE: mark},
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout or child_end,
+                    stderr=child_end,
+                    start_new_session=True,
+                ),
             )
         except BaseException:
             os.close(self._terminal)
@@ -70,14 +79,19 @@ class Process:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._child.poll() is None or (self._has_children() and not self._spare_children):
-            self._signal_group(signal.SIGKILL)
-            reaper.end_marked(self._mark)
-            self._child.wait()
-        if self._at_end:
-            os.close(self._terminal)
-        else:
-            _discard_in_background(self._terminal)
+        try:
+            if self._child.poll() is None or (self._has_children() and not self._spare_children):
+                try:
+                    kill_all(self.family)
+                finally:
+                    self._signal_group(signal.SIGKILL)
+                    self._child.wait()
+        finally:
+            self._sessions.leader_ended(self._child.pid, has_members=self._spare_children)
+            if self._spare_children and not self._at_end:
+                _discard_in_background(self._terminal)
+            else:
+                os.close(self._terminal)
 
     @property
     def code(self) -> int:
@@ -90,8 +104,11 @@ class Process:
 
     def output(self) -> Iterator[str]:
         """Yield text until the process has ended, and an empty string on each idle tick."""
-        pause = 0.00005
+        pause, last_turn = 0.00005, time.monotonic()
         while self._child.poll() is None:
+            now = time.monotonic()
+            self.age, last_turn = self.age + min(now - last_turn, _LONGEST_GAP), now
+            self._sessions.reap_orphans()
             if self._at_end:
                 time.sleep(pause)
                 pause = min(2 * pause, _TICK)
@@ -115,20 +132,15 @@ class Process:
     def spare_children(self) -> None:
         self._spare_children = True
 
-    def family(self) -> list[int]:
-        return reaper.find_marked(self._mark)
+    def family(self) -> list[ProcessInfo]:
+        return self._sessions.members(self._mark)
 
     def leftover_births(self) -> list[float]:
         """When each process that outlives this one was started, on the monotonic clock."""
         if self._spare_children or not self._has_children():
             return []
         offset = time.monotonic() - time.clock_gettime(time.CLOCK_BOOTTIME)
-        births = []
-        for pid in self.family():
-            with suppress(OSError):
-                fields = Path(f'/proc/{pid}/stat').read_bytes().rpartition(b')')[2].split()
-                births.append(int(fields[19]) / os.sysconf('SC_CLK_TCK') + offset)
-        return births
+        return [each.born / os.sysconf('SC_CLK_TCK') + offset for each in self.family()]
 
     def _has_children(self) -> bool:
         return not self._at_end or self._signal_group(0)
@@ -166,7 +178,7 @@ def _discard_in_background(terminal: int) -> None:
                 pass
         os.close(terminal)
 
-    threading.Thread(target=discard, daemon=True).start()
+    start_thread(discard, 'discard')
 
 
 def describe_exit(code: int) -> str:

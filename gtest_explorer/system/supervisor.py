@@ -4,21 +4,23 @@ import fcntl
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import threading
-import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from gtest_explorer.errors import ExplorerError, Interrupted
-from gtest_explorer.system import reaper
+from gtest_explorer.system import descendants
+from gtest_explorer.system.descendants import SESSIONS_FILE, kill_all, send_signal
 from gtest_explorer.system.process import Process, describe_exit
+from gtest_explorer.system.sessions import Sessions, reset_inherited_signals
 from gtest_explorer.text import BoundedText
 
 _SCRATCH_PREFIX = 'gtest_explorer-'
@@ -39,17 +41,22 @@ class Supervisor:
         self._mark = f'{uuid.uuid4().hex}/'
         self._closing = threading.Event()
         self._numbers = itertools.count()
+        reset_inherited_signals()
+        self._sessions = Sessions()
         try:
             _remove_abandoned_scratch()
             name = f'{_SCRATCH_PREFIX}{os.getpid()}-{uuid.uuid4().hex[:12]}'
             self._scratch = os.path.join(tempfile.gettempdir(), name)
             # First, so that there is no moment at which a signal would leave the folder behind.
-            self._guardian = _start_guardian(self._mark, self._scratch)
+            self._guardian = self._sessions.start(
+                '', lambda: _start_guardian(self._mark, self._scratch)
+            )
             os.mkdir(self._scratch, 0o700)
         except OSError as error:
-            raise ExplorerError(f'cannot make a temporary folder (set TMPDIR): {error}') from None
+            raise ExplorerError(f'cannot start a process, or write to TMPDIR: {error}') from None
         self._scratch_lock = os.open(self._scratch, os.O_RDONLY)
         fcntl.flock(self._scratch_lock, fcntl.LOCK_SH)
+        self._sessions.record_in(os.path.join(self._scratch, SESSIONS_FILE))
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -73,7 +80,7 @@ class Supervisor:
         stdout: BinaryIO | None = None,
     ) -> Process:
         self.check_open()
-        return Process(argv, cwd, env, self.new_mark(group), stdout)
+        return Process(argv, cwd, env, self.new_mark(group), self._sessions, stdout)
 
     def capture(
         self,
@@ -83,10 +90,10 @@ class Supervisor:
         timeout: float,
         *,
         stdout: BinaryIO | None = None,
+        should_stop: Callable[[], bool] = lambda: False,
     ) -> Captured:
         """Run a program to its end. A `timeout` of 0 is none."""
         output = BoundedText(_CAPTURE_LIMIT)
-        started = time.monotonic()
         try:
             process = self.start(argv, cwd, env, stdout=stdout)
         except OSError as error:
@@ -95,7 +102,9 @@ class Supervisor:
             for text in process.output():
                 output.add(text)
                 self.check_open()
-                if timeout and time.monotonic() - started > timeout:
+                if should_stop():
+                    return Captured(None, output.text, 'was cancelled')
+                if 0 < timeout < process.age:
                     return Captured(None, output.text, f'did not finish within {timeout:g} s')
         return Captured(process.code, output.text, describe_exit(process.code))
 
@@ -109,19 +118,36 @@ class Supervisor:
 
     def end_group(self, group: str) -> None:
         """End whatever the processes started for `group` have left behind."""
-        reaper.end_marked(f'{self._mark}{group}/')
+        self._end(f'{self._mark}{group}/')
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Stop all our processes for the length of the block."""
+        stopped = self._sessions.members(self._mark)
+        send_signal(stopped, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send_signal(stopped, signal.SIGCONT)
 
     def close(self) -> None:
         self.interrupt()
-        reaper.end_marked(self._mark)
+        self._end(self._mark)
+        self._sessions.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
         os.close(self._scratch_lock)
         self._guardian.communicate(b'\n')
 
+    def _end(self, mark: str) -> None:
+        kill_all(lambda: self._sessions.members(mark))
+        self._sessions.forget(mark)
+        kill_all(self._sessions.unclaimed_orphans)
+        self._sessions.reap_orphans()
+
 
 def _start_guardian(mark: str, scratch: str) -> 'subprocess.Popen[bytes]':
     """A shell waits cheaply for our pipe to close, and starts Python only if we were killed."""
-    clean_up = [sys.executable, '-I', '-S', reaper.__file__, mark, scratch]
+    clean_up = [sys.executable, '-I', '-S', descendants.__file__, mark, scratch]
     return subprocess.Popen(
         ['/bin/sh', '-c', 'read done || exec "$@"', 'gtest_explorer-guardian', *clean_up],
         stdin=subprocess.PIPE,

@@ -15,6 +15,8 @@ from toolbox import (
     require,
 )
 
+from support.programs import compile_program
+
 FIXTURE_FAULTS = ('global_set_up', 'global_tear_down', 'suite_set_up', 'suite_tear_down')
 
 
@@ -70,3 +72,23 @@ def test_meson_through_explicit_entries(workspace):
     entries = [{'id': name, 'path': f'build/{name}'} for name in ('cases', 'hidden')]
     workspace.settings(executables=entries, env={'ROBOT': 'r2'})
     check(workspace)
+
+
+def test_google_test_built_with_abseil_takes_a_long_selection(workspace):
+    require('pkg-config')
+    modules = (
+        'flags_parse flags_usage flags_reflection failure_signal_handler symbolize any variant'
+    )
+    command = ['pkg-config', '--libs', 're2', *(f'absl_{name}' for name in modules.split())]
+    source = '/usr/src/googletest/googletest'
+    flags = (
+        '-DGTEST_HAS_ABSL=1',
+        f'-I{source}',
+        f'-I{source}/include',
+        f'{source}/src/gtest-all.cc',
+    )
+    libraries = tuple(subprocess.check_output(command, text=True).split())
+    workspace.scripted(*(f'S.{"n" * 290}{n}' for n in range(600)), 'S.other fail')
+    shutil.copy(compile_program('scripted', *flags, libraries=libraries), workspace.root / 'bin/t')
+    answer = workspace.run('--mode', 'executable', '--exclude', 'other')
+    assert list(answer.statuses.values()) == ['passed'] * 600

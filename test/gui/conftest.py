@@ -21,7 +21,7 @@ def node(domain):
 
 
 @pytest.fixture
-def show(application, node, monkeypatch):
+def show(application, node, monkeypatch, capsys):
     """A function that opens a panel of a class. An exception in any slot fails the test."""
     raised, panels = [], []
     monkeypatch.setattr(sys, 'excepthook', lambda *details: raised.append(details[1]))
@@ -36,6 +36,7 @@ def show(application, node, monkeypatch):
     for panel in panels:
         panel.shut_down()
         panel.close()
+    assert 'Traceback' not in capsys.readouterr().err
     if raised:
         raise raised[0]
 

@@ -1,14 +1,19 @@
 """Running tests from the explorer panel, and reading what they did."""
 
 import signal
+import subprocess
+import threading
 
 from python_qt_binding.QtCore import Qt
 from python_qt_binding.QtTest import QTest
 from python_qt_binding.QtWidgets import QApplication, QFileDialog, QLineEdit
+from rclpy.executors import MultiThreadedExecutor
 
+from gtest_explorer.ros.spinning import own_node
 from gtest_explorer.rqt.explorer_panel import ExplorerPanel
 from support.gui import CTRL, Driver, click, click_text, pick, press, until
 from support.server import NAME
+from support.workspace import finish
 
 
 def test_a_failure_shows_its_message_output_and_line(workspace, explore):
@@ -150,3 +155,35 @@ def test_it_starts_a_server_and_closing_frees_everything(workspace, show, node):
     ui.panel.shut_down()
     assert [*node.subscriptions, *node.clients, *node.timers] == []
     until(lambda: 'gtest_explorer' not in node.get_node_names())
+
+
+def test_closing_panels_during_a_run_leaves_rqts_node_spinning(
+    workspace, start_server, show, node
+):
+    """RQt spins one node for all plugins, in a thread that does not survive an exception."""
+    workspace.scripted(*(f'S.c{n} print=text%0A sleep=3' for n in range(20)))
+    start_server()
+    with own_node('rqt', context=node.context) as (shared, unused):
+        unused.remove_node(shared)
+        executor = MultiThreadedExecutor(context=node.context)
+        executor.add_node(shared)
+        spinner = threading.Thread(
+            target=lambda: [executor.spin_once(0.1) for _ in iter(done.is_set, True)]
+        )
+        done = threading.Event()
+        spinner.start()
+        process = workspace.start(
+            'run', '--server', NAME, '--until-fail', stdout=subprocess.DEVNULL
+        )
+        try:
+            for _ in range(8):
+                panel = ExplorerPanel(shared)
+                until(lambda panel=panel: panel.session.board.verdicts)
+                panel.shut_down()
+            assert spinner.is_alive()
+        finally:
+            done.set()
+            spinner.join()
+            executor.shutdown()
+            process.terminate()
+            finish(process)

@@ -1,14 +1,23 @@
 """Stored runs, and a state directory that is in a bad way."""
 
+import json
 import os
+import random
 import resource
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from gtest_explorer.history.database import FORMAT_VERSION
-from gtest_explorer.history.recorder import KEPT_RUNS
-from support.workspace import finish
+from gtest_explorer.history.pruning import KEPT_BYTES, KEPT_RUNS, RUN_BYTES
+from gtest_explorer.history.queries import History
+from gtest_explorer.reporting import stored
+from gtest_explorer.reporting.json_output import stored_run_json
+from gtest_explorer.reporting.style import PLAIN
+from support.workspace import finish, wait_until
 
 
 def history_file():
@@ -108,3 +117,77 @@ def test_a_damaged_cache_is_made_again(workspace):
     for file in Path(os.environ['XDG_CACHE_HOME']).rglob('*.json'):
         file.write_bytes(file.read_bytes()[:-9])
     assert workspace.list().ids == ['p/t::S.a']
+
+
+@pytest.mark.parametrize('command', [['run'], ['show'], ['show', '--runs'], ['run', '--failed']])
+@pytest.mark.parametrize(
+    'damage', [(b'TABLE jobs', b'T\xc1BLE jobs'), (b' TEXT NOT', b'_TEXT NOT')]
+)
+def test_every_command_sets_a_damaged_history_aside(workspace, command, damage):
+    workspace.scripted('S.a')
+    workspace.run()
+    history_file().write_bytes(history_file().read_bytes().replace(*damage))
+    answer = workspace.call(*command)
+    assert 'set aside' in answer.text
+    assert len(list(history_file().parent.glob('*.damaged-*[0-9]'))) == 1
+
+
+def test_no_flipped_bit_raises_an_exception(workspace):
+    workspace.scripted('S.a', 'S.b print=text fail=wrong', 'teardown fail')
+    workspace.run()
+    sound, dice = history_file().read_bytes(), random.Random(1)
+    used = [place for place, byte in enumerate(sound) if byte]
+    for _ in range(400):
+        damaged = bytearray(sound)
+        damaged[dice.choice(used)] ^= 1 << dice.randrange(8)
+        history = History([str(workspace.root)])
+        history.database.path.write_bytes(damaged)
+        overview = history.overview(runs=9, slowest=9, flakiest=9, latest=True)
+        run = history.run()
+        history.database.close()
+        shown = [
+            *stored.run_lines(overview.runs, PLAIN),
+            *stored.case_lines(overview.latest, PLAIN),
+        ]
+        assert json.dumps([shown, run and stored_run_json(run)])
+
+
+def test_failed_runs_everything_when_the_history_cannot_be_read(workspace):
+    workspace.scripted('S.a', 'S.b fail')
+    blocked = {'XDG_STATE_HOME': str(workspace.write('file', '') / 'state')}
+    assert workspace.run('--failed', env=blocked).statuses == {'S.a': 'passed', 'S.b': 'failed'}
+    assert workspace.call('show', env=blocked).code == 1
+
+
+def test_a_noisy_run_keeps_to_its_share(workspace):
+    failures = ' '.join([f'fail={"%FF" * 3000}'] * 100)
+    workspace.scripted(*(f'S.c{n} {failures}' for n in range(25)))
+    assert workspace.call('run', stdout=subprocess.DEVNULL).code == 1
+    assert history_file().stat().st_size < RUN_BYTES
+    assert workspace.call('show', '--json').json['counts']['failed'] == 25
+
+
+def test_an_oversized_run_goes_before_the_older_ones(workspace):
+    workspace.scripted('S.a')
+    ids = [workspace.run().events('run_started')[0]['run_id'] for _ in range(2)]
+    with closing(sqlite3.connect(history_file())) as db, db:
+        db.execute('UPDATE runs SET size = ? WHERE id = ?', (KEPT_BYTES, ids[1]))
+    workspace.run()
+    runs = workspace.call('show', '--json', '--runs').json['runs']
+    assert [run['run_id'] for run in runs[1:]] == ids[:1]
+
+
+def test_a_killed_run_is_pruned_and_an_active_one_is_not(workspace):
+    workspace.scripted('S.a', 'S.b log await=go')
+    killed = workspace.start('run', 'S.b')
+    wait_until(workspace.log)
+    killed.kill()
+    active = workspace.start('run', 'S.b', '--json')
+    wait_until(lambda: len(workspace.log()) == 2)
+    with closing(sqlite3.connect(history_file())) as db, db:
+        db.execute('UPDATE runs SET size = ?', [KEPT_BYTES])
+    workspace.run('S.a')
+    runs = workspace.call('show', '--json', '--runs').json['runs']
+    workspace.write('go', '')
+    assert [run['run_id'] for run in runs[1:]] == [finish(active).objects[0]['run_id']]
+    finish(killed)

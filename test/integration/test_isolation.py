@@ -26,7 +26,7 @@ def ros_package(workspace, *cases, properties=''):
 
 def test_each_process_of_a_ros_package_holds_a_domain_of_its_own(workspace):
     ros_package(workspace, *(f'S.{name} {SHOW} log await=go' for name in 'abc'))
-    env = {'ROS_DOMAIN_ID': '2', 'ROS_AUTOMATIC_DISCOVERY_RANGE': 'OFF'}
+    env = {'ROS_DOMAIN_ID': '2', 'ROS_AUTOMATIC_DISCOVERY_RANGE': 'OFF', 'ROS_DISTRO': 'humble'}
     process = workspace.start('run', '--json', '--mode', 'case', '-j', 3, env=env)
     wait_until(lambda: len(workspace.log()) == 3)
     leases = {number: lease_domain(number) for number in range(1, 20)}

@@ -171,3 +171,43 @@ def test_a_listing_with_nothing_to_run_is_not_trusted_again(workspace, before):
     workspace.run()
     workspace.script(*before, 'S.new fail')
     assert workspace.run().statuses['S.new'] == 'failed'
+
+
+@pytest.mark.parametrize('way', ['LD_LIBRARY_PATH', 'RUNPATH'])
+def test_a_library_that_shadows_the_linked_one_is_a_change(workspace, way):
+    def build(case):
+        flags = ('-shared', '-fPIC', f'-DCASE={case}')
+        return compile_program('library_cases', *flags, libraries=('-lgtest',))
+
+    link = ('-Wl,--no-as-needed', f'-L{build("first").parent}', '-l:library_cases')
+    link += ('-Wl,-rpath,$ORIGIN/overlay:$ORIGIN/underlay',) * (way == 'RUNPATH')
+    shutil.copy(compile_program('library_main', libraries=link), workspace.root / 'program')
+    workspace.settings(executables=[{'id': 't', 'path': 'program'}], env={way: 'overlay:underlay'})
+    for folder, case in (('underlay', 'first'), ('overlay', 'second')):
+        (workspace.root / folder).mkdir()
+        shutil.copy(build(case), workspace.root / folder)
+        assert workspace.run('--changed').statuses == {f'Library.{case}': 'passed'}
+
+
+@pytest.mark.parametrize(
+    ('pattern', 'code'),
+    [('p/arm', 1), ('S.a', 1), ('p/arm_*', 0), ('limits', 0), ('p/arm_l*.a', 1)],
+)
+def test_an_exclusion_excuses_a_broken_target_only_if_it_covers_it(workspace, pattern, code):
+    bad = workspace.script('before_init abort', name='arm_limits')
+    workspace.settings(
+        executables=[bad, workspace.script('S.a', name='arm'), workspace.script('T.a')]
+    )
+    assert workspace.run('--exclude', pattern).code == code
+
+
+def test_exclusions_and_locks_reach_cases_that_the_cache_lacks(workspace):
+    workspace.scripted(
+        'S.a', 'S.b', overrides=[{'match': 'Port.*', 'lock': 'usb', 'mode': 'case'}]
+    )
+    workspace.list()
+    busy = 'log=in sleep=200 log=out'
+    workspace.script('S.a', 'S.b', 'Hardware.a log', f'Port.a {busy}', f'Port.b {busy}')
+    answer = workspace.run('--exclude', 'Hardware.*', '--exclude', 'S.b', '-j', 4)
+    assert sorted(answer.statuses) == ['Port.a', 'Port.b', 'S.a']
+    assert workspace.log() == ['in', 'out'] * 2

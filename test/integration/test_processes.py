@@ -171,3 +171,28 @@ def test_output_to_a_full_disk_is_an_error(workspace):
     with open('/dev/full', 'w') as full:
         answer = workspace.run(stdout=full)
     assert (answer.code, 'No space left' in answer.stderr) == (1, True)
+
+
+DAEMON = 'shell=env%20-i%20{}%20sleep%20300%20>/dev/null%202>%261%20%26%20echo%20$!%20>>log.txt'
+
+
+@pytest.mark.parametrize('escape', ['timeout%20300', 'setsid'])
+def test_a_child_without_our_mark_is_ended_whatever_group_or_session_it_joins(workspace, escape):
+    workspace.scripted(f'S.a {DAEMON.format(escape)} sleep=200')
+    assert workspace.run().code == 0
+    wait_until(lambda: not is_alive(workspace.log()[0]))
+
+
+def test_an_orphan_that_ends_does_not_linger_as_a_zombie(workspace):
+    gone = 'shell=while%20kill%20-0%20$(cat%20log.txt);do%20sleep%200.05;done'
+    workspace.scripted(f'S.a shell=true%20%26%20echo%20$!%20>log.txt {gone}')
+    assert workspace.run('--timeout', 30).statuses == {'S.a': 'passed'}
+
+
+def test_a_killed_explorer_ends_a_test_whose_environment_cannot_be_read(workspace, unprivileged):
+    workspace.scripted('S.a undumpable child pid hang')
+    process = workspace.start('run')
+    wait_until(lambda: len(workspace.log()) == 2)
+    process.kill()
+    finish(process)
+    wait_until(lambda: not any(map(is_alive, workspace.log())))

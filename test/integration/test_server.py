@@ -2,12 +2,10 @@
 
 import shutil
 import signal
-import time
 from contextlib import ExitStack
 
 import pytest
 
-from gtest_explorer.discovery.watching import QUIET_SECONDS
 from gtest_explorer.errors import ExplorerError, NothingSelected, UsageError
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import RunState, Status
@@ -127,20 +125,18 @@ def test_services_answer_during_a_discovery(serve, workspace):
     assert len(client.wait(refreshed).cases) == 2
 
 
-def test_a_rebuild_is_announced_once_runs_have_ended(serve, workspace):
-    client = serve('S.a log await=go')
+def test_a_run_sees_a_rebuild_at_once_while_another_is_active(serve, workspace):
+    client = serve('S.a', 'Slow.a log await=go', concurrency=2)
     revision = client.catalog.revision
-    waiting = client.run(wait=True)
+    waiting = client.run(Selection(('Slow',)), wait=True)
     wait_until(workspace.log)
-    workspace.script('S.a', 'S.new')
+    workspace.script('S.a', 'S.new fail')
     workspace.install('scripted', name='t')
-    time.sleep(2.5 * QUIET_SECONDS)
-    assert client.catalog.revision == revision
-    workspace.write('go', '')
-    client.wait(waiting)
+    assert run(client, 'S.*').counts == {Status.PASSED: 1, Status.FAILED: 1}
     wait_until(lambda: client.catalog.revision > revision)
     assert client.catalog.changed_targets == ('p/t',)
-    assert ids(client) == ['p/t::S.a', 'p/t::S.new']
+    workspace.write('go', '')
+    assert client.wait(waiting).exit_code == 0
 
 
 def test_it_follows_a_clean_rebuild_and_keeps_good_settings(workspace, start_server, new_client):

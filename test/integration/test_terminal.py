@@ -6,7 +6,9 @@ import shlex
 from contextlib import suppress
 
 import pytest
+from lxml import etree
 
+from support.programs import REPOSITORY
 from support.workspace import Workspace, finish
 
 
@@ -77,3 +79,10 @@ def test_tab_completes_packages_and_cached_ids(workspace, command, typed, offere
     env |= {'COMP_LINE': line, 'COMP_POINT': str(len(line)), '_ARGCOMPLETE_COMP_WORDBREAKS': ' :'}
     Workspace(workspace.root, command[:1]).call(env=env)
     assert set(answers.read_text().replace('\\', '').split()) == offered
+
+
+@pytest.mark.parametrize('command', [('gtest-explore',), ('colcon', 'gtest-explore')])
+def test_the_version_is_that_of_the_manifest(workspace, command):
+    version = etree.parse(REPOSITORY / 'package.xml').findtext('version')
+    workspace.command = command
+    assert workspace.call('--version').stdout == f'gtest-explore {version}\n'

@@ -193,3 +193,30 @@ def test_a_hanging_case_is_killed_and_the_others_run(workspace, mode):
         'S.d': 'passed',
     }
     assert '1.5 s (--timeout)' in answer.results['S.b']['message']
+
+
+@pytest.mark.parametrize(
+    ('cases', 'failed'),
+    [
+        (['before_init repeat=2', 'S.a unless=again set=again fail', 'S.b'], 'S.a'),
+        (['setup:S fatal', 'S.a', 'T.a'], 'SetUpTestSuite'),
+        (['teardown:S fail', 'S.a', 'T.a'], 'TearDownTestSuite'),
+        (['teardown fail', 'S.a', 'T.a'], 'global tear-down'),
+    ],
+)
+def test_neither_a_later_pass_nor_exit_code_0_overrules_a_failure(workspace, mode, cases, failed):
+    workspace.scripted('exit exit=0', *cases)
+    answer = workspace.run('--mode', mode)
+    assert answer.statuses.get(failed) == 'failed' or failed in answer.problems[0]['message']
+    assert answer.code == 1
+
+
+def test_cases_that_fail_fast_in_main_skips_still_run(workspace, mode):
+    workspace.scripted('before_init fail_fast', 'S.a fail', 'S.b fail', 'S.c skip', 'T.a')
+    statuses = workspace.run('--mode', mode).statuses
+    assert statuses == {'S.a': 'failed', 'S.b': 'failed', 'S.c': 'skipped', 'T.a': 'passed'}
+
+
+def test_a_yellow_note_of_a_case_stays_in_its_output(workspace, mode):
+    workspace.scripted('S.a print=%1B[0;33mNote:%20unplugged%1B[0m%0A fail')
+    assert 'Note: unplugged' in workspace.run('--mode', mode).results['S.a']['output']

@@ -4,6 +4,7 @@
 // In names and arguments, %XX stands for a byte.
 
 #include <gtest/gtest.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,11 +13,19 @@
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <set>
 #include <sstream>
 #include <thread>
 
+#ifndef GTEST_FLAG_SET  // Before Google Test 1.12.
+#define GTEST_FLAG_SET(name, value) (testing::GTEST_FLAG(name) = value)
+#define GTEST_FLAG_GET(name) testing::GTEST_FLAG(name)
+#endif
+
 using Steps = std::vector<std::string>;
 static auto & moments = *new std::map<std::string, Steps>;
+// What the steps `set`, `if` and `unless` share, within one process.
+static auto & memory = *new std::set<std::string>;
 
 static std::string decode(const std::string & text)
 {
@@ -82,8 +91,15 @@ static void perform(const Steps & steps, const std::string & name)
     else if (verb == "absent") {ASSERT_FALSE(exists(text));}
     else if (verb == "overrun") {printf("%d", (new char[8]())[8]);}
     else if (verb == "once") {if (exists(text)) {return;} std::ofstream{text};}
-    else if (verb == "brief") {testing::GTEST_FLAG(brief) = true;}
-    else if (verb == "filter") {testing::GTEST_FLAG(filter) = text;}
+    else if (verb == "brief") {GTEST_FLAG_SET(brief, true);}
+    else if (verb == "fail_fast") {GTEST_FLAG_SET(fail_fast, true);}
+    else if (verb == "repeat") {GTEST_FLAG_SET(repeat, std::stoi(text));}
+    else if (verb == "set") {memory.insert(text);}
+    else if (verb == "if") {if (!memory.count(text)) {return;}}
+    else if (verb == "unless") {if (memory.count(text)) {return;}}
+    else if (verb == "shell") {EXPECT_EQ(system(text.c_str()), 0);}
+    else if (verb == "undumpable") {prctl(PR_SET_DUMPABLE, 0);}
+    else if (verb == "filter") {GTEST_FLAG_SET(filter, text);}
     else {fprintf(stderr, "unknown step %s\n", verb.c_str()); abort();}
   }
 }
@@ -130,7 +146,7 @@ int main(int argc, char ** argv)
   at("before_init");
   testing::InitGoogleTest(&argc, argv);
   testing::AddGlobalTestEnvironment(new World);
-  const bool listing = testing::GTEST_FLAG(list_tests);
+  const bool listing = GTEST_FLAG_GET(list_tests);
   at(listing ? "listing" : "main");
   const int code = RUN_ALL_TESTS();
   at(listing ? "listed" : "exit");

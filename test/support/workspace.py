@@ -137,6 +137,10 @@ class Workspace:
     def run(self, *arguments, **options):
         return self.call('run', '--json', *arguments, **options)
 
+    def behind(self, *words):
+        """The same workspace, with the command started by another program."""
+        return Workspace(self.root, (*words, *self.command))
+
     def log(self):
         """The lines that scripted cases have written with their `log` step."""
         file = self.root / 'log.txt'
@@ -148,6 +152,7 @@ def finish(process):
         stdout, stderr = process.communicate(timeout=300)
     finally:
         process.kill()
+    # The explorer prints one for every internal error, also when it carries on.
     assert 'Traceback' not in (stderr or ''), stderr
     return Answer(process.returncode, stdout or '', stderr or '')
 
@@ -161,9 +166,14 @@ def wait_until(condition, seconds=60):
     return value
 
 
-def is_alive(pid):
+def state_of(pid):
+    """The kernel's letter for a process, or nothing if it is gone."""
     try:
         with open(f'/proc/{pid}/stat') as file:
-            return file.read().rpartition(')')[2].split()[0] != 'Z'
+            return file.read().rpartition(')')[2].split()[0]
     except OSError:
-        return False
+        return ''
+
+
+def is_alive(pid):
+    return state_of(pid) not in ('', 'Z', 'X')

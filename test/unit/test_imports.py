@@ -14,7 +14,7 @@ PACKAGE = REPOSITORY / 'gtest_explorer'
 LAYERS = (
     {'errors', 'text', 'model', 'results', 'events', 'options'},
     {'system', 'gtest'},
-    {'sources', 'selection', 'grouping', 'settings', 'history'},
+    {'sources', 'selection', 'grouping', 'patterns', 'settings', 'history'},
     {'discovery', 'running', 'reruns'},
     {'explorer', 'debugging'},
     {'reporting'},
@@ -28,6 +28,16 @@ FRONT_END_LIBRARIES = {
     'rqt': {'python_qt_binding', 'pygments', 'rqt_gui', 'rqt_gui_py'},
 }
 ROSDEP_KEYS = {'colcon_core': 'python3-colcon-common-extensions'}
+# Add a name only after `rosdep resolve NAME` has worked on Humble, Jazzy and Lyrical.
+RESOLVING_KEYS = {
+    *('ament_cmake', 'ament_cmake_pytest', 'ament_cmake_python', 'ament_index_python', 'cmake'),
+    *('gtest', 'launch', 'launch_ros', 'launch_testing', 'launch_testing_ament_cmake'),
+    *('python_qt_binding', 'rcl_interfaces', 'rclpy', 'rqt_gui', 'rqt_gui_py'),
+    *('rosidl_default_generators', 'rosidl_default_runtime'),
+    *(f'python3-{name}' for name in ('argcomplete', 'colcon-common-extensions', 'hypothesis')),
+    *(f'python3-{name}' for name in ('json5', 'jsonschema', 'lxml', 'pygments', 'regex', 'rich')),
+    *(f'python3-{name}' for name in ('pytest-timeout', 'setuptools', 'yaml')),
+}
 
 
 def imports_of(file):
@@ -59,6 +69,11 @@ def test_package_xml_declares_every_import():
     declared = set(etree.parse(REPOSITORY / 'package.xml').xpath('exec_depend/text()'))
     for name in imported - sys.stdlib_module_names - {'gtest_explorer'}:
         assert {ROSDEP_KEYS.get(name, name), f'python3-{name}'} & declared, name
+
+
+def test_package_xml_names_only_keys_that_rosdep_resolves():
+    names = etree.parse(REPOSITORY / 'package.xml').xpath('*[contains(name(), "depend")]/text()')
+    assert set(names) == RESOLVING_KEYS
 
 
 def test_colcon_loads_the_verb_without_the_engine(tmp_path):

@@ -54,3 +54,7 @@ def test_bounded_text_keeps_the_head_and_the_tail(text, places, limit):
 @given(st.text(st.characters(max_codepoint=0x200)))
 def test_printable_text_has_no_control_character(text):
     assert all(c in '\n\t' or ' ' <= c < '\x7f' or c > '\x9f' for c in printable(text))
+
+
+def test_printable_text_cannot_change_its_direction():
+    assert printable('a\u202eb\u2066') == 'a\\u202eb\\u2066'

@@ -61,6 +61,8 @@ def test_paths_are_relative_to_the_workspace_and_flags_win(load, workspace):
         ('timeout: soon', 'timeout: expected a number of seconds'),
         ('timeout: .nan', 'timeout: expected a number of seconds'),
         ('mode: fast', 'mode: expected auto, case, executable or batch'),
+        ('split_by: {regex: "((a{999}){999}){999}"}', 'more than the limit'),
+        (f'split_by: {{regex: {"a" * 2000}}}', 'longer than the limit'),
         ('exclude: src/old', 'exclude: expected a list'),
         ('executables: [{id: a, pth: b}]', "executables[0]: unknown key 'pth'; did you mean path"),
         ('executables: [{id: a}]', 'add the missing key path'),
@@ -125,3 +127,9 @@ def test_vs_code_groupings_are_translated(load, value, expected):
 def test_a_bad_vs_code_setting_is_named_as_the_file_spells_it(load):
     with pytest.raises(UsageError, match=r'settings\.json: cppTestExplorer\.parallelMode'):
         load('{"cppTestExplorer.parallelMode": "fast"}', VSCODE)
+
+
+def test_choices_may_be_in_any_letter_case(load):
+    settings = load('mode: EXECUTABLE\ngroup_by: Name\noverrides: [{match: A, mode: Case}]')
+    assert (settings.mode, settings.overrides[0].mode) == (Mode.EXECUTABLE, Mode.CASE)
+    assert (settings.grouping.group_by, settings.overrides[0].match) == ('name', 'A')

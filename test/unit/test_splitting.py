@@ -34,8 +34,12 @@ def test_a_long_target_is_split_so_that_the_slots_finish_together():
     assert [round(job.estimate) for job in jobs] == [6, 6]
 
 
-def test_with_no_history_idle_slots_are_filled():
-    assert [len(job.cases) for job in balanced(8, [None] * 40)] == [5] * 8
+def test_a_target_that_never_ran_is_not_split():
+    assert len(balanced(8, [None] * 40)) == 1
+
+
+def test_a_target_is_not_split_if_its_filters_would_cost_more():
+    assert len(balanced(2, [0.0002] * 20_000)) == 1
 
 
 def test_enough_targets_for_the_slots_are_not_split():
