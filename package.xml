@@ -20,6 +20,7 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-argcomplete</exec_depend>
+  <exec_depend>python3-catkin-pkg-modules</exec_depend>
   <exec_depend>python3-colcon-common-extensions</exec_depend>
   <exec_depend>python3-json5</exec_depend>
   <exec_depend>python3-jsonschema</exec_depend>

@@ -8,7 +8,7 @@ import command_line
 import node
 from panel import panel
 
-from gtest_explorer.system.domains import DomainPool, domain_of
+from gtest_explorer.system.domains.leases import DomainPool, domain_of
 
 BENCHMARKS = {
     each.__name__: each

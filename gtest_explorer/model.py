@@ -1,14 +1,19 @@
 """What discovery finds: workspaces, targets, cases and problems."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
+
+from gtest_explorer.ids import Id
 
 GLOBAL_NAMESPACE = '::'
 
 
 class Mode(Enum):
+    """How the cases of a target share processes."""
+
     AUTO = 'auto'
     CASE = 'case'
     EXECUTABLE = 'executable'
@@ -29,6 +34,8 @@ class Severity(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """One test of a target, which gets one verdict."""
+
     id: str
     target_id: str
     suite: str
@@ -41,7 +48,7 @@ class Case:
 
     @property
     def full_name(self) -> str:
-        return f'{self.suite}.{self.name}'
+        return f'{self.suite}.{self.name}' if self.suite else self.name
 
     @property
     def location(self) -> str:
@@ -50,6 +57,8 @@ class Case:
 
 @dataclass(frozen=True)
 class Command:
+    """A process to start. In a target, `env` is empty: see `Environment`."""
+
     program: str
     args: tuple[str, ...] = ()
     cwd: str = ''
@@ -59,6 +68,24 @@ class Command:
     @property
     def argv(self) -> list[str]:
         return [*self.launcher, self.program, *self.args]
+
+
+class Change(NamedTuple):
+    """One change to an environment variable. system/environments.py has the operations."""
+
+    operation: str
+    name: str
+    value: str = ''
+
+
+@dataclass(frozen=True)
+class Environment:
+    """How to get from the caller's environment to a test's: source scripts, then apply changes."""
+
+    # The folder in which the scripts are sourced.
+    root: str = ''
+    scripts: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,17 +115,21 @@ class Rules:
     skip_expressions: tuple[str, ...] = ()
 
     @property
-    def judge_whole_process(self) -> bool:
-        """Whether the verdict means something only for the process as it was registered."""
+    def need_registered_process(self) -> bool:
+        """Whether a rule gives the right verdict only for the process exactly as registered."""
         return self.will_fail or bool(self.pass_expressions)
 
 
 @dataclass(frozen=True)
 class RosNeeds:
+    """What decides a target's ROS domain."""
+
     # None leaves it to the front end: off on the command line, on in the server.
     isolate: bool | None = None
     # The registration or the settings chose these, so isolation leaves them alone.
     own_variables: frozenset[str] = frozenset()
+    # The domain in its environment, before isolation.
+    domain: int = 0
     # ament's isolated runner leases a domain (Humble, Jazzy) or wraps the binary (Kilted on).
     runner_leases: bool = False
     runner_wrapper: str = ''
@@ -106,6 +137,8 @@ class RosNeeds:
 
 @dataclass(frozen=True)
 class Grouping:
+    """The levels of the tree of tests."""
+
     group_by: str = 'executable'
     nest_by: str = 'folder'
     split_by: str = '.'
@@ -121,9 +154,49 @@ class Sources:
     moved: tuple[tuple[str, str], ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Registration:
+    """One test that CTest knows, or one entry under `executables`: a process that is asked for."""
+
+    # Empty for an entry.
+    name: str = ''
+    # Chooses its cases, in the framework's syntax; None for all of them.
+    filter: str | None = None
+    disabled: bool = False
+    # Whether the filter is the name of one case.
+    is_one_case: bool = False
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What the registrations and the settings demand of a target's processes."""
+
+    environment: Environment = Environment()
+    timeout: Timeout = Timeout()
+    rules: Rules = Rules()
+    ros: RosNeeds = RosNeeds()
+
+
+@dataclass(frozen=True)
+class Binary:
+    """What discovery has learned about a target's program."""
+
+    # A name from the table of frameworks.
+    framework: str = 'other'
+    sources: Sources = Sources()
+    # Changes with the program, its libraries and its list of cases.
+    fingerprint: str = ''
+    # How many cases the target has, also where it is passed around without them.
+    case_count: int = 0
+    # The names in the program that no registration selects.
+    unregistered: tuple[str, ...] = field(default=(), repr=False)
+    # The names that the framework's filters cannot tell from some other name.
+    lookalikes: tuple[str, ...] = field(default=(), repr=False)
+
+
 @dataclass(frozen=True)
 class Target:
-    """One binary with its arguments, directory, environment and filter; or a CTest fixture."""
+    """One program with its arguments, directory and environment; or a CTest fixture."""
 
     id: str
     workspace: str
@@ -132,35 +205,81 @@ class Target:
     command: Command
     state: TargetState = TargetState.READY
     cases: tuple[Case, ...] = field(default=(), repr=False)
-    # The registered filters, which add up. None of them means every case.
-    filters: tuple[str, ...] = ()
-    # The filters of registrations that CTest's DISABLED property turns off.
-    disabled_filters: tuple[str, ...] = field(default=(), repr=False)
-    # The names in the binary that no filter selects.
-    unregistered: tuple[str, ...] = field(default=(), repr=False)
-    ctest_names: frozenset[str] = field(default=frozenset(), repr=False)
     labels: tuple[str, ...] = ()
-    timeout: Timeout = Timeout()
-    rules: Rules = Rules()
-    ros: RosNeeds = RosNeeds()
     grouping: Grouping = Grouping()
     source_directory: str = ''
-    sources: Sources = Sources()
-    # Changes with the binary, its libraries and its settings.
-    fingerprint: str = ''
+    # The rest is for the engine, and does not reach a ROS client.
+    registrations: tuple[Registration, ...] = field(default=(), repr=False)
+    conditions: Conditions = Conditions()
+    binary: Binary = Binary()
+    # Changes with its registrations and settings.
+    settings_fingerprint: str = ''
+
+    @cached_property
+    def package_id(self) -> str:
+        return Id.parse(self.id).package_id
 
     @property
-    def package_id(self) -> str:
-        return self.id.removesuffix(f'/{self.name}')
+    def fingerprint(self) -> str:
+        """Changes with anything that we know its verdicts to depend on."""
+        return self.settings_fingerprint + self.binary.fingerprint
+
+    @property
+    def timeout(self) -> Timeout:
+        return self.conditions.timeout
+
+    @property
+    def rules(self) -> Rules:
+        return self.conditions.rules
+
+    @property
+    def ros(self) -> RosNeeds:
+        return self.conditions.ros
+
+    @property
+    def sources(self) -> Sources:
+        return self.binary.sources
+
+    @property
+    def unregistered(self) -> tuple[str, ...]:
+        return self.binary.unregistered
+
+    @cached_property
+    def ctest_names(self) -> frozenset[str]:
+        return frozenset(each.name for each in self.registrations if each.name)
+
+    @cached_property
+    def filters(self) -> tuple[str, ...]:
+        """The filters of its enabled registrations, which add up; none if one has no filter."""
+        return self._filters(disabled=False)
+
+    @cached_property
+    def disabled_filters(self) -> tuple[str, ...]:
+        return self._filters(disabled=True)
+
+    @cached_property
+    def stripped(self) -> 'Target':
+        """The target without the parts that grow with its cases, as a job carries it."""
+        binary = replace(self.binary, unregistered=())
+        return replace(self, cases=(), registrations=(), binary=binary)
+
+    def _filters(self, *, disabled: bool) -> tuple[str, ...]:
+        if any(each.filter is None for each in self.registrations):
+            return ()
+        chosen = (each.filter or '' for each in self.registrations if each.disabled == disabled)
+        return tuple(dict.fromkeys(chosen))
 
 
 @dataclass(frozen=True)
 class Problem:
+    """Something wrong that is no case's verdict. An error fails the run."""
+
     severity: Severity
     # The id of a package or target; empty for the workspace.
     subject: str
     message: str
     output: str = ''
+    # Whether it is about something that is not built, which --strict makes an error.
     unbuilt: bool = False
 
     @property
@@ -170,6 +289,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Note:
+    """One line of `list --explain`."""
+
     subject: str
     text: str
 
@@ -213,8 +334,8 @@ class Listing:
     workspaces: tuple[Workspace, ...] = ()
     targets: tuple[Target, ...] = ()
     cases: tuple[Case, ...] = field(default=(), repr=False)
-    # The targets that were asked for as a whole, cases that the listing lacks included.
-    whole: frozenset[str] = frozenset()
+    # The ids of the targets of which every case is wanted, also one that appears later.
+    complete_targets: frozenset[str] = frozenset()
     problems: tuple[Problem, ...] = ()
     notes: tuple[Note, ...] = ()
     advice: str = ''
@@ -223,17 +344,13 @@ class Listing:
     def has_errors(self) -> bool:
         return any(problem.is_error for problem in self.problems)
 
+    @property
+    def whole(self) -> frozenset[str]:
+        """The released name of `complete_targets`."""
+        return self.complete_targets
+
     def cases_by_target(self) -> dict[str, list[Case]]:
         groups: dict[str, list[Case]] = {}
         for case in self.cases:
             groups.setdefault(case.target_id, []).append(case)
         return groups
-
-
-def target_of(case_id: str) -> str:
-    return case_id.partition('::')[0]
-
-
-def package_of(id_: str) -> str:
-    """Return the package in the id of a package, target or case."""
-    return id_.partition('/')[0].rpartition(':')[2]

@@ -1,7 +1,13 @@
-"""What a caller asks for: which cases, and how to run them."""
+"""What a caller asks for: which cases, and how to run them.
+
+Each field that a user can set is declared here, once, with `option`. Its flag, help, validation
+and ROS request all follow from that.
+"""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, TypeVar
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Mode
@@ -10,22 +16,88 @@ MAX_RETRIES = 100
 MAX_REPEAT = 1_000_000
 MAX_SEED = 99_999
 MAX_CONCURRENCY = 1024
+_Value = TypeVar('_Value')
+
+
+@dataclass(frozen=True)
+class Option:
+    """How a field appears on the command line. The field's type decides how it is parsed."""
+
+    # Separated by spaces; the long one comes last.
+    flags: str
+    help: str
+    metavar: str | None = None
+    bounds: tuple[float, float] | None = None
+    # The commands that take it, separated by spaces.
+    commands: str = 'run'
+    # Whether the number after the flag may be left out, and what the flag then means.
+    bare: int | None = None
+    # Whether a rerun command repeats it.
+    in_rerun: bool = False
+
+    @property
+    def flag(self) -> str:
+        return self.flags.split()[-1]
+
+
+def option(default: _Value, *words: Any, **details: Any) -> _Value:
+    """Declare a dataclass field with this default, and the arguments of `Option`."""
+    return field(default=default, metadata={'option': Option(*words, **details)})
+
+
+def declared_in(kind: Any) -> Iterator[tuple['Field[Any]', Option]]:
+    """Yield the fields of a dataclass that are options, each with its declaration."""
+    return ((each, each.metadata['option']) for each in fields(kind) if each.metadata)
+
+
+def check_bounds(values: Any) -> None:
+    for each, declared in declared_in(values):
+        value = getattr(values, each.name)
+        if declared.bounds and value is not None:
+            low, high = declared.bounds
+            if not low <= value <= high:
+                name = declared.flag.removeprefix('--')
+                raise UsageError(f'{name} must be from {low} to {high}, not {value}')
+
+
+EVERY_COMMAND = 'list run debug open show'
+_SELECTING = 'list run debug open'
+# Stands for a seed that the command line picks at random.
+RANDOM_SEED = -1
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Patterns and ids add up, and none of either means everything. The rest narrows."""
+    """Which cases. Patterns and ids add up, and none of either means all. The rest narrows."""
 
     patterns: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    gtest_filter: str = ''
-    labels: tuple[str, ...] = ()
-    packages_select: tuple[str, ...] = ()
-    packages_skip: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = option(
+        (), '--exclude', 'leave these cases out; repeatable', 'PATTERN', commands=_SELECTING
+    )
+    gtest_filter: str = option(
+        '', '--gtest-filter', "narrow, in Google Test's syntax", 'FILTER', commands=_SELECTING
+    )
+    labels: tuple[str, ...] = option(
+        (),
+        '--label',
+        'only targets with this CTest label; repeatable',
+        'LABEL',
+        commands=_SELECTING,
+    )
+    packages_select: tuple[str, ...] = option(
+        (), '--packages-select', 'only these packages', 'NAME', commands=EVERY_COMMAND
+    )
+    packages_skip: tuple[str, ...] = option(
+        (), '--packages-skip', 'all but these packages', 'NAME', commands=EVERY_COMMAND
+    )
     # (I, N), with I counted from 1.
-    partition: tuple[int, int] | None = None
-    strict: bool = False
+    partition: tuple[int, int] | None = option(
+        None, '--partition', 'only part I of N', 'I/N', commands='list run'
+    )
+    strict: bool = option(
+        False, '--strict', 'fail on what is not built or not matched', commands='list run'
+    )
     # Keep only the targets with these ids.
     only_targets: frozenset[str] | None = None
 
@@ -43,12 +115,18 @@ class Selection:
 
 @dataclass(frozen=True)
 class DebugOptions:
+    """How to run one case under a debugger."""
+
     # gdb, lldb or gdbserver, by name or path.
     debugger: str = 'gdb'
     arguments: tuple[str, ...] = ()
-    break_at_start: bool = False
-    break_on_failure: bool = False
-    follow_child: bool = False
+    break_at_start: bool = option(False, '--break', "stop at the case's body", commands='debug')
+    break_on_failure: bool = option(
+        False, '--break-on-failure', 'stop at the first failed assertion', commands='debug'
+    )
+    follow_child: bool = option(
+        False, '--follow-child', "follow a death test's child process", commands='debug'
+    )
 
     @property
     def starts_at_once(self) -> bool:
@@ -57,34 +135,47 @@ class DebugOptions:
 
 @dataclass(frozen=True)
 class RunOptions:
-    """None leaves a choice to the settings."""
+    """How to run the selected cases. None leaves a choice to the settings."""
 
-    mode: Mode | None = None
-    timeout: float | None = None
-    retries: int | None = None
+    mode: Mode | None = option(None, '--mode', 'how cases share processes')
+    timeout: float | None = option(
+        None,
+        '--timeout',
+        'the limit for each case; 0 is none',
+        'SECONDS',
+        (0, 10**9),
+        in_rerun=True,
+    )
+    retries: int | None = option(
+        None, '--retries', 'try a bad case again; a pass is then flaky', 'N', (0, MAX_RETRIES)
+    )
     # None is one round, or no limit with until_fail.
-    repeat: int | None = None
-    until_fail: bool = False
-    fail_fast: int | None = None
-    shuffle_seed: int | None = None
-    failed_only: bool = False
-    changed_only: bool = False
+    repeat: int | None = option(None, '--repeat', 'run everything N times', 'N', (1, MAX_REPEAT))
+    until_fail: bool = option(False, '--until-fail', 'repeat until something goes wrong')
+    fail_fast: int | None = option(
+        None, '--fail-fast', 'stop after N bad cases (default: 1)', 'N', (1, 2**32 - 1), bare=1
+    )
+    shuffle_seed: int | None = option(
+        None, '--shuffle', 'run in a random order', 'SEED', (1, MAX_SEED), bare=RANDOM_SEED
+    )
+    failed_only: bool = option(False, '--failed', 'only what went wrong the last time that it ran')
+    changed_only: bool = option(
+        False, '--changed', 'only targets changed since their last full pass'
+    )
     failed_first: bool = False
-    run_disabled: bool = False
-    wrapper: tuple[str, ...] = ()
-    backtrace: bool = False
+    run_disabled: bool = option(False, '--run-disabled', 'run disabled cases too')
+    wrapper: tuple[str, ...] = option(
+        (),
+        '--wrapper',
+        "run each process under this, such as 'valgrind --error-exitcode=9'",
+        'COMMAND',
+        in_rerun=True,
+    )
+    backtrace: bool = option(False, '--backtrace', 'take stacks of crashes and timeouts with gdb')
     debug: DebugOptions | None = None
 
     def __post_init__(self) -> None:
-        for name, value, low, high in (
-            ('timeout', self.timeout, 0, 1_000_000_000),
-            ('retries', self.retries, 0, MAX_RETRIES),
-            ('repeat', self.repeat, 1, MAX_REPEAT),
-            ('fail-fast', self.fail_fast, 1, 2**32 - 1),
-            ('the shuffle seed', self.shuffle_seed, 1, MAX_SEED),
-        ):
-            if value is not None and not low <= value <= high:
-                raise UsageError(f'{name} must be from {low} to {high}, not {value}')
+        check_bounds(self)
 
     @property
     def rounds(self) -> float:

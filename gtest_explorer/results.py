@@ -1,5 +1,6 @@
 """What runs produce: verdicts, summaries and their stored forms."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -21,6 +22,10 @@ class Status(str, Enum):
 BAD_STATUSES = frozenset({Status.FAILED, Status.CRASHED, Status.TIMED_OUT, Status.ERRORED})
 
 
+# What follows the place in the heading of a printed failure: one word.
+_HEADING_END = re.compile(r': \w+$')
+
+
 class RunState(Enum):
     QUEUED = 'queued'
     RUNNING = 'running'
@@ -40,8 +45,17 @@ class Failure:
         return f'{self.file}:{self.line}' if self.file else ''
 
 
+def gist_of(failures: tuple[Failure, ...]) -> str:
+    """Return the start of the first failure's message, on one line."""
+    text = ' '.join(failures[0].message[:1000].split()) if failures else ''
+    text = text.removeprefix('Failed ') or 'failed'
+    return text if len(text) <= 200 else f'{text[:197]}...'
+
+
 @dataclass(frozen=True, slots=True)
 class CaseResult:
+    """The final verdict on one case in one round."""
+
     id: str
     status: Status
     duration: float = 0.0
@@ -61,19 +75,26 @@ class CaseResult:
         return self.status in BAD_STATUSES
 
     @property
+    def has_own_message(self) -> bool:
+        """Whether the message says more than the failures do."""
+        return not self.failures or self.message != gist_of(self.failures)
+
+    @property
     def has_more_output(self) -> bool:
-        """Whether the output says more than the failures, which Google Test prints too."""
+        """Whether the output says more than the failures, which frameworks print too."""
         rest = self.output
         for failure in self.failures:
             rest = rest.replace(failure.message, '', 1)
         places = [failure.location or 'unknown file' for failure in self.failures]
         # The printed path may be relative, and may follow text that lacks a newline.
-        lines = (line.removesuffix(': Failure').lstrip('./') for line in rest.split('\n') if line)
+        lines = (_HEADING_END.sub('', line).lstrip('./') for line in rest.split('\n') if line)
         return not all(any(place.endswith(line) for place in places) for line in lines)
 
 
 @dataclass(frozen=True)
 class Summary:
+    """The counts of a run, so far or at its end."""
+
     run_id: str
     state: RunState
     started: float
@@ -116,6 +137,7 @@ class JobRecord:
     duration: float
     cases: int
     waited_for: str = ''
+    # Whether a case went wrong in it, or it had a problem.
     troubled: bool = False
 
 
@@ -129,6 +151,8 @@ class StoredRun:
 
 @dataclass(frozen=True, slots=True)
 class CaseHistory:
+    """The last verdict on a case, and those before it."""
+
     id: str
     status: Status
     duration: float

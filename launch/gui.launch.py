@@ -8,7 +8,7 @@ from launch.actions import IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
-from gtest_explorer.system.ros_environment import discovery_variables
+from gtest_explorer.system.domains.environment import discovery_variables
 
 
 def start_panel(context):

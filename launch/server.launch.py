@@ -8,7 +8,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from gtest_explorer.ros.launching import SERVER_ARGUMENTS
-from gtest_explorer.system.ros_environment import discovery_variables
+from gtest_explorer.system.domains.environment import discovery_variables
 
 
 def start_server(context):

@@ -1,19 +1,18 @@
-"""The commands and their options."""
+"""The commands, with the flags that concern only the command line. flags.py adds the others."""
 
 import argparse
 import itertools
 import re
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
 from gtest_explorer.cli import colcon_packages
-from gtest_explorer.cli.completion import complete_cases, complete_packages
-from gtest_explorer.grouping import GROUP_BY, NEST_BY
-from gtest_explorer.model import Mode
+from gtest_explorer.cli.completion import complete_cases
+from gtest_explorer.cli.flags import add_declared_flags
+from gtest_explorer.options import RunOptions, declared_in
+from gtest_explorer.selection.grouping import GROUP_BY, NEST_BY
 
 PROGRAM = 'gtest-explore'
-RANDOM_SEED = -1
 _COMMANDS = {
     'list': 'show the tests as a tree (the default)',
     'run': 'run tests',
@@ -22,12 +21,8 @@ _COMMANDS = {
     'show': 'show a stored run, or the slowest or flakiest cases',
 }
 # Without this, `--fail-fast PATTERN` would take the pattern for the number.
-_OPTIONAL_NUMBERS = {
-    '--fail-fast': 1,
-    '--shuffle': RANDOM_SEED,
-    '--slowest': 20,
-    '--flakiest': 20,
-    '--runs': 20,
+_OPTIONAL_NUMBERS = dict.fromkeys(('--slowest', '--flakiest', '--runs'), 20) | {
+    option.flag: option.bare for _, option in declared_in(RunOptions) if option.bare is not None
 }
 _PATTERN_HELP = 'an id, FILE or FILE:LINE, a glob, or a part of an id'
 
@@ -66,7 +61,7 @@ def add_commands(parser: Any) -> dict[str, argparse.ArgumentParser]:
         ('show', _show),
     ):
         add(commands[name])
-        _workspace_options(commands[name])
+        add_declared_flags(commands[name], name)
         if name in ('list', 'run', 'show'):
             commands[name].add_argument('--json', action='store_true', help='print JSON')
             commands[name].add_argument(
@@ -108,47 +103,16 @@ def report_named_in(words: Sequence[str]) -> str:
     return files[-1] if files and 'run' in words and not files[-1].startswith('-') else ''
 
 
-def _workspace_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group('workspace').add_argument
-    add(
-        '--workspace',
-        action='append',
-        metavar='DIR',
-        help='repeatable (default: this folder, or the workspace above it)',
-    )
-    add('--config', metavar='FILE', help='the settings (default: gtest_explorer.yaml)')
-    add('--build-base', metavar='DIR', help="colcon's build folder (default: build)")
-    add('--install-base', metavar='DIR', help="colcon's install folder (default: install)")
-    for option, text in (
-        ('--packages-select', 'only these'),
-        ('--packages-skip', 'all but these'),
-    ):
-        action: Any = add(option, action='extend', nargs='+', metavar='NAME', help=text)
-        action.completer = complete_packages
-
-
-def _selection_options(parser: argparse.ArgumentParser, count: str) -> Any:
+def _patterns(parser: argparse.ArgumentParser, count: str) -> None:
     patterns: Any = parser.add_argument(
         'patterns', nargs=count, metavar='PATTERN', help=_PATTERN_HELP
     )
     patterns.completer = complete_cases
-    add = parser.add_argument_group('selection').add_argument
-    add('--exclude', action='append', metavar='PATTERN', help='leave these cases out; repeatable')
-    add('--gtest-filter', metavar='FILTER', help="narrow, in Google Test's syntax")
-    add('--label', action='append', help='only targets with this CTest label; repeatable')
-    add('--refresh', action='store_true', help='list every binary again')
-    if count == '*':
-        add('--partition', type=_partition, metavar='I/N', help='only part I of N')
-        add(
-            '--strict',
-            action='store_true',
-            help='fail on an unbuilt target or an unmatched pattern',
-        )
-    return add
+    parser.add_argument('--refresh', action='store_true', help='list every binary again')
 
 
 def _list(parser: argparse.ArgumentParser) -> None:
-    _selection_options(parser, '*')
+    _patterns(parser, '*')
     add = parser.add_argument
     add('--group-by', type=str.lower, choices=GROUP_BY, help='the top levels')
     add('--nest-by', type=str.lower, choices=NEST_BY, help='the levels below those')
@@ -156,35 +120,10 @@ def _list(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(parser: argparse.ArgumentParser) -> None:
-    add = _selection_options(parser, '*')
-    add('--failed', action='store_true', help='only what went wrong the last time that it ran')
-    add('--changed', action='store_true', help='only targets changed since their last full pass')
-    add('--run-disabled', action='store_true', help='run DISABLED_ cases too')
-    add = parser.add_argument_group('running').add_argument
-    add('-j', '--jobs', type=int, metavar='N', help='processes at once (default: one per CPU)')
-    add(
-        '--mode',
-        type=str.lower,
-        choices=[mode.value for mode in Mode],
-        help='how cases share processes',
+    _patterns(parser, '*')
+    parser.add_argument(
+        '--watch', action='store_true', help='after each build, rerun the targets that changed'
     )
-    add('--timeout', type=float, metavar='SECONDS', help='the limit for each case; 0 is none')
-    add('--retries', type=int, metavar='N', help='try a bad case again; a pass is then flaky')
-    add('--repeat', type=int, metavar='N', help='run everything N times')
-    add('--until-fail', action='store_true', help='repeat until something goes wrong')
-    add(
-        '--fail-fast', type=int, nargs='?', metavar='N', help='stop after N bad cases (default: 1)'
-    )
-    add('--shuffle', type=int, nargs='?', metavar='SEED', help='run in a random order')
-    add(
-        '--wrapper',
-        type=_words,
-        metavar='COMMAND',
-        help="run each process under this, such as 'valgrind --error-exitcode=9'",
-    )
-    add('--no-ros-isolation', action='store_true', help="stay in the caller's ROS domain")
-    add('--backtrace', action='store_true', help='take stacks of crashes and timeouts with gdb')
-    add('--watch', action='store_true', help='after each build, rerun the targets that changed')
     add = parser.add_argument_group('reporting').add_argument
     add('-v', '--verbose', action='store_true', help='name passed and skipped cases too')
     add('--live-output', action='store_true', help='show all output as it is printed')
@@ -193,12 +132,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
 
 def _debug(parser: argparse.ArgumentParser) -> None:
     parser.epilog = 'Words after -- go to the debugger.'
-    _selection_options(parser, '+')
-    add = parser.add_argument
-    add('--break', dest='break_at_start', action='store_true', help="stop at the case's body")
-    add('--break-on-failure', action='store_true', help='stop at the first failed assertion')
-    add('--follow-child', action='store_true', help="follow a death test's child process")
-    add('--no-ros-isolation', action='store_true', help="stay in the caller's ROS domain")
+    _patterns(parser, '+')
     add = parser.add_mutually_exclusive_group().add_argument
     add('--debugger', help='gdb or lldb, by name or path (default: from the settings, or gdb)')
     add('--gdbserver', action='store_true', help="speak gdb's protocol on stdin and stdout")
@@ -206,7 +140,7 @@ def _debug(parser: argparse.ArgumentParser) -> None:
 
 
 def _open(parser: argparse.ArgumentParser) -> None:
-    _selection_options(parser, '+')
+    _patterns(parser, '+')
     parser.add_argument('--print', action='store_true', help='print file:line instead')
 
 
@@ -229,20 +163,7 @@ def _show(parser: argparse.ArgumentParser) -> None:
         )
 
 
-def _partition(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r'(\d+)/(\d+)', text)):
-        raise argparse.ArgumentTypeError(f'expected I/N, such as 2/4, not {text!r}')
-    return int(match[1]), int(match[2])
-
-
 def _count(text: str) -> int:
     if not (text.isdecimal() and 0 < int(text) < 2**31):
         raise argparse.ArgumentTypeError(f'expected a positive number, not {text!r}')
     return int(text)
-
-
-def _words(text: str) -> tuple[str, ...]:
-    try:
-        return tuple(shlex.split(text))
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(f'{text!r}: {error}') from None

@@ -5,30 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
+from gtest_explorer.cli.flags import given
 from gtest_explorer.cli.following import passing_on_ctrl_z
-from gtest_explorer.cli.requests import source_of
+from gtest_explorer.cli.requests import options_of, source_of
 from gtest_explorer.errors import UsageError
 from gtest_explorer.events import RunHandle
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog, Listing
-from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.options import RunOptions, Selection, declared_in
 from gtest_explorer.results import HistoryOverview, StoredRun
-
-# A request never says what to execute or where, so these have no meaning for a server.
-_LOCAL_ONLY = (
-    'workspace',
-    'config',
-    'build_base',
-    'install_base',
-    'jobs',
-    'wrapper',
-    'no_ros_isolation',
-    'backtrace',
-    'watch',
-)
+from gtest_explorer.settings.model import SettingsSource
 
 
 class Backend(Protocol):
+    """The work behind the commands, wherever it is done."""
+
     def list(self, selection: Selection, *, refresh: bool, namespaces: bool) -> Listing: ...
 
     def start(self, selection: Selection, options: RunOptions, *, refresh: bool) -> RunHandle: ...
@@ -76,15 +67,19 @@ def open_backend(arguments: Namespace) -> Iterator[Backend]:
         with local_backend(arguments) as backend:
             yield backend
         return
-    for name in _LOCAL_ONLY:
-        if getattr(arguments, name, None) not in (None, False):
-            option = '--' + name.replace('_', '-')
-            raise UsageError(f'{option} cannot be used with --server, which has its own settings')
+    local = given(SettingsSource, arguments)
+    refused = [option.flag for field, option in declared_in(SettingsSource) if field.name in local]
+    refused += ['--watch'] if getattr(arguments, 'watch', False) else []
+    if refused:
+        raise UsageError(f'{refused[0]} cannot be used with --server, which has its own settings')
     from gtest_explorer.ros.availability import require_ros
 
     require_ros()
     from gtest_explorer.cli.remote_backend import RemoteBackend
     from gtest_explorer.ros.client import connect
+    from gtest_explorer.ros.requests import run_request
 
+    if arguments.command == 'run':
+        run_request(Selection(), options_of(arguments), wait=False)  # Refuse before waiting.
     with connect(arguments.server) as client:
         yield RemoteBackend(client)

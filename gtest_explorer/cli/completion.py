@@ -4,6 +4,7 @@ import argparse
 import os
 
 from gtest_explorer.errors import ExplorerError
+from gtest_explorer.ids import case_id, target_of
 
 
 def complete_packages(prefix: str, parsed_args: argparse.Namespace, **_: object) -> list[str]:
@@ -13,7 +14,7 @@ def complete_packages(prefix: str, parsed_args: argparse.Namespace, **_: object)
 def complete_cases(prefix: str, parsed_args: argparse.Namespace, **_: object) -> list[str]:
     """Offer targets until one is chosen, and then its cases."""
     ids = [id_ for id_ in _cached(parsed_args)[1] if id_.startswith(prefix)]
-    targets = sorted({id_.partition('::')[0] + '::' for id_ in ids})
+    targets = sorted({case_id(target_of(id_), '') for id_ in ids})
     return ids if len(targets) == 1 else targets
 
 
@@ -23,7 +24,7 @@ def _cached(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
     from gtest_explorer.settings.model import SettingsSource
 
     try:
-        root = workspace_roots(SettingsSource(tuple(arguments.workspace or ())))[0]
+        root = workspace_roots(SettingsSource(tuple(arguments.workspaces or ())))[0]
         text = os.fsdecode(Cache(root).read(IDS_FILE))
     except ExplorerError:
         return [], []

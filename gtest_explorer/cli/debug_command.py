@@ -1,7 +1,6 @@
 """`debug`: one case under a debugger, or as a launch configuration for VS Code."""
 
 import json
-import os
 import signal
 import sys
 from argparse import Namespace
@@ -9,17 +8,18 @@ from dataclasses import replace
 from functools import partial
 
 from gtest_explorer.cli.backend import local_backend
+from gtest_explorer.cli.flags import given
 from gtest_explorer.cli.following import follow, on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems, print_warnings
 from gtest_explorer.cli.requests import rerun_command, selection_of
-from gtest_explorer.debugging import launch_configuration, only_case
+from gtest_explorer.debugging.session import debugger_kind
+from gtest_explorer.debugging.vscode import launch_configuration
 from gtest_explorer.errors import ExitCode, UsageError
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Case, Mode, Target
 from gtest_explorer.options import DebugOptions, RunOptions, Selection
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
-from gtest_explorer.running.debugger import debugger_kind
-from gtest_explorer.system.domains import domain_of
+from gtest_explorer.selection.selector import only_case
 
 
 def execute(arguments: Namespace) -> ExitCode:
@@ -36,9 +36,7 @@ def execute(arguments: Namespace) -> ExitCode:
         options = DebugOptions(
             debugger='gdbserver' if arguments.gdbserver else arguments.debugger or default,
             arguments=tuple(arguments.trailing),
-            break_at_start=arguments.break_at_start,
-            break_on_failure=arguments.break_on_failure,
-            follow_child=arguments.follow_child,
+            **given(DebugOptions, arguments),
         )
         if target.command.launcher:
             print_warnings([f'the registered launcher {target.command.launcher[0]} is not used'])
@@ -61,13 +59,10 @@ def execute(arguments: Namespace) -> ExitCode:
 def _print_configuration(
     kind: str, explorer: Explorer, target: Target, case: Case, options: DebugOptions
 ) -> ExitCode:
-    avoided = {domain_of(os.environ), domain_of(target.command.env)}
-    lease = explorer.domains.lease(avoided) if target.ros.isolate else None
-    if lease:
-        lease.release()
+    with explorer.domains.borrowed(target.ros, explorer.supervisor.check_open) as domain:
+        plain = explorer.environments.command_of(target, domain)
     properties = explorer.workspaces[target.workspace].launch_properties.get(kind, {})
-    domain = lease.domain if lease else None
-    configuration, warnings = launch_configuration(kind, target, case, domain, options, properties)
+    configuration, warnings = launch_configuration(kind, target, case, plain, options, properties)
     print_warnings(warnings)
     print_lines([json.dumps(configuration, indent=2)])
     return ExitCode.OK

@@ -1,6 +1,5 @@
 """Runs the command that the arguments name, and turns errors into exit codes."""
 
-import gc
 import importlib
 import os
 import sys
@@ -13,6 +12,7 @@ from gtest_explorer.cli import arguments
 from gtest_explorer.cli.following import STOP_SIGNALS, on_signals
 from gtest_explorer.cli.streams import discard_if_blocked, discard_output, open_closed_streams
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, NothingSelected
+from gtest_explorer.system.garbage import collect_rarely
 from gtest_explorer.text import printable
 
 
@@ -24,8 +24,7 @@ def dispatch(words: Sequence[str], *, in_colcon: bool) -> int:
     open_closed_streams()
     # Under PYTHONUNBUFFERED, Python drops the rest of a write that a signal has cut short.
     sys.stdout = open(1, 'w', errors='backslashreplace', closefd=False)  # noqa: SIM115
-    # A large run makes millions of lasting objects, which the default would scan again and again.
-    gc.set_threshold(200_000, 20, 100)
+    collect_rarely(is_long_lived=False)
     try:
         with on_signals(STOP_SIGNALS, _interrupt):
             parsed = _parse(words, in_colcon)

@@ -7,10 +7,10 @@ from gtest_explorer.cli.backend import open_backend
 from gtest_explorer.cli.printing import print_lines, print_problems
 from gtest_explorer.cli.requests import selection_of
 from gtest_explorer.errors import ExitCode
-from gtest_explorer.grouping import build_tree
 from gtest_explorer.reporting import json_output
-from gtest_explorer.reporting.listing import explanation_lines, total_line, tree_lines
 from gtest_explorer.reporting.style import Style
+from gtest_explorer.reporting.tree import explanation_lines, total_line, tree_lines
+from gtest_explorer.selection.grouping import build_tree
 from gtest_explorer.text import printable
 
 

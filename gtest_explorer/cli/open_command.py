@@ -10,9 +10,10 @@ from gtest_explorer.cli.backend import local_backend
 from gtest_explorer.cli.following import on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems
 from gtest_explorer.cli.requests import selection_of
-from gtest_explorer.debugging import editor_command, only_case
+from gtest_explorer.debugging.editors import editor_command
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.reporting.style import one_line
+from gtest_explorer.selection.selector import only_case
 
 
 def execute(arguments: Namespace) -> ExitCode:

@@ -22,8 +22,9 @@ from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.reporting.json_output import JsonReporter
 from gtest_explorer.reporting.junit import JUnitReporter
 from gtest_explorer.results import RunState, Summary
-from gtest_explorer.selection import EmptySelection
+from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.text import printable
+from gtest_explorer.workflows.watch import Watcher
 
 
 def execute(arguments: Namespace) -> ExitCode:
@@ -79,23 +80,22 @@ def _watch(
     arguments: Namespace, backend: LocalBackend, selection: Selection, options: RunOptions
 ) -> NoReturn:
     explorer = backend.explorer
-    ran = {target.id: target.fingerprint for target in backend.catalog.targets}
+    watcher = Watcher(backend.catalog)
     announced = False
     while True:
         if not announced:
             print('Waiting for a build; Ctrl-C stops.', file=sys.stderr, flush=True)
-        known = set(backend.catalog.problems)
-        explorer.wait_for_change(backend.catalog, threading.Event())
+        watcher.wait_for_change(threading.Event())
         catalog = backend.catalog = explorer.rediscover(selection)
-        now = {target.id: target.fingerprint for target in catalog.targets if target.cases}
-        changed = {id_ for id_, fingerprint in now.items() if ran.get(id_) != fingerprint}
-        broken = {each.subject for each in catalog.problems if each.is_error and each not in known}
-        ran |= now
-        narrowed = replace(selection, only_targets=frozenset(changed | broken))
+        difference = watcher.move_to(catalog)
+        broken = {each.subject for each in difference.new_problems if each.is_error}
+        narrowed = replace(
+            selection, only_targets=frozenset({*difference.changed_targets, *broken})
+        )
         listing = explorer.list(catalog, narrowed)
         announced = not (listing.cases or (broken and listing.has_errors))
         if announced:
-            print_problems(problem for problem in catalog.problems if problem not in known)
+            print_problems(difference.new_problems)
             continue
         _claim_report(arguments)
         start = partial(explorer.start, catalog, narrowed, options)

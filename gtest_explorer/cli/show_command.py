@@ -10,7 +10,7 @@ from gtest_explorer.cli.printing import print_lines, print_warnings
 from gtest_explorer.cli.requests import rerun_command
 from gtest_explorer.errors import ExitCode, ExplorerError, NothingSelected, UsageError
 from gtest_explorer.history.database import Database
-from gtest_explorer.model import package_of
+from gtest_explorer.ids import Id
 from gtest_explorer.options import Selection
 from gtest_explorer.reporting import json_output, stored
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
@@ -38,7 +38,9 @@ def _report_history_faults(database: Database) -> None:
 
 def _is_wanted(arguments: Namespace, case_id: str) -> bool:
     select, skip = arguments.packages_select or (), arguments.packages_skip or ()
-    return Selection(packages_select=select, packages_skip=skip).wants_package(package_of(case_id))
+    return Selection(packages_select=select, packages_skip=skip).wants_package(
+        Id.parse(case_id).package
+    )
 
 
 def _show_run(arguments: Namespace, backend: Backend) -> None:

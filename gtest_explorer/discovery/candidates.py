@@ -1,14 +1,13 @@
-"""A target in the making, and how registrations merge into one and get their names."""
+"""Merges registrations into the candidates from which targets are made, and names them."""
 
 import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
-from gtest_explorer.discovery.environment import Change
 from gtest_explorer.discovery.packages import Package
-from gtest_explorer.gtest.filters import is_single_name
-from gtest_explorer.model import Rules, TargetState
+from gtest_explorer.frameworks.protocol import Framework, Registered
+from gtest_explorer.model import Change, Registration, Rules, TargetState
 from gtest_explorer.settings.model import Executable
 
 
@@ -30,12 +29,13 @@ class Launch:
 
 @dataclass(frozen=True)
 class Candidate:
+    """A target before it has its environment and its cases."""
+
     package: Package
     launch: Launch
     name: str
-    ctest_names: tuple[str, ...] = ()
-    filters: tuple[str, ...] = ()
-    disabled_filters: tuple[str, ...] = ()
+    registrations: tuple[Registration, ...]
+    framework: str = 'other'
     state: TargetState = TargetState.READY
     # Why the state is not READY.
     reason: str = ''
@@ -46,35 +46,41 @@ class Candidate:
     def real_program(self) -> str:
         return os.path.realpath(self.launch.program)
 
+    def read_by(self, framework: Framework) -> 'Candidate':
+        """Return the candidate of one registration, as that framework understands it."""
+        launch, (registration,) = self.launch, self.registrations
+        read = framework.read_registration(
+            Registered(registration, launch.args, launch.changes, launch.rules)
+        )
+        launch = replace(launch, args=read.arguments, changes=read.changes, rules=read.rules)
+        return replace(
+            self, launch=launch, registrations=(read.registration,), framework=framework.name
+        )
+
 
 def merge(candidates: list[Candidate]) -> list[Candidate]:
+    """Join the candidates that differ only in which cases they choose."""
     groups: dict[object, list[Candidate]] = {}
     for index, candidate in enumerate(candidates):
         groups.setdefault(_merge_key(candidate) or index, []).append(candidate)
-    return [_merge_group(group) for group in groups.values()]
+    return [
+        replace(group[0], registrations=tuple(r for each in group for r in each.registrations))
+        for group in groups.values()
+    ]
 
 
 def _merge_key(candidate: Candidate) -> object:
+    """Return what candidates must share to merge; None for one that stays by itself."""
     if candidate.is_ament:
         return None
     if candidate.state is not TargetState.READY:
         return candidate.name, candidate.launch.program, candidate.state
-    filters = candidate.filters + candidate.disabled_filters
-    if candidate.launch.rules.judge_whole_process and not any(map(is_single_name, filters)):
+    if (
+        candidate.launch.rules.need_registered_process
+        and not candidate.registrations[0].is_one_case
+    ):
         return None
     return candidate.launch
-
-
-def _merge_group(group: list[Candidate]) -> Candidate:
-    unfiltered = any(not each.filters and not each.disabled_filters for each in group)
-    filters = dict.fromkeys(filter_ for each in group for filter_ in each.filters)
-    disabled = [filter_ for each in group for filter_ in each.disabled_filters]
-    return replace(
-        group[0],
-        ctest_names=tuple(name for each in group for name in each.ctest_names),
-        filters=() if unfiltered else tuple(filters),
-        disabled_filters=() if unfiltered else tuple(disabled),
-    )
 
 
 def with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
@@ -88,7 +94,11 @@ def with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
         name = candidate.name
         rivals = [c for c in clashes[candidate.package.name, name] if c is not candidate]
         if any(_claim(rival) >= _claim(candidate) for rival in rivals):
-            suffix = candidate.entry.id if candidate.entry else min(candidate.ctest_names)
+            suffix = (
+                candidate.entry.id
+                if candidate.entry
+                else min(r.name for r in candidate.registrations)
+            )
             name += '' if suffix == name else '@' + re.sub(r'[^\w.-]+', '_', suffix)
         name = re.sub(r'[:\x00-\x1f]', '_', name)
         taken[candidate.package.name, name] += 1
@@ -98,6 +108,10 @@ def with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _claim(candidate: Candidate) -> tuple[bool, bool, int]:
-    """The strongest claim keeps the plain name."""
+    """Rank a candidate among those with its name. The highest needs no suffix."""
     is_entry_id = bool(candidate.entry and candidate.entry.id == candidate.name)
-    return is_entry_id, candidate.is_ament, len(candidate.ctest_names)
+    return (
+        is_entry_id,
+        candidate.is_ament,
+        sum(bool(each.name) for each in candidate.registrations),
+    )

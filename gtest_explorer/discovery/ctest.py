@@ -21,7 +21,9 @@ _ADD_TEST = re.compile(rf'^\s*add_test\(\s*{_ARGUMENT}\s+{_ARGUMENT}', re.MULTIL
 
 
 @dataclass(frozen=True)
-class Registration:
+class CTestEntry:
+    """One test, as CTest describes it."""
+
     name: str
     command: tuple[str, ...]
     properties: Mapping[str, Any]
@@ -60,7 +62,7 @@ class CTest:
 
     def registrations(
         self, build: str, configuration: str, subject: str, findings: Findings
-    ) -> list[Registration]:
+    ) -> list[CTestEntry]:
         files = _TestFiles()
         _read_test_files(f'{build}/CTestTestfile.cmake', configuration, files, subject, findings)
         key = ('ctest', build, configuration, self._settings.ctest_path)
@@ -75,7 +77,7 @@ class CTest:
                 self._cache.put(key, tests, stamps)
         missing = {} if all('command' in test for test in tests) else files.programs()
         return [
-            Registration(
+            CTestEntry(
                 test['name'],
                 tuple(test.get('command') or [missing.get(test['name'], '')]),
                 {each['name']: each['value'] for each in test.get('properties', ())},
@@ -87,7 +89,7 @@ class CTest:
     def _ask(
         self, build: str, configuration: str, files: _TestFiles, subject: str, findings: Findings
     ) -> list[Any]:
-        """One failing PRE_TEST discovery spoils the whole answer, so ask again without it."""
+        """Return CTest's tests, without any PRE_TEST discovery that fails and spoils them."""
         ctest = self._settings.ctest_path
         argv = [ctest, '--show-only=json-v1', *(['-C', configuration] if configuration else [])]
         skipped: list[str] = []
@@ -115,7 +117,7 @@ class CTest:
 
 
 def _script(build: str, skipped: list[str]) -> str:
-    """CTest overwrites LastTest.log where it starts, so it starts elsewhere."""
+    """Return a test file that leads to `build`. CTest overwrites LastTest.log where it starts."""
     script = f'subdirs([===[{build}]===])\n'
     if not skipped:
         return script

@@ -7,19 +7,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from gtest_explorer.discovery.cache import IDS_FILE, Cache
+from gtest_explorer.discovery.case_lists import Lister
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.listing import Lister
 from gtest_explorer.discovery.namespaces import with_namespaces
 from gtest_explorer.discovery.workspace import WorkspaceDiscovery
 from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.domains import DomainPool
+from gtest_explorer.system.domains.policy import DomainPolicy
+from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.system.threads import ThreadPool
 
 
 def name_workspaces(settings: Sequence[Settings]) -> dict[str, Settings]:
-    """Clashing names are numbered by path, so the order of the options changes no id."""
+    """Name each workspace after its folder. Clashes are numbered by path, not by option order."""
     names = {}
     seen: Counter[str] = Counter()
     for root in sorted(each.root for each in settings):
@@ -34,12 +35,14 @@ class Discoverer:
         self,
         workspaces: dict[str, Settings],
         supervisor: Supervisor,
-        domains: DomainPool,
+        domains: DomainPolicy,
+        environments: Environments,
         slots: int,
     ) -> None:
         self._workspaces = workspaces
         self._supervisor = supervisor
         self._domains = domains
+        self._environments = environments
         self._slots = slots
 
     def discover(self, wants_package: Callable[[str], bool], *, refresh: bool) -> Catalog:
@@ -49,7 +52,14 @@ class Discoverer:
             for (name, settings), cache in zip(self._workspaces.items(), caches, strict=True):
                 prefix = f'{name}:' if len(self._workspaces) > 1 else ''
                 discovery = WorkspaceDiscovery(
-                    settings, name, prefix, self._supervisor, self._lister(name), cache, pool
+                    settings,
+                    name,
+                    prefix,
+                    self._supervisor,
+                    self._environments,
+                    self._lister(name),
+                    cache,
+                    pool,
                 )
                 catalogs.append(discovery.discover(wants_package))
         catalog = _combined(catalogs)
@@ -61,6 +71,7 @@ class Discoverer:
         return catalog
 
     def relist(self, target: Target) -> tuple[Target, list[Problem]]:
+        """Ask one target for its cases again. Return it, and the errors that this met."""
         findings = Findings()
         cache = Cache(self._workspaces[target.workspace].root, refresh=True)
         target = self._lister(target.workspace).list_cases(target, cache, findings)
@@ -99,7 +110,7 @@ class Discoverer:
 
     def _lister(self, workspace: str) -> Lister:
         timeout = self._workspaces[workspace].discovery_timeout
-        return Lister(self._supervisor, self._domains, timeout)
+        return Lister(self._supervisor, self._domains, self._environments, timeout)
 
 
 def _combined(catalogs: list[Catalog]) -> Catalog:
@@ -116,7 +127,7 @@ def _combined(catalogs: list[Catalog]) -> Catalog:
 
 
 def _store_ids(catalog: Catalog, cache: Cache) -> None:
-    """Tab completion reads these, as it has no time to discover."""
+    """Write the ids for tab completion, which has no time to discover."""
     ids = (*sorted(catalog.packages), '', *catalog.cases_by_id)
     content = os.fsencode('\n'.join(ids))
     if cache.read(IDS_FILE) != content:

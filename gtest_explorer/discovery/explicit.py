@@ -4,10 +4,11 @@ import os
 from dataclasses import fields, replace
 from typing import Any
 
+from gtest_explorer import frameworks
 from gtest_explorer.discovery.candidates import Candidate, Launch
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.packages import Package, PackageFinder
-from gtest_explorer.gtest.flags import split_arguments
+from gtest_explorer.model import Registration
 from gtest_explorer.settings.model import Executable, Settings
 
 DEFAULT_GROUP = 'executables'
@@ -16,6 +17,7 @@ DEFAULT_GROUP = 'executables'
 def with_entries(
     registered: list[Candidate], settings: Settings, finder: PackageFinder, findings: Findings
 ) -> list[Candidate]:
+    """Return the candidates, with each entry in place of the registrations of its program."""
     added: list[Candidate] = []
     overridden: set[int] = set()
     for entry in settings.executables:
@@ -73,13 +75,18 @@ def _candidate(
         package,
         replace(launch, cwd=entry.cwd or launch.cwd),
         name=only.name if only and only.is_ament else entry.id,
-        ctest_names=tuple(name for each in matches for name in each.ctest_names),
+        registrations=(Registration(),),
+        framework=frameworks.DEFAULT.name,
         entry=entry,
     )
     if entry.args is not None:
-        args, filter_ = split_arguments(entry.args)
-        filters = () if filter_ is None else (filter_,)
-        return replace(candidate, launch=replace(candidate.launch, args=args), filters=filters)
-    if only:
-        return replace(candidate, filters=only.filters, disabled_filters=only.disabled_filters)
-    return candidate
+        own = replace(candidate, launch=replace(candidate.launch, args=entry.args))
+        candidate = own.read_by(frameworks.DEFAULT)
+    elif only:
+        return replace(candidate, registrations=only.registrations)
+    # Other tests may depend on the replaced ones by name.
+    names = [each.name for match in matches for each in match.registrations] or ['']
+    (own_registration,) = candidate.registrations
+    return replace(
+        candidate, registrations=tuple(replace(own_registration, name=n) for n in names)
+    )

@@ -3,8 +3,8 @@
 import os
 from dataclasses import replace
 
+from gtest_explorer import frameworks
 from gtest_explorer.discovery.cache import Cache
-from gtest_explorer.gtest.symbols import Namespaces
 from gtest_explorer.model import Target
 from gtest_explorer.system.files import stamp
 from gtest_explorer.system.supervisor import Supervisor
@@ -13,20 +13,17 @@ _NM_SECONDS = 120
 
 
 def with_namespaces(target: Target, supervisor: Supervisor, cache: Cache) -> Target:
-    """A stripped binary, or a machine without nm, leaves the namespaces unknown."""
-    program = target.command.program
+    """Return the target with its cases' namespaces. Without symbols or nm, they stay unknown."""
+    program, framework = target.command.program, frameworks.of(target)
     key = ('namespaces', program)
-    if (known := cache.get(key)) is not None:
-        namespaces = Namespaces(known)
-    else:
+    if (known := cache.get(key)) is None:
         stamps = {program: stamp(program)}
         with supervisor.scratch() as folder, (folder / 'symbols').open('w+b') as symbols:
             argv = ['nm', '--demangle', '--defined-only', program]
             result = supervisor.capture(argv, '/', os.environ, _NM_SECONDS, stdout=symbols)
             symbols.seek(0)
-            bodies = b''.join(line for line in symbols if b'::TestBody()' in line)
-        namespaces = Namespaces.from_symbols(bodies.decode(errors='replace'))
+            known = framework.read_namespaces(symbols)
         if result.code == 0:
-            cache.put(key, namespaces.by_class, stamps)
-    cases = tuple(replace(case, namespace=namespaces.of(case)) for case in target.cases)
+            cache.put(key, known, stamps)
+    cases = tuple(replace(c, namespace=framework.namespace_of(c, known)) for c in target.cases)
     return replace(target, cases=cases)

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.manifests import BadManifest, read_manifest
 from gtest_explorer.discovery.pruning import IGNORE_MARKERS, Pruner
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import exists, is_within, text_of
 
-_MAX_MANIFEST_BYTES = 1024 * 1024
 # Pruned folders are searched only to name their packages, and may be huge.
 _MAX_PRUNED_DEPTH = 5
 _CACHE_ENTRY = re.compile(r'^(CMAKE_\w+|BUILD_TESTING):\w+=(.*)$', re.MULTILINE)
@@ -27,16 +28,15 @@ class Package:
     uses_cmake: bool = True
 
 
-class BadManifest(Exception):
-    pass
-
-
 def read_cmake_cache(build: str) -> dict[str, str]:
     return dict(_CACHE_ENTRY.findall(text_of(f'{build}/CMakeCache.txt')))
 
 
 class PackageFinder:
-    def __init__(self, settings: Settings, prefix: str, findings: Findings) -> None:
+    """Searches one workspace. The result is in `packages`."""
+
+    def __init__(self, settings: Settings, prefix: str, cache: Cache, findings: Findings) -> None:
+        self._cache = cache
         self._settings = settings
         self._prefix = prefix
         self._findings = findings
@@ -100,6 +100,7 @@ class PackageFinder:
                     pending.append((f'{folder}/{name}', reason, pruned_depth + bool(reason)))
 
     def _marked_above(self, root: str) -> str:
+        """Return why a folder between the workspace and `root` is left out, if one is."""
         for folder in map(str, Path(root).parents):
             if is_within(folder, self._settings.root) and folder != self._settings.root:
                 markers = [n for n in IGNORE_MARKERS if os.path.lexists(f'{folder}/{n}')]
@@ -110,7 +111,7 @@ class PackageFinder:
     def _add_ros_package(self, folder: str, reason: str) -> None:
         manifest = f'{folder}/package.xml'
         try:
-            name, build_type = _read_manifest(manifest)
+            name, build_type = read_manifest(manifest, self._cache)
         except BadManifest as error:
             if not reason:
                 self._findings.error(
@@ -180,24 +181,3 @@ def _is_folder(entry: 'os.DirEntry[str]') -> bool:
         return entry.is_dir()
     except OSError as error:
         return isinstance(error, PermissionError)
-
-
-def _read_manifest(path: str) -> tuple[str, str]:
-    """Return the package's name and build type."""
-    from lxml import etree
-
-    try:
-        if os.path.getsize(path) > _MAX_MANIFEST_BYTES:
-            raise BadManifest(f'larger than the limit of {_MAX_MANIFEST_BYTES >> 20} MiB')
-        parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
-        root = etree.fromstring(Path(path).read_bytes(), parser)
-    except OSError as error:
-        raise BadManifest(f'cannot be read: {error.strerror}') from None
-    except etree.XMLSyntaxError as error:
-        raise BadManifest(f'not valid XML: {error.msg}') from None
-    name = (root.findtext('name') or '').strip()
-    if not re.fullmatch(r'\w[\w.-]*', name):
-        raise BadManifest(f'<name> must hold a package name, not {name!r}')
-    # Conditions choose between ROS 1 and ROS 2, and ROS 2's is written last by convention.
-    types = [(element.text or '').strip() for element in root.findall('export/build_type')]
-    return name, types[-1] if types else 'catkin'

@@ -1,10 +1,10 @@
-"""Decides whether a program is a Google Test binary, without running it."""
+"""Decides whether a program holds a test framework, without running it."""
 
 import time
 from collections.abc import Mapping
 
 from gtest_explorer.discovery.cache import Cache
-from gtest_explorer.gtest.symbols import LIBRARY_SIGNATURES, PROGRAM_SIGNATURES
+from gtest_explorer.frameworks.protocol import Framework
 from gtest_explorer.system import elf
 from gtest_explorer.system.elf import FileKind
 from gtest_explorer.system.files import stamp
@@ -14,7 +14,7 @@ _LINKER_PAUSE = 0.5
 
 
 def settled_kind(path: str) -> FileKind:
-    """Wait while a linker is still writing the file."""
+    """Return the file's kind, once no linker is writing it."""
     deadline = time.monotonic() + _LINKER_PATIENCE
     while (kind := elf.file_kind(path)) is FileKind.INCOMPLETE and time.monotonic() < deadline:
         before = stamp(path)
@@ -24,17 +24,19 @@ def settled_kind(path: str) -> FileKind:
     return kind
 
 
-def holds_gtest(path: str, cwd: str, env: Mapping[str, str], cache: Cache) -> bool | None:
+def holds(
+    framework: Framework, path: str, cwd: str, env: Mapping[str, str], cache: Cache
+) -> bool | None:
     """Look in a native program, then in its libraries. None when one of those is missing."""
-    if elf.contains_any(path, PROGRAM_SIGNATURES):
+    if elf.contains_any(path, framework.program_signatures):
         return True
-    key = ('probe', path, sorted(env.get('LD_LIBRARY_PATH', '').split(':')))
+    key = ('probe', framework.name, path, sorted(env.get('LD_LIBRARY_PATH', '').split(':')))
     if (known := cache.get(key)) is not None:
         return bool(known)
     stamps = {path: stamp(path)}
     libraries, complete = elf.linked_libraries(path, cwd, env)
     stamps |= {library: stamp(library) for library in libraries}
-    found = any(elf.contains_any(library, LIBRARY_SIGNATURES) for library in libraries)
+    found = any(elf.contains_any(library, framework.library_signatures) for library in libraries)
     if not found and not complete:
         return None
     cache.put(key, found, stamps)

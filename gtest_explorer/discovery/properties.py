@@ -3,21 +3,17 @@
 import os
 import re
 
-from gtest_explorer.discovery.ctest import Registration
-from gtest_explorer.discovery.environment import OPERATIONS, Change
-from gtest_explorer.model import Rules
-
-# gtest_discover_tests adds this. Google Test's own verdict is exact; this could hide a failure.
-GTEST_SKIP_EXPRESSION = r'\[  SKIPPED \]'
+from gtest_explorer.discovery.ctest import CTestEntry
+from gtest_explorer.model import Change, Rules
+from gtest_explorer.system.environments import OPERATIONS
 
 
 class BadProperty(Exception):
     pass
 
 
-def rules_of(registration: Registration, cwd: str) -> Rules:
+def rules_of(registration: CTestEntry, cwd: str) -> Rules:
     get, strings = registration.properties.get, registration.strings
-    skips = _expressions(registration, 'SKIP_REGULAR_EXPRESSION')
     return Rules(
         locks=frozenset(strings('RESOURCE_LOCK')),
         serial=bool(get('RUN_SERIAL')),
@@ -31,11 +27,11 @@ def rules_of(registration: Registration, cwd: str) -> Rules:
         skip_code=get('SKIP_RETURN_CODE'),
         pass_expressions=_expressions(registration, 'PASS_REGULAR_EXPRESSION'),
         fail_expressions=_expressions(registration, 'FAIL_REGULAR_EXPRESSION'),
-        skip_expressions=tuple(each for each in skips if each != GTEST_SKIP_EXPRESSION),
+        skip_expressions=_expressions(registration, 'SKIP_REGULAR_EXPRESSION'),
     )
 
 
-def changes_of(registration: Registration) -> tuple[Change, ...]:
+def changes_of(registration: CTestEntry) -> tuple[Change, ...]:
     changes = []
     for entry in registration.strings('ENVIRONMENT'):
         name, equals, value = entry.partition('=')
@@ -50,7 +46,7 @@ def changes_of(registration: Registration) -> tuple[Change, ...]:
     return tuple(changes)
 
 
-def _expressions(registration: Registration, name: str) -> tuple[str, ...]:
+def _expressions(registration: CTestEntry, name: str) -> tuple[str, ...]:
     expressions = tuple(map(_in_python_syntax, registration.strings(name)))
     for expression in expressions:
         try:
@@ -61,7 +57,7 @@ def _expressions(registration: Registration, name: str) -> tuple[str, ...]:
 
 
 def _in_python_syntax(expression: str) -> str:
-    """In CMake, braces and escaped letters are literal, as is a backslash in brackets."""
+    """Translate from CMake, where braces, escaped letters and bracketed `\\` are literal."""
 
     def translate(match: re.Match[str]) -> str:
         token = match[0]

@@ -1,25 +1,39 @@
 """Completes a candidate with the workspace's settings and environment."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gtest_explorer.discovery.ament import find_isolator
 from gtest_explorer.discovery.candidates import Candidate
-from gtest_explorer.discovery.environment import apply_changes, changes_from
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.gtest.flags import clean_environment
-from gtest_explorer.model import Command, RosNeeds, Sources, Target, TargetState, Timeout
+from gtest_explorer.frameworks import is_disabled_by_name
+from gtest_explorer.model import (
+    Binary,
+    Command,
+    Conditions,
+    Environment,
+    RosNeeds,
+    Sources,
+    Target,
+    TargetState,
+    Timeout,
+)
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.domains.leases import domain_of
+from gtest_explorer.system.environments import Environments, changes_from
 from gtest_explorer.system.files import digest, exists
 
 
 @dataclass(frozen=True)
 class TargetMaker:
+    """Makes the targets of one workspace, still without their cases."""
+
     settings: Settings
     workspace: str
+    # What every id starts with: the workspace, where there are several.
     prefix: str
-    env: Mapping[str, str]
+    environment: Environment
+    environments: Environments
 
     def make(self, candidate: Candidate, findings: Findings, suffix: str = '') -> Target:
         settings, launch, entry = self.settings, candidate.launch, candidate.entry
@@ -27,7 +41,8 @@ class TargetMaker:
         id_ = f'{self.prefix}{candidate.package.name}/{name}'
         changes = launch.changes + changes_from(settings.env)
         changes += changes_from(entry.env) if entry else ()
-        env = clean_environment(apply_changes(self.env, changes))
+        environment = replace(self.environment, changes=changes)
+        env = self.environments.resolve(environment)
         state, reason = TargetState.BROKEN, ''
         with findings.looking_at(id_):
             state, reason = _state(candidate)
@@ -40,51 +55,48 @@ class TargetMaker:
         elif state is TargetState.SKIPPED:
             findings.note(id_, f'not run: {reason}')
         isolate = True if candidate.package.is_ros else None
+        opts_out_of_lease = 'ROS_DOMAIN_ID' in env or 'DISABLE_ROS_ISOLATION' in env
+        ros = RosNeeds(
+            isolate=isolate if settings.ros_isolation is None else settings.ros_isolation,
+            own_variables=frozenset(change.name for change in changes if change.name in env),
+            domain=domain_of(env),
+            runner_leases=launch.runner_leases and not opts_out_of_lease,
+            runner_wrapper=isolator,
+        )
+        conditions = Conditions(environment, self._timeout(candidate), launch.rules, ros)
         source = os.path.realpath(candidate.package.source)
-        timeout = self._timeout(candidate)
+        sources = Sources(
+            folders=(launch.cwd, os.path.dirname(launch.program), source, settings.root),
+            moved=tuple(sorted(settings.source_map.items(), key=lambda pair: -len(pair[0]))),
+        )
         return Target(
             id=id_,
             workspace=self.workspace,
             package=candidate.package.name,
             name=name,
-            command=Command(launch.program, launch.args, launch.cwd, env, launch.launcher),
+            command=Command(launch.program, launch.args, launch.cwd, launcher=launch.launcher),
             state=state,
-            filters=candidate.filters,
-            disabled_filters=candidate.disabled_filters,
-            ctest_names=frozenset(candidate.ctest_names),
             labels=launch.labels,
-            timeout=timeout,
-            rules=launch.rules,
-            ros=RosNeeds(
-                isolate=isolate if settings.ros_isolation is None else settings.ros_isolation,
-                own_variables=frozenset(change.name for change in changes if change.name in env),
-                runner_leases=launch.runner_leases,
-                runner_wrapper=isolator,
-            ),
             grouping=entry.grouping if entry else settings.grouping,
             source_directory=source,
-            sources=Sources(
-                folders=(launch.cwd, os.path.dirname(launch.program), source, settings.root),
-                moved=tuple(sorted(settings.source_map.items(), key=lambda pair: -len(pair[0]))),
-            ),
-            # Listing adds the binary and its libraries.
-            fingerprint=digest(
-                launch.program,
-                launch.args,
-                launch.launcher,
-                launch.cwd,
-                changes,
-                candidate.filters,
-                timeout,
-                [
-                    sorted(v) if isinstance(v, frozenset) else v
-                    for v in vars(launch.rules).values()
-                ],
-                settings.overrides,
-                settings.ros_isolation,
-                settings.run_disabled,
-                [(script, findings.inputs.get(script)) for script in settings.setup_scripts],
-            ),
+            registrations=candidate.registrations,
+            conditions=conditions,
+            binary=Binary(candidate.framework, sources),
+            settings_fingerprint=self._fingerprint(candidate, conditions, findings),
+        )
+
+    def _fingerprint(
+        self, candidate: Candidate, conditions: Conditions, findings: Findings
+    ) -> str:
+        launch, settings = candidate.launch, self.settings
+        # The order of a set differs between processes.
+        rules = [sorted(v) if isinstance(v, frozenset) else v for v in vars(launch.rules).values()]
+        return digest(
+            (launch.launcher, launch.program, launch.args, launch.cwd),
+            [(each.filter, each.disabled) for each in candidate.registrations],
+            (conditions.environment.changes, conditions.timeout, rules),
+            (settings.overrides, settings.ros_isolation, settings.run_disabled),
+            [(script, findings.inputs.get(script)) for script in settings.setup_scripts],
         )
 
     def _timeout(self, candidate: Candidate) -> Timeout:
@@ -102,11 +114,15 @@ class TargetMaker:
 
 
 def _state(candidate: Candidate) -> tuple[TargetState, str]:
+    """Return the target's state, and the reason if it is not ready."""
     program = candidate.launch.program
     if candidate.state is TargetState.SKIPPED:
         return candidate.state, candidate.reason
-    only_disabled = candidate.disabled_filters and not candidate.filters
-    if only_disabled and not any('DISABLED_' in each for each in candidate.disabled_filters):
+    # Cases that are disabled by their names stay listed, for --run-disabled.
+    if all(
+        r.disabled and r.filter and not is_disabled_by_name(r.filter)
+        for r in candidate.registrations
+    ):
         return TargetState.SKIPPED, 'disabled in CTest'
     if not os.path.isabs(program):
         return candidate.state, candidate.reason

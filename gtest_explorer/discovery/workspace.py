@@ -8,16 +8,17 @@ from typing import TypeVar
 
 from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
-from gtest_explorer.discovery.ctest import CTest, Registration
-from gtest_explorer.discovery.environment import workspace_environment
+from gtest_explorer.discovery.case_lists import Lister, warn_of_unregistered_cases
+from gtest_explorer.discovery.classifier import Classifier
+from gtest_explorer.discovery.ctest import CTest, CTestEntry
 from gtest_explorer.discovery.explicit import with_entries
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.listing import Lister, warn_of_unregistered_cases
 from gtest_explorer.discovery.packages import Package, PackageFinder, read_cmake_cache
-from gtest_explorer.discovery.registrations import Sorter
+from gtest_explorer.discovery.setup_scripts import workspace_environment
 from gtest_explorer.discovery.targets import TargetMaker
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.files import exists, text_of
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import plural
@@ -27,12 +28,15 @@ _Result = TypeVar('_Result')
 
 
 class WorkspaceDiscovery:
+    """One discovery of one workspace."""
+
     def __init__(
         self,
         settings: Settings,
         name: str,
         prefix: str,
         supervisor: Supervisor,
+        environments: Environments,
         lister: Lister,
         cache: Cache,
         pool: Executor,
@@ -41,11 +45,12 @@ class WorkspaceDiscovery:
         self._name = name
         self._prefix = prefix
         self._supervisor = supervisor
+        self._environments = environments
         self._lister = lister
         self._cache = cache
         self._pool = pool
         self._findings = Findings()
-        self._finder = PackageFinder(settings, prefix, self._findings)
+        self._finder = PackageFinder(settings, prefix, cache, self._findings)
         self._without_testing: list[str] = []
 
     def discover(self, wants_package: Callable[[str], bool]) -> Catalog:
@@ -53,10 +58,11 @@ class WorkspaceDiscovery:
         self._explain_settings()
         sourcing = Findings()
         sourced = self._pool.submit(
-            workspace_environment, settings, self._supervisor, self._prefix, sourcing
+            workspace_environment, settings, self._environments, self._prefix, sourcing
         )
         finder.search()
-        self._env = sourced.result()
+        environment = sourced.result()
+        self._env = self._environments.resolve(environment)
         findings.extend(sourcing)
 
         # An explicit entry may inherit from any package's registration.
@@ -65,16 +71,18 @@ class WorkspaceDiscovery:
             for package in finder.packages.values()
             if wants_package(package.name) or settings.executables
         ]
-        sorters = self._in_parallel(self._sort_package, packages)
-        registered = [test for sorter in sorters for test in merge(self._kept(sorter.tests))]
+        classifiers = self._in_parallel(self._classify, packages)
+        registered = [
+            test for classifier in classifiers for test in merge(self._kept(classifier.tests))
+        ]
         candidates = with_unique_names(with_entries(registered, settings, finder, findings))
-        maker = TargetMaker(settings, self._name, self._prefix, self._env)
+        maker = TargetMaker(settings, self._name, self._prefix, environment, self._environments)
         targets = self._in_parallel(
             self._list,
             [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
         )
         warn_of_unregistered_cases(targets, findings)
-        fixtures = [maker.make(c, findings, ' (fixture)') for s in sorters for c in s.fixtures]
+        fixtures = [maker.make(c, findings, ' (fixture)') for s in classifiers for c in s.fixtures]
         return Catalog(
             workspaces=(Workspace(self._name, settings.root, settings.file),),
             targets=tuple(sorted(targets, key=lambda target: (target.package, target.name))),
@@ -89,7 +97,7 @@ class WorkspaceDiscovery:
     def _in_parallel(
         self, work: Callable[[_Item, Findings], _Result], items: Iterable[_Item]
     ) -> list[_Result]:
-        """Each item gets its own findings, so that their order never depends on timing."""
+        """Do the work for each item on the pool, and add the findings in the items' order."""
         jobs = [(item, Findings()) for item in items]
         results = list(self._pool.map(lambda job: work(*job), jobs))
         for _, findings in jobs:
@@ -108,14 +116,16 @@ class WorkspaceDiscovery:
         else:
             self._findings.note(settings.file, 'settings read from this file')
 
-    def _sort_package(self, package: Package, findings: Findings) -> Sorter:
+    def _classify(self, package: Package, findings: Findings) -> Classifier:
         subject = self._prefix + package.name
-        sorter = Sorter(package, subject, self._env, self._cache, findings)
+        classifier = Classifier(package, subject, self._env, self._cache, findings)
         with findings.looking_at(subject):
-            self._fill(sorter, package, subject, findings)
-        return sorter
+            self._fill(classifier, package, subject, findings)
+        return classifier
 
-    def _fill(self, sorter: Sorter, package: Package, subject: str, findings: Findings) -> None:
+    def _fill(
+        self, classifier: Classifier, package: Package, subject: str, findings: Findings
+    ) -> None:
         findings.depend_on(
             f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake'
         )
@@ -129,7 +139,7 @@ class WorkspaceDiscovery:
                 subject, f'{plural(len(registrations), "registration")} in {package.build}'
             )
             for registration in registrations:
-                sorter.add(registration)
+                classifier.add(registration)
         elif cmake.get('BUILD_TESTING', 'ON').upper() in ('OFF', '0', 'FALSE', 'NO', 'N'):
             self._without_testing.append(package.name)
             findings.note(subject, 'no tests: it was built with BUILD_TESTING off')
@@ -144,7 +154,7 @@ class WorkspaceDiscovery:
 
     def _registrations(
         self, package: Package, cmake: dict[str, str], findings: Findings
-    ) -> list[Registration]:
+    ) -> list[CTestEntry]:
         subject = self._prefix + package.name
         ctest = CTest(self._settings, self._env, self._supervisor, self._cache)
         chosen = self._settings.build_configuration
@@ -178,6 +188,7 @@ class WorkspaceDiscovery:
         return registrations
 
     def _kept(self, tests: list[Candidate]) -> list[Candidate]:
+        """Return the tests whose programs no exclude glob matches."""
         reasons = {
             program: self._finder.pruner.excluded(program)
             for program in {test.launch.program for test in tests}
@@ -219,8 +230,8 @@ def _last_build_failed(build: str, findings: Findings) -> bool:
     return exists(exit_code) and text_of(exit_code).strip() != '0'
 
 
-def _count_built(registrations: list[Registration], configuration: str, build: str = '') -> int:
-    """Multi-config generators put each binary in a folder named after its configuration."""
+def _count_built(registrations: list[CTestEntry], configuration: str, build: str = '') -> int:
+    """Count the programs that exist in a folder named after that configuration."""
     programs = {word for each in registrations for word in each.command if word.startswith(build)}
     return sum(
         f'/{configuration}/' in word[len(build) :] and os.path.isfile(word) for word in programs

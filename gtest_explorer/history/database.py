@@ -70,9 +70,12 @@ class Database:
         self._lock = threading.Lock()
         self._connection: sqlite3.Connection | None = None
         self._warning = ''
-        # Whether runs that were stored are now out of reach.
-        self.has_lost_runs = False
         self.is_in_memory = False
+
+    @property
+    def has_lost_runs(self) -> bool:
+        """Whether stored runs are out of reach, or have just been set aside."""
+        return self.is_in_memory or bool(self._warning)
 
     @cached_property
     def path(self) -> Path:
@@ -92,7 +95,6 @@ class Database:
                     return self._when_unlocked(work, write, is_hurried)
                 except _FAULTS as error:
                     self._disconnect()
-                    self.has_lost_runs = True
                     if may_be_damaged and not self.is_in_memory and _is_damage(error):
                         self._set_aside(error)
                     else:

@@ -80,7 +80,11 @@ class History:
         )
 
     def result(self, run_id: str, case_id: str, round_: int = 0) -> CaseResult | None:
-        """No run means the case's latest; no round, its last bad one or else its last."""
+        """Return a case's stored result.
+
+        Without a run, it is from the case's latest run. Without a round, it is from its last bad
+        round, or else its last.
+        """
         if not run_id:
             latest = self._cases(f'{_CASES} WHERE id = ?', storable(case_id))
             run_id = latest[0].run_id if latest else ''
@@ -99,6 +103,7 @@ class History:
         return results[0] if results else None
 
     def durations(self, case_ids: Sequence[str]) -> dict[str, float]:
+        """Return the last duration of those cases, and perhaps of others too."""
         query = "SELECT id, duration FROM cases WHERE (duration > 0 OR status != 'errored')"
         ids = [] if len(case_ids) > _FEW else list(map(storable, case_ids))
         query += f' AND id IN ({", ".join("?" * len(ids))})' if ids else ''
@@ -107,11 +112,12 @@ class History:
     def failed_cases(self) -> set[str]:
         return {case.id for case in self._cases(f'{_CASES} WHERE {_BAD}')}
 
-    def troubled_targets(self) -> set[str]:
-        """The targets whose last run had a problem that no case was blamed for."""
+    def targets_with_problems(self) -> set[str]:
+        """Return the targets whose last run had a problem that no case was blamed for."""
         return set(self._read(itemgetter(0), 'SELECT id FROM targets WHERE troubled'))
 
     def passed_fingerprints(self) -> dict[str, str]:
+        """Return the fingerprint with which each target last passed, unless it failed since."""
         query = "SELECT id, passed_as FROM targets WHERE passed_as != ''"
         return dict(self._read(itemgetter(0, 1), query))
 

@@ -28,7 +28,8 @@ from gtest_explorer.history.rows import (
     storable,
     summary_text,
 )
-from gtest_explorer.model import Problem, Severity, target_of
+from gtest_explorer.ids import Id, target_of
+from gtest_explorer.model import Problem, Severity
 from gtest_explorer.results import CaseResult, RunState, Status, Summary, verdict_letter
 from gtest_explorer.text import KEPT_OUTPUT
 
@@ -50,27 +51,33 @@ _UPDATE_CASE = f"""
 
 
 class Recorder:
+    """Stores one run, on a thread of its own, whether or not anyone reads its events."""
+
     def __init__(
         self,
         database: Database,
         start: Summary,
-        whole: Mapping[str, str],
+        fingerprints: Mapping[str, str],
         fixture_users: Mapping[str, Collection[str]],
         *,
         timed: bool,
     ) -> None:
-        """`whole` maps the targets that run with all their cases to their fingerprints."""
+        """`fingerprints` has the targets that run all their cases, by id.
+
+        `fixture_users` has the targets that need each fixture. Without `timed`, the run's
+        durations are not kept for estimates.
+        """
         self._fixture_users = fixture_users
         self._database = database
         self._start = start
-        self._whole = whole
+        self._fingerprints = fingerprints
         self._timed = timed
         self._tally = Tally(start)
         self._position = 0
         self._size = 0
         self._bad: set[str] = set()
-        self._incomplete: set[str] = set()
-        self._troubled: set[str] = set()
+        self._cancelled: set[str] = set()
+        self._with_problems: set[str] = set()
         self._is_hurried = self._has_given_up = False
         database.transact(self._begin, write=True)
         self._mark = ActiveMark(database, start.run_id)
@@ -113,7 +120,7 @@ class Recorder:
         results = [event.result for event in events if type(event) is CaseFinished]
         for result in results:
             if result.status is not Status.PASSED and result.status is not Status.SKIPPED:
-                (self._bad if result.is_bad else self._incomplete).add(target_of(result.id))
+                (self._bad if result.is_bad else self._cancelled).add(target_of(result.id))
         write = partial(self._write, events=events, rows=list(map(self._row_of, results)))
         self._database.transact(write, write=True, is_hurried=lambda: self._is_hurried)
         self._position += len(results)
@@ -148,7 +155,7 @@ class Recorder:
                 self._size += sum(len(text.encode()) for text in row)
                 db.execute('INSERT INTO problems VALUES (?, ?, ?, ?, ?)', (run, *row))
                 if problem.is_error:
-                    self._troubled.update(
+                    self._with_problems.update(
                         self._fixture_users.get(problem.subject, [problem.subject])
                     )
             elif type(event) is JobFinished:
@@ -192,13 +199,17 @@ class Recorder:
         )
 
     def _write_targets(self, db: sqlite3.Connection) -> None:
-        for id_ in self._troubled | (self._whole.keys() - self._incomplete):
-            troubled = id_ in self._troubled
+        """Note which targets had a problem, for --failed, and which passed, for --changed."""
+        wider = [each for each in map(Id.parse, self._with_problems) if not each.target]
+        for id_ in self._with_problems | (self._fingerprints.keys() - self._cancelled):
+            has_problem = id_ in self._with_problems
             # A failing setup script casts doubt on more than its own name.
-            doubted = any(id_.startswith(each) for each in self._troubled if '/' not in each)
-            passed_as = '' if troubled or doubted or id_ in self._bad else self._whole[id_]
+            doubted = any(subject.contains(Id.parse(id_)) for subject in wider)
+            passed_as = (
+                '' if has_problem or doubted or id_ in self._bad else self._fingerprints[id_]
+            )
             db.execute(
-                'REPLACE INTO targets VALUES (?, ?, ?)', (storable(id_), passed_as, troubled)
+                'REPLACE INTO targets VALUES (?, ?, ?)', (storable(id_), passed_as, has_problem)
             )
 
 

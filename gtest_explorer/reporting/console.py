@@ -111,11 +111,7 @@ class ConsoleReporter:
         for failure in result.failures:
             lines += [f'  {style.paint(failure.location or "unknown file", "bold")}']
             lines += style.block(failure.message)
-        if (
-            result.status is not Status.FAILED
-            or result.message.startswith('the process')
-            or not lines
-        ):
+        if result.has_own_message:
             lines = [*(f'  {line}' for line in printable(result.message).split('\n')), *lines]
         if not options.live_output and result.has_more_output:
             lines += style.block(result.output, 'output:')

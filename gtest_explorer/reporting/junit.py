@@ -6,7 +6,8 @@ from typing import Any
 
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished
-from gtest_explorer.model import Problem, Severity, target_of
+from gtest_explorer.ids import Id, target_of
+from gtest_explorer.model import Problem, Severity
 from gtest_explorer.results import CaseResult, RunState, Status
 from gtest_explorer.system.files import is_stream, output_file
 from gtest_explorer.text import KEPT_OUTPUT, printable, shorten, without_colours
@@ -91,11 +92,12 @@ class JUnitReporter:
 
 
 def _add_result(suite: Any, result: CaseResult) -> None:
-    target, _, full_name = result.id.partition('::')
-    suite_name, _, name = full_name.partition('.')
+    id_ = Id.parse(result.id)
+    suite_name, name = id_.suite_and_case
+    owner = f'{id_.target_id}.{suite_name}' if suite_name else id_.target_id
     name += f' (round {result.round})' if result.round > 1 else ''
     time = f'{result.duration:.3f}'
-    case = _child(suite, 'testcase', classname=f'{target}.{suite_name}', name=name, time=time)
+    case = _child(suite, 'testcase', classname=owner, name=name, time=time)
     if tag := 'flakyFailure' if result.flaky else _ELEMENTS.get(result.status):
         details = '\n\n'.join(f'{each.location}\n{each.message}' for each in result.failures)
         message = result.message.partition('\n')[0]

@@ -3,6 +3,7 @@
 import os
 from typing import TextIO
 
+from gtest_explorer.ids import Id, case_id
 from gtest_explorer.model import Problem
 from gtest_explorer.results import CaseResult, Status, Summary
 from gtest_explorer.text import KEPT_OUTPUT, plural, printable, shorten, without_colours
@@ -54,14 +55,10 @@ class Style:
         return self.paint(f'{word:>12}', colour)
 
     def case_id(self, id_: str) -> str:
-        target, separator, name = id_.partition('::')
-        suite, dot, name = name.partition('.')
-        parts = (
-            self.paint(target, 'magenta'),
-            self.paint(suite + dot, 'cyan'),
-            self.paint(name, 'blue'),
-        )
-        return f'{parts[0]}{separator}{parts[1]}{parts[2]}'
+        parsed = Id.parse(id_)
+        suite, name = parsed.suite_and_case
+        painted = self.paint(f'{suite}.' if suite else '', 'cyan') + self.paint(name, 'blue')
+        return case_id(self.paint(parsed.target_id, 'magenta'), painted)
 
     def result(self, result: CaseResult) -> str:
         word, colour = LABELS[result.status]

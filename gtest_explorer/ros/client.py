@@ -22,7 +22,7 @@ from gtest_explorer.ros.deferred import then
 from gtest_explorer.ros.news import CatalogNews, News, OutputNews, ResultsNews, StatusNews
 from gtest_explorer.ros.spinning import spinning_node
 from gtest_explorer.ros.to_messages import wire
-from gtest_explorer.selection import EmptySelection
+from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.system.files import boot_id
 
 DEFAULT_SERVER = '/gtest_explorer'

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gtest_explorer import msg
+from gtest_explorer.ids import target_of
 from gtest_explorer.model import (
     Case,
     Command,
@@ -14,7 +15,6 @@ from gtest_explorer.model import (
     Target,
     TargetState,
     Workspace,
-    target_of,
 )
 from gtest_explorer.results import (
     CaseHistory,

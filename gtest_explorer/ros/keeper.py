@@ -6,16 +6,18 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
-from gtest_explorer.discovery.watching import has_changed
 from gtest_explorer.errors import Interrupted, problem_from
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog
+from gtest_explorer.workflows.watch import Watcher, is_stale
 
 _RETRY_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
 class Revision:
+    """A catalog, with the number by which clients know it."""
+
     number: int
     catalog: Catalog
     changed_targets: tuple[str, ...] = ()
@@ -39,12 +41,12 @@ class CatalogKeeper:
     def current(self) -> 'Future[Revision]':
         """Return the last discovery if the files behind it are unchanged, and else a new one."""
         latest = self._latest
-        if latest.done() and has_changed(latest.result().catalog.inputs):
+        if latest.done() and is_stale(latest.result().catalog):
             return self.renew(relist=False)
         return latest
 
     def renew(self, *, relist: bool) -> 'Future[Revision]':
-        """A discovery that begins after this call. Calls that come close together share one."""
+        """Return a discovery that begins after this call. Calls close together share one."""
         with self._lock:
             self._relist |= relist
             self._wake.set()
@@ -57,7 +59,7 @@ class CatalogKeeper:
         self._thread.join()
 
     def _keep(self) -> None:
-        revision = Revision(0, Catalog())
+        revision, watcher = Revision(0, Catalog()), Watcher(Catalog())
         while not self._closing:
             with self._lock:
                 pending, self._next = self._next, Future()
@@ -67,7 +69,10 @@ class CatalogKeeper:
             if self._closing:
                 pending.set_exception(Interrupted('the server is shutting down'))
                 break
-            previous, revision = revision, _after(revision, catalog)
+            previous, revision = (
+                revision,
+                _after(revision, catalog, watcher.move_to(catalog).changed_targets),
+            )
             pending.set_result(revision)
             self._latest = pending
             if revision.number != previous.number:
@@ -75,7 +80,7 @@ class CatalogKeeper:
             if not catalog.inputs:
                 self._wake.wait(_RETRY_SECONDS)
             else:
-                self._explorer.wait_for_change(catalog, self._wake)
+                watcher.wait_for_change(self._wake)
         self._next.set_exception(Interrupted('the server is shutting down'))
 
     def _discover(self, relist: bool) -> Catalog:
@@ -86,7 +91,8 @@ class CatalogKeeper:
             return Catalog(problems=(problem,), advice=problem.message)
 
 
-def _after(previous: Revision, catalog: Catalog) -> Revision:
+def _after(previous: Revision, catalog: Catalog, changed: tuple[str, ...]) -> Revision:
+    """Return the revision for a new catalog. It has a new number only if something differs."""
     old = previous.catalog
     same = all(
         getattr(old, name) == getattr(catalog, name)
@@ -94,8 +100,6 @@ def _after(previous: Revision, catalog: Catalog) -> Revision:
     )
     if same and previous.number:
         return replace(previous, catalog=catalog)
-    before = {target.id: target.fingerprint for target in old.targets}
-    changed = [t.id for t in catalog.targets if t.cases and before.get(t.id) != t.fingerprint]
     # The clock keeps revisions rising across restarts.
     number = max(previous.number + 1, time.time_ns() // 1_000_000)
-    return Revision(number, catalog, tuple(changed) if previous.number else ())
+    return Revision(number, catalog, changed if previous.number else ())

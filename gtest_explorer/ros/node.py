@@ -18,7 +18,7 @@ from gtest_explorer.ros.deferred import serve, then
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
 from gtest_explorer.ros.runs import ActiveRuns, Busy
 from gtest_explorer.ros.to_messages import wire
-from gtest_explorer.selection import EmptySelection
+from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.system.files import boot_id
 from gtest_explorer.system.threads import ThreadPool
 from gtest_explorer.text import plural, printable

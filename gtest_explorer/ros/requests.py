@@ -1,16 +1,21 @@
-"""Selections and run options, to and from the requests that carry them."""
+"""Selections and run options, to and from the requests that carry them.
 
+A request carries an option in the field of the same name. An option that has none is refused.
+"""
+
+from dataclasses import replace
 from typing import Any
 
 from gtest_explorer import msg, srv
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Mode
-from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.options import RunOptions, Selection, declared_in
 from gtest_explorer.ros.to_messages import wire, wires
 
 MAX_PATTERNS = 1000
 _MODE_CODES = {mode: getattr(srv.Run.Request, f'MODE_{mode.name}') for mode in Mode}
-_MODES = {0: None} | {code: mode for mode, code in _MODE_CODES.items()}
+_MODES = {code: mode for mode, code in _MODE_CODES.items()}
+_TO_FIELD: dict[type, Any] = {Mode: _MODE_CODES.get, tuple: wires, str: wire}
 
 
 def discover_request(selection: Selection, *, refresh: bool, namespaces: bool) -> Any:
@@ -21,26 +26,16 @@ def discover_request(selection: Selection, *, refresh: bool, namespaces: bool) -
 
 
 def run_request(selection: Selection, options: RunOptions, *, wait: bool) -> Any:
-    if options.wrapper or options.backtrace or options.debug:
-        raise UsageError('a server takes no wrapper, backtrace or debugger')
-    return srv.Run.Request(
+    if options.debug:
+        raise UsageError('a server takes no debugger')
+    request = srv.Run.Request(
         patterns=wires(selection.patterns),
         ids=wires(selection.ids),
         wait=wait,
         filter=_filter(selection),
-        mode=_MODE_CODES[options.mode] if options.mode else 0,
-        timeout=float(options.timeout or 0),
-        no_timeout=options.timeout == 0,
-        retries=options.retries or 0,
-        no_retries=options.retries == 0,
-        repeat=options.repeat or 0,
-        until_fail=options.until_fail,
-        fail_fast=options.fail_fast or 0,
-        shuffle_seed=options.shuffle_seed or 0,
-        failed_only=options.failed_only,
-        changed_only=options.changed_only,
-        run_disabled=options.run_disabled,
     )
+    _write_options(options, request)
+    return request
 
 
 def selection_of(request: Any) -> Selection:
@@ -51,44 +46,48 @@ def selection_of(request: Any) -> Selection:
     return Selection(
         patterns=tuple(request.patterns),
         ids=tuple(getattr(request, 'ids', ())),
-        exclude=tuple(narrowing.exclude),
-        gtest_filter=narrowing.gtest_filter,
-        labels=tuple(narrowing.labels),
-        packages_select=tuple(narrowing.packages_select),
-        packages_skip=tuple(narrowing.packages_skip),
         partition=partition if any(partition) else None,
-        strict=narrowing.strict,
+        **_read_options(Selection, narrowing),
     )
 
 
 def options_of(request: Any) -> RunOptions:
-    if request.mode not in _MODES:
-        raise UsageError(f'{request.mode} is not one of the MODE constants')
-    if (request.no_timeout and request.timeout) or (request.no_retries and request.retries):
-        raise UsageError('timeout excludes no_timeout, and retries excludes no_retries')
-    return RunOptions(
-        mode=_MODES[request.mode],
-        timeout=0.0 if request.no_timeout else request.timeout or None,
-        retries=0 if request.no_retries else request.retries or None,
-        repeat=request.repeat or None,
-        until_fail=request.until_fail,
-        fail_fast=request.fail_fast or None,
-        shuffle_seed=request.shuffle_seed or None,
-        failed_only=request.failed_only,
-        changed_only=request.changed_only,
-        run_disabled=request.run_disabled,
-    )
+    values = _read_options(RunOptions, request)
+    if request.mode:
+        if request.mode not in _MODES:
+            raise UsageError(f'{request.mode} is not one of the MODE constants')
+        values['mode'] = _MODES[request.mode]
+    return RunOptions(**values)
 
 
 def _filter(selection: Selection) -> Any:
     index, count = selection.partition or (0, 0)
-    return msg.Filter(
-        exclude=wires(selection.exclude),
-        gtest_filter=wire(selection.gtest_filter),
-        labels=wires(selection.labels),
-        packages_select=wires(selection.packages_select),
-        packages_skip=wires(selection.packages_skip),
-        partition_index=index,
-        partition_count=count,
-        strict=selection.strict,
-    )
+    message = msg.Filter(partition_index=index, partition_count=count)
+    _write_options(replace(selection, partition=None), message)
+    return message
+
+
+def _write_options(values: Any, message: Any) -> None:
+    """Copy the options that are set. A field's 0 means unset, so a real 0 goes in `no_NAME`."""
+    for field, option in declared_in(values):
+        value = getattr(values, field.name)
+        if value == field.default:
+            continue
+        if not hasattr(message, field.name):
+            raise UsageError(f'{option.flag} cannot be used with --server')
+        if value == 0:
+            setattr(message, f'no_{field.name}', True)
+        else:
+            convert = _TO_FIELD.get(type(value), type(getattr(message, field.name)))
+            setattr(message, field.name, convert(value))
+
+
+def _read_options(kind: type, message: Any) -> dict[str, Any]:
+    values = {}
+    for name in (field.name for field, _ in declared_in(kind)):
+        value, is_zero = getattr(message, name, None), getattr(message, f'no_{name}', False)
+        if value and is_zero:
+            raise UsageError(f'{name} excludes no_{name}')
+        if value or is_zero:
+            values[name] = tuple(value) if isinstance(value, list) else value
+    return values

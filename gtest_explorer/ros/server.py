@@ -1,6 +1,5 @@
 """The entry point of `ros2 run gtest_explorer server`."""
 
-import gc
 import signal
 import sys
 from typing import Any
@@ -9,6 +8,7 @@ from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.ros.availability import require_ros
 from gtest_explorer.settings.model import SettingsSource
+from gtest_explorer.system.garbage import collect_rarely
 from gtest_explorer.text import printable
 
 NODE_NAME = 'gtest_explorer'
@@ -26,8 +26,7 @@ def main() -> int:
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: signals.append(received))
-    # Large runs make many lasting objects, which the default would scan again and again.
-    gc.set_threshold(50_000, 10, 10)
+    collect_rarely(is_long_lived=True)
     try:
         require_ros()
         _serve(signals)

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gtest_explorer.model import Case, Problem, target_of
+from gtest_explorer.ids import target_of
+from gtest_explorer.model import Case, Problem
 from gtest_explorer.results import BAD_STATUSES, FLAKY_LETTER, CaseHistory, CaseResult, Status
 from gtest_explorer.text import KEPT_OUTPUT, BoundedText
 

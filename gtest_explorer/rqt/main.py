@@ -5,7 +5,7 @@ import os
 import sys
 
 from gtest_explorer.errors import ExitCode
-from gtest_explorer.system.ros_environment import discovery_variables
+from gtest_explorer.system.domains.environment import discovery_variables
 
 _PLUGIN = 'gtest_explorer.rqt.plugins.TestExplorer'
 

@@ -7,7 +7,7 @@ import subprocess
 import threading
 from collections.abc import Sequence
 
-from gtest_explorer.debugging import editor_command
+from gtest_explorer.debugging.editors import editor_command
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Case, Workspace
 from gtest_explorer.settings.loading import DEFAULT_FILES

@@ -5,7 +5,7 @@ import os
 from ament_index_python import get_package_prefix
 
 from gtest_explorer.rqt.qt import QtCore, Signal
-from gtest_explorer.system.ros_environment import can_meet_confined_nodes, discovery_variables
+from gtest_explorer.system.domains.environment import can_meet_confined_nodes, discovery_variables
 
 _STOP_MS = 10_000
 _KEPT_LOG = 600

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from gtest_explorer.grouping import Kind, Node, build_tree
 from gtest_explorer.model import Case, Listing
 from gtest_explorer.rqt.board import BAD_STATES, STATES, Board
+from gtest_explorer.selection.grouping import Kind, Node, build_tree
 
 # A view lays out every row of an open group, so a longer one is folded into ranges.
 PAGE = 500

@@ -4,10 +4,9 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
-from gtest_explorer.grouping import Kind
 from gtest_explorer.model import Listing
-from gtest_explorer.reporting.listing import STATE_WORDS
 from gtest_explorer.reporting.style import one_line
+from gtest_explorer.reporting.tree import STATE_WORDS
 from gtest_explorer.rqt import icons
 from gtest_explorer.rqt.board import STATES, state_words
 from gtest_explorer.rqt.plain_text import tooltip
@@ -15,6 +14,7 @@ from gtest_explorer.rqt.qt import Qt, QtCore, Role, Signal, Soon
 from gtest_explorer.rqt.session import Session
 from gtest_explorer.rqt.tables import seconds
 from gtest_explorer.rqt.tree_items import Item, Totals, Tree, TreeChoices, totals_of
+from gtest_explorer.selection.grouping import Kind
 
 _HEADINGS = ('Test', 'Result', 'Time')
 _ROOT = QtCore.QModelIndex()

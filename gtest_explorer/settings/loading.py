@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gtest_explorer.errors import UsageError
-from gtest_explorer.grouping import splitter
 from gtest_explorer.model import Grouping, Mode
-from gtest_explorer.options import MAX_CONCURRENCY
+from gtest_explorer.selection.grouping import splitter
 from gtest_explorer.settings import vscode
 from gtest_explorer.settings.model import Executable, Override, Settings, SettingsSource
 from gtest_explorer.settings.validation import MAX_BYTES, validate
@@ -42,8 +41,6 @@ def workspace_roots(source: SettingsSource) -> list[str]:
 
 
 def load_settings(source: SettingsSource) -> list[Settings]:
-    if source.concurrency is not None and not 0 <= source.concurrency <= MAX_CONCURRENCY:
-        raise UsageError(f'the number of processes must be from 0 to {MAX_CONCURRENCY}')
     try:
         roots = workspace_roots(source)
         return [_apply_flags(_load(root, source.config), source) for root in roots]

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gtest_explorer.model import Grouping, Mode
+from gtest_explorer.options import EVERY_COMMAND, MAX_CONCURRENCY, check_bounds, option
+
+_EVERYWHERE = {'commands': EVERY_COMMAND, 'in_rerun': True}
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Executable:
 
 @dataclass(frozen=True)
 class Override:
+    """Settings for the cases that match a pattern. None leaves a setting as it is."""
+
     match: str
     mode: Mode | None = None
     timeout: float | None = None
@@ -68,10 +73,32 @@ class Settings:
 class SettingsSource:
     """Where settings come from, and the flags that win over them."""
 
-    # No workspace means the current directory, or the workspace above it.
-    workspaces: tuple[str, ...] = ()
-    config: str | None = None
-    build_base: str | None = None
-    install_base: str | None = None
-    concurrency: int | None = None
-    no_ros_isolation: bool = False
+    workspaces: tuple[str, ...] = option(
+        (),
+        '--workspace',
+        'repeatable (default: this folder, or the workspace above it)',
+        'DIR',
+        **_EVERYWHERE,
+    )
+    config: str | None = option(
+        None, '--config', 'the settings (default: gtest_explorer.yaml)', 'FILE', **_EVERYWHERE
+    )
+    build_base: str | None = option(
+        None, '--build-base', "colcon's build folder (default: build)", 'DIR', **_EVERYWHERE
+    )
+    install_base: str | None = option(
+        None, '--install-base', "colcon's install folder (default: install)", 'DIR', **_EVERYWHERE
+    )
+    concurrency: int | None = option(
+        None, '-j --jobs', 'processes at once (default: one per CPU)', 'N', (0, MAX_CONCURRENCY)
+    )
+    no_ros_isolation: bool = option(
+        False,
+        '--no-ros-isolation',
+        "stay in the caller's ROS domain",
+        commands='run debug',
+        in_rerun=True,
+    )
+
+    def __post_init__(self) -> None:
+        check_bounds(self)

@@ -1,6 +1,9 @@
 """Reads gtest_explorer.yaml into plain data, keeping text as it was typed."""
 
 import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -18,10 +21,9 @@ _FREE_MAPPINGS = ('env', 'source_map')
 
 def parse_yaml(content: bytes, file: str) -> Any:
     try:
-        _check_size(content, file)
-        loader = yaml.SafeLoader(content)
+        loader = _Loader(content, file)
         root = loader.get_single_node()
-        data = _Converter(loader, file).convert(root, ()) if root else None
+        data = loader.convert(root, ()) if root else None
     except yaml.MarkedYAMLError as error:
         line = f':{error.problem_mark.line + 1}' if error.problem_mark else ''
         raise UsageError(
@@ -34,51 +36,38 @@ def parse_yaml(content: bytes, file: str) -> Any:
     return {} if data is None else data
 
 
-def _check_size(content: bytes, file: str) -> None:
-    depth = 0
-    for count, event in enumerate(yaml.parse(content, yaml.SafeLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(file, depth, count)
+class _Loader(yaml.SafeLoader):
+    """Counts nodes as it parses, and again as it converts, since aliases multiply a small file."""
 
-
-def _check_limits(file: str, depth: int, count: int) -> None:
-    if depth > MAX_DEPTH:
-        raise UsageError(f'{file}: nested deeper than the limit of {MAX_DEPTH} levels')
-    if count > MAX_VALUES:
-        raise UsageError(f'{file}: more than the limit of {MAX_VALUES} values')
-
-
-class _Converter:
-    def __init__(self, loader: yaml.SafeLoader, file: str) -> None:
-        self._loader = loader
+    def __init__(self, content: bytes, file: str) -> None:
+        super().__init__(content)
         self._file = file
-        self._count = 0
+        self._depth = 0
+        self._counts: Counter[str] = Counter()
 
-    def convert(self, node: yaml.Node, path: tuple[str, ...], depth: int = 0) -> Any:
-        # Counted again here, because aliases can multiply a small file.
-        self._count += 1
-        _check_limits(self._file, depth, self._count)
-        if isinstance(node, yaml.SequenceNode):
-            return [self.convert(item, path, depth + 1) for item in node.value]
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, path, depth + 1)
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        with self._counting('parsed'):
+            return super().compose_node(parent, index)
+
+    def convert(self, node: yaml.Node, path: tuple[str, ...]) -> Any:
+        with self._counting('converted'):
+            if isinstance(node, yaml.SequenceNode):
+                return [self.convert(item, path) for item in node.value]
+            if isinstance(node, yaml.MappingNode):
+                return self._mapping(node, path)
         if node.tag.endswith(':null'):
-            return (
-                node.value
-                if path[-1:] == ('args',) or (node.value == '' and _in_env(path))
-                else None
-            )
-        if _is_typed(path) and not _in_launch_properties(path):
-            # Here, quotes around a number cannot mean text.
-            unquoted = self._loader.resolve(yaml.ScalarNode, node.value, (True, False))  # type: ignore[no-untyped-call,unused-ignore]
-            node = yaml.ScalarNode(unquoted, node.value)
-        if _is_typed(path) and node.tag.endswith((':int', ':float', ':bool')):
-            value = self._loader.construct_object(node)  # type: ignore[no-untyped-call,unused-ignore]
-            return node.value if isinstance(value, float) and not math.isfinite(value) else value
-        return node.value
+            is_text = path[-1:] == ('args',) or (node.value == '' and path[-2:-1] == ('env',))
+            return node.value if is_text else None
+        if not _is_typed(path) or (node.style and _in_launch_properties(path)):  # type: ignore[attr-defined]
+            return node.value
+        # Where only a number or a switch can stand, quotes around it do not make it text.
+        tag = self.resolve(yaml.ScalarNode, node.value, (True, False))  # type: ignore[no-untyped-call,unused-ignore]
+        if not tag.endswith((':int', ':float', ':bool')):
+            return node.value
+        value = self.construct_object(yaml.ScalarNode(tag, node.value))  # type: ignore[no-untyped-call,unused-ignore]
+        return node.value if isinstance(value, float) and not math.isfinite(value) else value
 
-    def _mapping(self, node: yaml.MappingNode, path: tuple[str, ...], depth: int) -> Any:
+    def _mapping(self, node: yaml.MappingNode, path: tuple[str, ...]) -> Any:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
         for key, value in node.value:
@@ -87,20 +76,27 @@ class _Converter:
                 raise UsageError(f'{where}: a key must be plain text')
             if key.value in own:
                 raise UsageError(f'{where}: {key.value} is set twice; keep one')
-            if key.tag.endswith(':merge'):
-                for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
-                    if not isinstance(base, yaml.MappingNode):
-                        raise UsageError(f'{where}: << takes a mapping, or a list of them')
-                    merged = {**self.convert(base, path, depth), **merged}
-            else:
-                own[key.value] = self.convert(value, (*path, key.value), depth)
+            if not key.tag.endswith(':merge'):
+                own[key.value] = self.convert(value, (*path, key.value))
+                continue
+            for base in value.value if isinstance(value, yaml.SequenceNode) else [value]:
+                if not isinstance(base, yaml.MappingNode):
+                    raise UsageError(f'{where}: << takes a mapping, or a list of them')
+                merged = self.convert(base, path) | merged
         # A key with nothing after it, as when its items are commented out, is not set.
         keep_null = path[-1:] == ('env',) or _in_launch_properties((*path, ''))
-        return {k: v for k, v in {**merged, **own}.items() if v is not None or keep_null}
+        return {k: v for k, v in (merged | own).items() if v is not None or keep_null}
 
-
-def _in_env(path: tuple[str, ...]) -> bool:
-    return path[-2:-1] == ('env',)
+    @contextmanager
+    def _counting(self, step: str) -> Iterator[None]:
+        self._counts[step] += 1
+        if self._depth > MAX_DEPTH:
+            raise UsageError(f'{self._file}: nested deeper than the limit of {MAX_DEPTH} levels')
+        if self._counts[step] > MAX_VALUES:
+            raise UsageError(f'{self._file}: more than the limit of {MAX_VALUES} values')
+        self._depth += 1
+        yield
+        self._depth -= 1
 
 
 def _in_launch_properties(path: tuple[str, ...]) -> bool:

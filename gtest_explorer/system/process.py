@@ -179,11 +179,3 @@ def _discard_in_background(terminal: int) -> None:
         os.close(terminal)
 
     start_thread(discard, 'discard')
-
-
-def describe_exit(code: int) -> str:
-    if code >= 0:
-        return f'exited with code {code}'
-    with suppress(ValueError):
-        return f'was killed by {signal.Signals(-code).name}'
-    return f'was killed by signal {-code}'

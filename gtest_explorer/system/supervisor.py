@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from gtest_explorer.errors import ExplorerError, Interrupted
+from gtest_explorer.jobs import Ending
 from gtest_explorer.system import descendants
 from gtest_explorer.system.descendants import SESSIONS_FILE, kill_all, send_signal
-from gtest_explorer.system.process import Process, describe_exit
+from gtest_explorer.system.process import Process
 from gtest_explorer.system.sessions import Sessions, reset_inherited_signals
 from gtest_explorer.text import BoundedText
 
@@ -29,6 +30,8 @@ _CAPTURE_LIMIT = 1024 * 1024
 
 @dataclass(frozen=True)
 class Captured:
+    """What a helper program printed, and how it ended."""
+
     # None when the program could not start or ran out of time.
     code: int | None
     output: str
@@ -106,7 +109,7 @@ class Supervisor:
                     return Captured(None, output.text, 'was cancelled')
                 if 0 < timeout < process.age:
                     return Captured(None, output.text, f'did not finish within {timeout:g} s')
-        return Captured(process.code, output.text, describe_exit(process.code))
+        return Captured(process.code, output.text, str(Ending.of_code(process.code)))
 
     def check_open(self) -> None:
         if self._closing.is_set():

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from gtest_explorer.system.domains import lease_domain
+from gtest_explorer.system.domains.leases import lease_domain
 from support.workspace import finish, wait_until
 
 SHOW = 'env=ROS_DOMAIN_ID env=ROS_AUTOMATIC_DISCOVERY_RANGE env=ROS_LOCALHOST_ONLY'

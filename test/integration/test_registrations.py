@@ -184,10 +184,6 @@ def test_strict_sees_an_unbuilt_test_however_it_is_registered(workspace, command
     [
         ('add_test(t sh -c "${BIN}/t --flag")', 'add the binary under executables'),
         (
-            'add_test(t ${BIN}/t)\nset_tests_properties(t PROPERTIES ENVIRONMENT GTEST_FILTER=-*)',
-            'GTEST_FILTER is ignored',
-        ),
-        (
             'add_test(a ${BIN}/t --gtest_filter=S.a)\nadd_test(b ${BIN}/t --gtest_filter=S.b)',
             'no registration for 1 case, such as S.c',
         ),

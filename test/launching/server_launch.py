@@ -17,7 +17,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from gtest_explorer.options import Selection
 from gtest_explorer.results import Status
 from gtest_explorer.ros.client import connect
-from gtest_explorer.system.domains import DomainPool, domain_of
+from gtest_explorer.system.domains.leases import DomainPool, domain_of
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from support.workspace import Workspace, is_alive, wait_until

@@ -1,4 +1,4 @@
-"""Reads a fixture's header, and renders what the product says about that fixture.
+"""Reads a sample's header, and renders what the product says about that sample.
 
 The header is comment lines of `key: value`:
 
@@ -19,7 +19,7 @@ import yaml
 
 from support.programs import GTEST, compile_program
 
-FIXTURES = Path(__file__).with_name('fixtures')
+SAMPLES = Path(__file__).with_name('samples')
 _PATHS = ('', 'cli', 'server', 'differ', 'disagree')
 _SUPPORT = ('supported', 'partial', 'unsupported')
 _VARYING = (
@@ -28,13 +28,15 @@ _VARYING = (
     (r'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d', '<date>'),
     (r'(?<=Running main\(\) from ).*', '<gtest_main>'),
     (r'0x[0-9a-f]{6,}', '<address>'),
+    # Cyclone DDS says this when a node starts on loopback.
+    (r'.* is not multicast-capable: .*\n', ''),
     # The rerun command rightly repeats how the product was reached.
     (r' --server /gtest_explorer', ''),
 )
 
 
 @dataclass
-class Fixture:
+class Sample:
     source: Path
     call: list = field(default_factory=list)
     feature: str = ''
@@ -72,6 +74,7 @@ class Fixture:
         shutil.copy(self.source, workspace.root)
         binary = compile_program(self.source, *flags, libraries=('-lgmock', *GTEST))
         shutil.copy(binary, workspace.root / 't')
+        workspace.write('peers.sh', 'export ROS_STATIC_PEERS=127.0.0.1')
         entry = {'id': 't', 'group': 'p', 'path': 't'}
         workspace.settings(executables=[entry], concurrency=1, **yaml.safe_load(self.settings))
 
@@ -88,17 +91,17 @@ class Fixture:
         return text.removesuffix('\n')
 
 
-def all_fixtures():
-    return [Fixture.read(source) for source in sorted(FIXTURES.glob('*.cpp'))]
+def all_samples():
+    return [Sample.read(source) for source in sorted(SAMPLES.glob('*.cpp'))]
 
 
 def feature_page():
     shown = sorted(
-        (each for each in all_fixtures() if each.feature),
+        (each for each in all_samples() if each.feature),
         key=lambda each: (_SUPPORT.index(each.support), each.feature),
     )
     rows = (
-        f'| [{f.feature}](../test/snap/fixtures/{f.source.name}) | {f.support} | {f.summary} |\n'
+        f'| [{f.feature}](../test/snap/samples/{f.source.name}) | {f.support} | {f.summary} |\n'
         for f in shown
     )
     return (

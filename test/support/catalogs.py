@@ -1,6 +1,6 @@
 """Plain data for the engine's pure functions."""
 
-from gtest_explorer.model import Case, Catalog, Command, Target
+from gtest_explorer.model import Binary, Case, Catalog, Command, Target
 
 
 def make_target(id_, *names, file='', **fields):
@@ -10,7 +10,10 @@ def make_target(id_, *names, file='', **fields):
         for number, name in enumerate(names, 1)
     )
     package, name = id_.split('/')
-    return Target(id_, 'ws', package, name, Command(f'/bin/{name}'), cases=cases, **fields)
+    binary = Binary('gtest', case_count=len(cases))
+    return Target(
+        id_, 'ws', package, name, Command(f'/bin/{name}'), cases=cases, binary=binary, **fields
+    )
 
 
 def make_catalog(*targets):

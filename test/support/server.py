@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ament_index_python import get_package_prefix
 
-from gtest_explorer.system.domains import DomainPool, domain_of
+from gtest_explorer.system.domains.leases import DomainPool, domain_of
 
 NAME = '/gtest_explorer'
 

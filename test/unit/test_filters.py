@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gtest_explorer.gtest.filters import build_filter, matcher
+from gtest_explorer.frameworks.gtest.filters import build_filter, matcher
 
 NAMES = st.sets(st.text('ab-:*?. é[', min_size=1, max_size=4), min_size=1, max_size=8)
 

@@ -1,7 +1,7 @@
 import pytest
 
-from gtest_explorer.grouping import GROUP_BY, NEST_BY, build_tree
 from gtest_explorer.model import Grouping, Listing
+from gtest_explorer.selection.grouping import GROUP_BY, NEST_BY, build_tree
 from support.catalogs import make_target
 
 NAME = 'Arm_Joint_Limits.rejects_out_of_range'

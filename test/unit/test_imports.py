@@ -1,6 +1,7 @@
 """Imports point inward, and package.xml declares every one that leaves the package."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -12,14 +13,25 @@ from support.programs import REPOSITORY
 PACKAGE = REPOSITORY / 'gtest_explorer'
 # A module may import from its own layer and from those before it.
 LAYERS = (
-    {'errors', 'text', 'model', 'results', 'events', 'options'},
-    {'system', 'gtest'},
-    {'sources', 'selection', 'grouping', 'patterns', 'settings', 'history'},
-    {'discovery', 'running', 'reruns'},
-    {'explorer', 'debugging'},
-    {'reporting'},
+    {'errors', 'text', 'ids', 'model', 'results', 'events', 'options', 'jobs'},
+    {'system'},
+    {'frameworks', 'settings', 'history'},
+    {'selection', 'debugging'},
+    {'discovery'},
+    {'scheduling'},
+    {'execution'},
+    {'explorer'},
+    {'workflows', 'reporting'},
     {'ros', 'msg', 'srv'},
     {'cli', 'rqt'},
+)
+# These meet only in the explorer, whatever their layers would allow.
+APART = {
+    'scheduling': {'discovery', 'history'},
+    'execution': {'discovery', 'history', 'scheduling'},
+}
+GOOGLE_TEST_WORDS = re.compile(
+    r'--gtest_|GTEST_(?!EXPLORER)|DISABLED_|TestBody|: Failure|\[ +(RUN|OK) '
 )
 FRONT_END_LIBRARIES = {
     'cli': {'colcon_core', 'argcomplete'},
@@ -27,7 +39,10 @@ FRONT_END_LIBRARIES = {
     'ros': {'rclpy', 'rcl_interfaces'},
     'rqt': {'python_qt_binding', 'pygments', 'rqt_gui', 'rqt_gui_py'},
 }
-ROSDEP_KEYS = {'colcon_core': 'python3-colcon-common-extensions'}
+ROSDEP_KEYS = {
+    'colcon_core': 'python3-colcon-common-extensions',
+    'catkin_pkg': 'python3-catkin-pkg-modules',
+}
 # Add a name only after `rosdep resolve NAME` has worked on Humble, Jazzy and Lyrical.
 RESOLVING_KEYS = {
     *('ament_cmake', 'ament_cmake_pytest', 'ament_cmake_python', 'ament_index_python', 'cmake'),
@@ -36,7 +51,10 @@ RESOLVING_KEYS = {
     *('rosidl_default_generators', 'rosidl_default_runtime'),
     *(f'python3-{name}' for name in ('argcomplete', 'colcon-common-extensions', 'hypothesis')),
     *(f'python3-{name}' for name in ('json5', 'jsonschema', 'lxml', 'pygments', 'regex', 'rich')),
-    *(f'python3-{name}' for name in ('pytest-timeout', 'setuptools', 'yaml')),
+    *(
+        f'python3-{name}'
+        for name in ('pytest-timeout', 'setuptools', 'yaml', 'catkin-pkg-modules')
+    ),
 }
 
 
@@ -61,6 +79,14 @@ def test_imports_point_inward(part):
         for top, *rest in imports_of(file):
             assert top not in foreign, file
             assert top != 'gtest_explorer' or layer(rest[0]) <= layer(part), file
+            assert top != 'gtest_explorer' or rest[0] not in APART.get(part, ()), file
+
+
+def test_only_frameworks_knows_google_test():
+    outside = set(PACKAGE.rglob('*.py')) - set(PACKAGE.glob('frameworks/gtest/*.py'))
+    for file in outside - {PACKAGE / 'frameworks/__init__.py'}:
+        assert not any(names[1:3] == ['frameworks', 'gtest'] for names in imports_of(file)), file
+        assert not GOOGLE_TEST_WORDS.search(file.read_text()), file
 
 
 def test_package_xml_declares_every_import():

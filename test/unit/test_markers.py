@@ -5,8 +5,8 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gtest_explorer.gtest import markers
-from gtest_explorer.gtest.markers import Marker, MarkerParser
+from gtest_explorer.frameworks.gtest import markers
+from gtest_explorer.frameworks.gtest.markers import Marker, MarkerParser
 from gtest_explorer.text import BoundedText, printable
 
 RUN = f'\x1b[0;32m{markers.RUN} \x1b[mS.a\n'

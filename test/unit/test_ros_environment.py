@@ -2,7 +2,7 @@
 
 import pytest
 
-from gtest_explorer.system.ros_environment import (
+from gtest_explorer.system.domains.environment import (
     can_meet_confined_nodes,
     discovery_variables,
     isolated,

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.options import Selection
-from gtest_explorer.selection import select
+from gtest_explorer.selection.selector import select
 from support.catalogs import make_catalog, make_target
 
 ARM = make_target('arm/t', 'Joint.stop', 'Joint.stops', 'Link.mass', file='/ws/arm/test/t.cpp')

@@ -5,8 +5,8 @@ from itertools import chain
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gtest_explorer.running.job import Job, Policy
-from gtest_explorer.running.splitting import Estimates, balance
+from gtest_explorer.jobs import Job, Policy
+from gtest_explorer.scheduling.splitting import Estimates, balance
 from support.catalogs import make_target
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gtest_explorer.gtest.xml_files import MAX_XML_BYTES, BadXml, read_report
+from gtest_explorer.frameworks.gtest.xml_files import MAX_XML_BYTES, BadXml, read_report
 
 
 def test_entities_are_not_resolved(workspace):

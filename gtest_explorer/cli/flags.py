@@ -1,0 +1,92 @@
+"""Turns the declared options into flags, and parsed flags back into options."""
+
+import argparse
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from gtest_explorer.cli.completion import complete_packages
+from gtest_explorer.model import Mode
+from gtest_explorer.options import DebugOptions, RunOptions, Selection, declared_in
+from gtest_explorer.settings.model import SettingsSource
+
+# The classes that declare options, under their headings in the help.
+GROUPS = {
+    'selection': Selection,
+    'running': RunOptions,
+    'debugging': DebugOptions,
+    'workspace': SettingsSource,
+}
+
+
+def add_declared_flags(parser: argparse.ArgumentParser, command: str) -> None:
+    for heading, kind in GROUPS.items():
+        group = parser.add_argument_group(heading)
+        for field, option in declared_in(kind):
+            if command not in option.commands.split():
+                continue
+            details = {'dest': field.name, 'help': option.help, 'default': None}
+            details |= _BY_NAME.get(field.name) or _BY_TYPE[field.type]
+            details |= {'metavar': option.metavar} if option.metavar else {}
+            details |= {} if option.bare is None else {'nargs': '?'}
+            action: Any = group.add_argument(*option.flags.split(), **details)  # type: ignore[arg-type]
+            if field.name.startswith('packages_'):
+                action.completer = complete_packages
+
+
+def given(kind: type, arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the options of that class that the user has set, by field."""
+    values = {field.name: getattr(arguments, field.name, None) for field, _ in declared_in(kind)}
+    return {
+        name: tuple(value) if isinstance(value, list) else value
+        for name, value in values.items()
+        if value is not None
+    }
+
+
+def repeated_flags(arguments: argparse.Namespace) -> Iterator[str]:
+    """Yield the words of this call that a rerun command needs too."""
+    for kind in (SettingsSource, RunOptions):
+        values = given(kind, arguments)
+        for field, option in declared_in(kind):
+            if not option.in_rerun or (value := values.get(field.name)) is None:
+                continue
+            if value is True:
+                yield option.flag
+            elif field.name == 'wrapper':
+                yield from (option.flag, shlex.join(value))
+            else:
+                for each in value if isinstance(value, tuple) else [value]:
+                    yield from (option.flag, f'{each:g}' if isinstance(each, float) else each)
+
+
+def _partition(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r'(\d+)/(\d+)', text)):
+        raise argparse.ArgumentTypeError(f'expected I/N, such as 2/4, not {text!r}')
+    return int(match[1]), int(match[2])
+
+
+def _words(text: str) -> tuple[str, ...]:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f'{text!r}: {error}') from None
+
+
+_BY_TYPE: dict[Any, dict[str, Any]] = {
+    bool: {'action': 'store_true'},
+    str: {},
+    str | None: {},
+    int | None: {'type': int},
+    float | None: {'type': float},
+    Mode | None: {'type': str.lower, 'choices': [mode.value for mode in Mode]},
+    tuple[str, ...]: {'action': 'append'},
+}
+# The few whose spelling does not follow from their type.
+_BY_NAME: dict[str, dict[str, Any]] = {
+    'packages_select': {'action': 'extend', 'nargs': '+'},
+    'packages_skip': {'action': 'extend', 'nargs': '+'},
+    'partition': {'type': _partition},
+    'wrapper': {'type': _words},
+}

@@ -1,0 +1,1 @@
+"""Hands one case to gdb, lldb, VS Code or an editor."""

@@ -1,0 +1,223 @@
+"""Sorts a package's CTest entries into tests of a known framework, fixtures, and the rest."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from gtest_explorer.discovery import ament
+from gtest_explorer.discovery.cache import Cache
+from gtest_explorer.discovery.candidates import Candidate, Launch
+from gtest_explorer.discovery.ctest import CTestEntry
+from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.packages import Package
+from gtest_explorer.discovery.probe import holds, settled_kind
+from gtest_explorer.discovery.properties import (
+    BadProperty,
+    changes_of,
+    rules_of,
+)
+from gtest_explorer.frameworks import DEFAULT, FRAMEWORKS, is_disabled_by_name
+from gtest_explorer.frameworks.protocol import Framework
+from gtest_explorer.model import Registration, TargetState
+from gtest_explorer.system.elf import FileKind, file_kind
+from gtest_explorer.system.environments import apply_changes
+from gtest_explorer.system.files import exists
+
+_OTHER_KINDS = {
+    'linter': 'a linter',
+    'pytest': 'a pytest test',
+    'launch_test': 'a launch test',
+    'google_benchmark': 'a benchmark',
+    'performance': 'a benchmark',
+}
+# These run their argument and pass on what follows it. Any other program might do anything.
+_LAUNCHER = re.compile(r'(env|valgrind|nice|taskset|timeout|setarch|stdbuf|xvfb-run|qemu-.*)')
+
+
+class Classifier:
+    """Collects the tests and fixtures of one package, without running any program."""
+
+    def __init__(
+        self,
+        package: Package,
+        subject: str,
+        env: Mapping[str, str],
+        cache: Cache,
+        findings: Findings,
+    ) -> None:
+        self._package = package
+        self._subject = subject
+        self._env = env
+        self._cache = cache
+        self._findings = findings
+        # Thousands of entries can share one program.
+        self._kinds: dict[str, FileKind] = {}
+        self._holds: dict[tuple[str, str], bool | None] = {}
+        self.tests: list[Candidate] = []
+        self.fixtures: list[Candidate] = []
+
+    def add(self, entry: CTestEntry) -> None:
+        subject = f'{self._subject}/{entry.name}'
+        with self._findings.looking_at(subject):
+            try:
+                self._add(entry, subject)
+            except BadProperty as error:
+                self._findings.error(subject, str(error))
+
+    def _add(self, entry: CTestEntry, subject: str) -> None:
+        wrapped = ament.unwrap(entry.command)
+        launch = self._launch(entry, wrapped)
+        registration = Registration(entry.name, disabled=bool(entry.properties.get('DISABLED')))
+        given = Candidate(
+            self._package, launch, entry.name, (registration,), is_ament=bool(wrapped)
+        )
+        is_off = registration.disabled or (wrapped and wrapped.skipped)
+        if (launch.rules.fixtures_setup or launch.rules.fixtures_cleanup) and not is_off:
+            for framework in FRAMEWORKS.values():
+                launch = replace(launch, args=framework.without_report(launch.args))
+            self.fixtures.append(replace(given, launch=launch))
+            self._findings.note(subject, 'a CTest fixture: runs with the tests that require it')
+        if not (test := self._as_test(given, entry, wrapped)):
+            self._findings.note(subject, f'left out: {_what_it_is(given.launch)}')
+            return
+        if wrapped and wrapped.has_own_runner:
+            self._findings.warn(subject, f'its RUNNER, {wrapped.runner}, is not used')
+        if 'RESOURCE_GROUPS' in entry.properties:
+            reason = 'RESOURCE_GROUPS cannot be honoured; use RESOURCE_LOCK, or run it with ctest'
+            self._findings.warn(f'{self._subject}/{test.name}', reason)
+        self.tests.append(_skipped_if_off(test, wrapped))
+
+    def _launch(self, entry: CTestEntry, wrapped: ament.AmentTest | None) -> Launch:
+        program, *args = wrapped.command if wrapped else entry.command
+        cwd = entry.properties.get('WORKING_DIRECTORY', self._package.build)
+        rules = rules_of(entry, cwd)
+        if args[:2] == ['-E', 'chdir'] and len(args) > 3:
+            cwd, (program, *args) = os.path.join(cwd, args[2]), args[3:]
+        if wrapped:
+            rules = replace(rules, skip_code=wrapped.skip_code or rules.skip_code)
+        return Launch(
+            program=program,
+            args=tuple(args),
+            cwd=cwd,
+            changes=changes_of(entry) + (wrapped.changes if wrapped else ()),
+            labels=tuple(sorted(entry.strings('LABELS'))),
+            timeout=entry.properties.get('TIMEOUT'),
+            rules=rules,
+            runner_leases=bool(wrapped and wrapped.is_isolated),
+            runner_wraps=bool(wrapped and wrapped.needs_isolator),
+        )
+
+    def _as_test(
+        self, given: Candidate, entry: CTestEntry, wrapped: ament.AmentTest | None
+    ) -> Candidate | None:
+        """Return the entry as a test of its framework, or None if it is of no known one."""
+        launch, result = given.launch, wrapped.result_file if wrapped else ''
+        declared = [
+            f for f in FRAMEWORKS.values() if f.is_declared(launch.labels, launch.args, result)
+        ]
+        if _OTHER_KINDS.keys() & launch.labels and not declared:
+            return None
+        for framework in (declared or FRAMEWORKS.values()) if entry.resolved else ():
+            if test := self._with_program(given, framework, is_declared=bool(declared)):
+                return test.read_by(framework)
+        program = _launched_program([launch.program, *launch.args])
+        if not entry.resolved:
+            program = launch.program
+        elif not os.path.isabs(program) or exists(program):
+            return None
+        unbuilt = self._unbuilt(replace(given, launch=replace(launch, program=program)))
+        return unbuilt.read_by(declared[0] if declared else DEFAULT)
+
+    def _with_program(
+        self, given: Candidate, framework: Framework, *, is_declared: bool
+    ) -> Candidate | None:
+        """Return the candidate with the framework's program apart from what launches it."""
+        launch = given.launch
+        command = [launch.program, *launch.args]
+        for index, word in enumerate(
+            command if is_declared or _is_launcher(command) else command[:1]
+        ):
+            path = os.path.normpath(os.path.join(launch.cwd, word))
+            if not word.startswith('-') and self._is_test_program(
+                path, framework, launch, is_declared, index
+            ):
+                launcher, args = tuple(command[:index]), tuple(command[index + 1 :])
+                launch = replace(launch, program=path, args=args, launcher=launcher)
+                name = given.name if given.is_ament else os.path.basename(path)
+                return replace(given, launch=launch, name=name)
+        # Split, to see into the likes of `sh -c './test --flag'`.
+        words = (word for argument in launch.args for word in (argument, *argument.split()))
+        for word in dict.fromkeys(word for word in words if not word.startswith('-')):
+            path = os.path.normpath(os.path.join(launch.cwd, word))
+            if self._is_test_program(path, framework, launch, False, index=1):
+                self._findings.warn(
+                    f'{self._subject}/{given.name}',
+                    f'left out: it hands the Google Test binary {path} to {launch.program}, '
+                    'which may not run it; add the binary under executables',
+                )
+                break
+        return None
+
+    def _unbuilt(self, given: Candidate) -> Candidate:
+        program = given.launch.program
+        if os.path.isabs(program):
+            self._findings.depend_on(program)
+            name = os.path.basename(program)
+        else:
+            name = given.name.partition('_NOT_BUILT')[0]
+        is_named = program and '_NOT_BUILT' not in given.name
+        reason = f'not built: {program} was not found' if is_named else 'not built'
+        return replace(given, name=name, state=TargetState.UNBUILT, reason=reason)
+
+    def _is_test_program(
+        self, path: str, framework: Framework, launch: Launch, is_declared: bool, index: int
+    ) -> bool:
+        """Return whether the command's word at `index` is the program.
+
+        A file that cannot be told yet counts, so that listing it reports what is wrong.
+        """
+        if path not in self._kinds:
+            self._findings.depend_on(*([] if index else [path]))
+            self._kinds[path] = file_kind(path) if index else settled_kind(path)
+        if self._kinds[path] is FileKind.MISSING:
+            return is_declared and not index and os.path.isabs(launch.program)
+        if self._kinds[path] is not FileKind.NATIVE:
+            return self._kinds[path] is FileKind.INCOMPLETE and not index
+        if (key := (path, framework.name)) not in self._holds:
+            env = apply_changes(self._env, launch.changes)
+            self._holds[key] = holds(framework, path, launch.cwd, env, self._cache)
+            if self._holds[key] is None and not is_declared and not index:
+                self._findings.error(
+                    f'{self._subject}/{os.path.basename(path)}',
+                    f'{path} lacks a library, so it is unknown whether it is a test',
+                )
+        return is_declared if self._holds[key] is None else bool(self._holds[key])
+
+
+def _what_it_is(launch: Launch) -> str:
+    if kind := next((_OTHER_KINDS[each] for each in launch.labels if each in _OTHER_KINDS), ''):
+        return kind
+    is_script = file_kind(launch.program) is FileKind.SCRIPT
+    return f'{launch.program} is {"a script" if is_script else "not a Google Test program"}'
+
+
+def _is_launcher(command: list[str]) -> bool:
+    return command[1:3] == ['-E', 'env'] or bool(_LAUNCHER.fullmatch(os.path.basename(command[0])))
+
+
+def _launched_program(command: list[str]) -> str:
+    """Return the program that a known launcher starts; nothing for any other command."""
+    words = (word for word in command[1:] if not re.match(r'[-\d]|\w+=|env$', word))
+    return next(words, '') if _is_launcher(command) else ''
+
+
+def _skipped_if_off(test: Candidate, wrapped: ament.AmentTest | None) -> Candidate:
+    """Mark a test that is turned off, unless it is one case of a target that has others."""
+    (registration,) = test.registrations
+    if wrapped and wrapped.skipped:
+        return replace(test, state=TargetState.SKIPPED, reason='registered with SKIP_TEST')
+    is_part = registration.is_one_case or is_disabled_by_name(registration.filter or '')
+    if not registration.disabled or (is_part and not wrapped) or test.state is TargetState.UNBUILT:
+        return test
+    return replace(test, state=TargetState.SKIPPED, reason='disabled in CTest')

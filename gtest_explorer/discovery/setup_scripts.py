@@ -1,0 +1,33 @@
+"""Sources a workspace's setup scripts, and reports those that fail."""
+
+import os
+
+from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.model import Environment
+from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.environments import SETUP_SECONDS, Environments
+from gtest_explorer.system.files import exists
+
+
+def workspace_environment(
+    settings: Settings, environments: Environments, subject: str, findings: Findings
+) -> Environment:
+    """Return the environment of the scripts that work. One that fails is left out."""
+    scripts = list(settings.setup_scripts)
+    workspace_script = os.path.join(settings.install_base, 'setup.bash')
+    findings.depend_on(*scripts, workspace_script)
+    with findings.looking_at(subject):
+        if settings.source_workspace and exists(workspace_script):
+            scripts.append(workspace_script)
+    while True:
+        limit = settings.discovery_timeout
+        if limit and scripts == [workspace_script]:
+            limit = max(limit, SETUP_SECONDS)
+        sourced = environments.source(settings.root, tuple(scripts), limit)
+        if not (failure := sourced.failure):
+            break
+        scripts.remove(script := sourced.failed_script)
+        findings.error(subject, f'the setup script {script} {failure.ending}', failure.output)
+    for script in scripts:
+        findings.note(script, 'sourced')
+    return Environment(settings.root, tuple(scripts))

@@ -1,0 +1,1 @@
+"""Runs a job as a process, and returns its verdicts."""

@@ -1,0 +1,68 @@
+"""Starts a job's process, and stays with it until it ends, runs out of time or is cancelled."""
+
+import signal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from gtest_explorer.frameworks.trace import Trace
+from gtest_explorer.jobs import Cause, Ending, Job, Placement
+from gtest_explorer.model import Command
+from gtest_explorer.system.process import Process
+from gtest_explorer.system.supervisor import Supervisor
+
+_FATAL_SIGNALS = (
+    *(signal.SIGSEGV, signal.SIGABRT, signal.SIGFPE, signal.SIGILL),
+    *(signal.SIGBUS, signal.SIGKILL, signal.SIGTRAP),
+)
+
+
+@dataclass(frozen=True)
+class Ended:
+    ending: Ending
+    # When each process that it left behind was started, on the monotonic clock.
+    leak_times: Sequence[float]
+
+
+def run_process(
+    job: Job,
+    command: Command,
+    trace: Trace,
+    placement: Placement,
+    supervisor: Supervisor,
+    at_timeout: Callable[[Process], None] | None = None,
+) -> Ended:
+    """Run `command`, and feed its output to `trace`. The time limit restarts with each case."""
+    wrapper, limit = job.target.ros.runner_wrapper, job.policy.timeout
+    argv = [wrapper, *command.argv] if wrapper else command.argv
+    stopped_as: Cause | None = None
+    age_at_boundary = 0.0
+    with supervisor.start(argv, command.cwd, command.env, group=placement.run_id) as process:
+        for text in process.output():
+            if events := trace.feed(text):
+                placement.emit(events)
+            if trace.last_boundary == trace.now:
+                age_at_boundary = process.age
+            if stopped_as or process.has_ended:
+                continue
+            if placement.should_stop():
+                stopped_as = Cause.CANCELLED
+            elif 0 < limit.seconds < process.age - age_at_boundary:
+                stopped_as = Cause.TIMED_OUT
+                if at_timeout:
+                    at_timeout(process)
+            if stopped_as:
+                trace.freeze()
+                process.terminate()
+        if job.target.rules.fixtures_setup and not stopped_as:
+            process.spare_children()  # It may have started a service for its dependants.
+        leak_times = process.leftover_births()
+    placement.emit(trace.close())
+    code = _signal_behind(process.code) if wrapper or command.launcher else process.code
+    return Ended(
+        Ending(stopped_as, code, limit) if stopped_as else Ending.of_code(code), leak_times
+    )
+
+
+def _signal_behind(code: int) -> int:
+    """Return minus a signal's number if a wrapper has passed it on as 128 plus that number."""
+    return 128 - code if code - 128 in _FATAL_SIGNALS else code

@@ -1,0 +1,98 @@
+"""Runs a job as a process on this machine."""
+
+import os
+import time
+from dataclasses import replace
+from functools import cache
+
+from gtest_explorer import frameworks
+from gtest_explorer.debugging.session import debug
+from gtest_explorer.errors import ExplorerError
+from gtest_explorer.execution.backtrace import Backtraces
+from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules
+from gtest_explorer.execution.launcher import run_process
+from gtest_explorer.execution.leaks import with_leaks
+from gtest_explorer.frameworks.trace import Trace
+from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
+from gtest_explorer.model import Command
+from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.system.elf import FileKind, file_kind
+from gtest_explorer.system.environments import Environments
+from gtest_explorer.system.sources import locate
+from gtest_explorer.system.supervisor import Supervisor
+
+_LINKER_SECONDS = 5.0
+
+
+class LocalExecutor:
+    def __init__(self, supervisor: Supervisor, environments: Environments) -> None:
+        self._supervisor = supervisor
+        self._environments = environments
+        self._gone_since: dict[str, float] = {}
+
+    def execute(self, job: Job, placement: Placement) -> Outcome:
+        if job.purpose is not Purpose.FIXTURE:
+            self._wait_for_linker(job.target.command.program, placement)
+        for file in job.target.rules.required_files:
+            if not os.path.exists(file):
+                raise ExplorerError(f'the required file {file} is missing')
+        plain = self._environments.command_of(job.target, placement.domain)
+        if job.purpose is Purpose.FIXTURE:
+            trace = Trace(job)
+            ended = run_process(job, plain, trace, placement, self._supervisor)
+            return judge_fixture(job, trace, ended.ending)
+        run = self._debug if job.policy.options.debug else self._run_cases
+        return _with_located_failures(job, run(job, plain, placement))
+
+    def end_run(self, run_id: str) -> None:
+        self._supervisor.end_group(run_id)
+
+    def _run_cases(self, job: Job, plain: Command, placement: Placement) -> Outcome:
+        options = job.policy.options
+        stacks = Backtraces(job, plain, placement, self._supervisor)
+        with self._supervisor.scratch() as folder:
+            monitor = frameworks.of(job.target).monitor(job, folder)
+            command = monitor.command(plain)
+            command = replace(command, launcher=(*command.launcher, *options.wrapper))
+            at_timeout = stacks.take_from if options.backtrace else None
+            ended = run_process(
+                job, command, monitor.trace, placement, self._supervisor, at_timeout
+            )
+            evidence = monitor.finish(ended.ending)
+        outcome = with_leaks(job, judge_with_rules(job, evidence), monitor.trace, ended.leak_times)
+        if options.backtrace and not placement.should_stop():
+            outcome = stacks.added_to(outcome)
+        if job.takes_new_cases and job.registration and evidence.reported_names is not None:
+            is_same = set(evidence.reported_names) == {case.full_name for case in job.cases}
+            return replace(outcome, confirms_case_list=is_same)
+        return outcome
+
+    def _debug(self, job: Job, plain: Command, placement: Placement) -> Outcome:
+        evidence, has_exited = debug(job, plain, placement, self._supervisor)
+        if evidence.expected_code or (evidence.expected_code == 0 and has_exited):
+            return judge_with_rules(job, evidence)
+        status = Status.CANCELLED if placement.should_stop() else Status.ERRORED
+        what = 'the process exited' if evidence.expected_code == 0 else 'the case wrote its report'
+        message = f'the debugger ended before {what}'
+        return Outcome(tuple(CaseResult(case.id, status, message=message) for case in job.cases))
+
+    def _wait_for_linker(self, program: str, placement: Placement) -> None:
+        """Wait while a build replaces the program. One that stays away is waited for only once."""
+        while file_kind(program) is not FileKind.NATIVE:
+            since = self._gone_since.setdefault(program, time.monotonic())
+            if time.monotonic() - since > _LINKER_SECONDS or placement.should_stop():
+                return
+            time.sleep(0.05)
+        self._gone_since.pop(program, None)
+
+
+def _with_located_failures(job: Job, outcome: Outcome) -> Outcome:
+    """Replace the paths that the compiler saw with those on this machine."""
+    where = cache(lambda file: locate(file, job.target.sources) or file)
+    results = tuple(
+        replace(result, failures=tuple(replace(f, file=where(f.file)) for f in result.failures))
+        if result.failures
+        else result
+        for result in outcome.results
+    )
+    return replace(outcome, results=results)

@@ -1,0 +1,30 @@
+"""The test frameworks. The rest of the explorer knows them only through this table."""
+
+from collections.abc import Callable
+
+from gtest_explorer.frameworks.gtest import filters
+from gtest_explorer.frameworks.gtest.framework import GoogleTest
+from gtest_explorer.frameworks.protocol import Framework
+from gtest_explorer.model import Target
+
+FRAMEWORKS: dict[str, Framework] = {each.name: each for each in (GoogleTest(),)}
+# That of the entries under `executables`.
+DEFAULT = FRAMEWORKS['gtest']
+
+
+def of(target: Target) -> Framework:
+    return FRAMEWORKS[target.binary.framework]
+
+
+def callers_variables() -> frozenset[str]:
+    """Return the variables that would steer a framework, which tests must not inherit."""
+    return frozenset().union(*(each.variables for each in FRAMEWORKS.values()))
+
+
+def is_disabled_by_name(name: str) -> bool:
+    return any(each.is_disabled_by_name(name) for each in FRAMEWORKS.values())
+
+
+def gtest_matcher(filter_: str) -> Callable[[str], bool]:
+    """Return the test for `--gtest-filter`, whose syntax is the same for every framework."""
+    return filters.matcher(filter_)

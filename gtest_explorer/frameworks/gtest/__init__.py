@@ -1,0 +1,1 @@
+"""All that knows Google Test: its flags, filters, case lists, markers, reports and symbols."""

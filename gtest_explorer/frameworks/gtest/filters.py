@@ -1,0 +1,78 @@
+"""Reads and writes Google Test's filters, which have wildcards but no way to escape them."""
+
+import fnmatch
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+# U+FFFD stands for a byte that was not UTF-8.
+_SPECIAL_IN_POSITIVE = re.compile('[-:*?\n\r\ufffd]')
+_SPECIAL_IN_NEGATIVE = re.compile('[:*?\n\r\ufffd]')
+
+
+@dataclass(frozen=True)
+class Filter:
+    text: str
+    # Unwanted names that no filter can tell from the wanted ones.
+    extras: frozenset[str] = frozenset()
+
+
+def build_filter(wanted: Collection[str], others: Iterable[str]) -> Filter:
+    """Return the filter that selects `wanted`, and as few of the `others` as it can."""
+    positive = ':'.join(_SPECIAL_IN_POSITIVE.sub('?', name) for name in wanted)
+    if '?' not in positive:
+        return Filter(positive)
+    selects = _any_pattern(positive)
+    wanted = set(wanted)
+    negatives, extras = [], set()
+    for name in others:
+        if name not in wanted and selects(name):
+            negative = _SPECIAL_IN_NEGATIVE.sub('?', name)
+            if '?' in negative and any(map(_any_pattern(negative), wanted)):
+                extras.add(name)
+            else:
+                negatives.append(negative)
+    text = f'{positive}-{":".join(negatives)}' if negatives else positive
+    return Filter(text, frozenset(extras))
+
+
+def lookalikes(names: Collection[str]) -> tuple[str, ...]:
+    """Return the names that a filter for some other name may select too. Mostly there are none."""
+    patterns = [_SPECIAL_IN_POSITIVE.sub('?', n) for n in names if _SPECIAL_IN_POSITIVE.search(n)]
+    return tuple(filter(_any_pattern(':'.join(patterns)), names)) if patterns else ()
+
+
+def matcher(filter_: str) -> Callable[[str], bool]:
+    positive, dash, negative = filter_.partition('-')
+    selects = _any_pattern(positive or ('*' if dash else ''))
+    rejects = _any_pattern(negative)
+    return lambda name: selects(name) and not rejects(name)
+
+
+def union_matcher(filters: Iterable[str]) -> Callable[[str], bool]:
+    """Match what any filter selects. Thousands of single names cost one lookup."""
+    # CMake registers a name with a dash as it is, so a filter also stands for its own text.
+    filters = set(filters)
+    simple = _any_pattern(':'.join(each for each in filters if '-' not in each))
+    others = [matcher(each) for each in filters if '-' in each]
+    return lambda name: name in filters or simple(name) or any(m(name) for m in others)
+
+
+def is_single_name(filter_: str) -> bool:
+    return '.' in filter_ and not filter_.startswith('-') and not set('*?:') & set(filter_)
+
+
+def _any_pattern(patterns: str) -> Callable[[str], bool]:
+    names = set(patterns.split(':'))
+    globs = [pattern for pattern in names if '*' in pattern or '?' in pattern]
+    if not globs:
+        return names.__contains__
+    expression = re.compile(
+        '|'.join(fnmatch.translate(_as_bytes(glob).replace('[', '[[]')) for glob in globs)
+    )
+    return lambda name: name in names or bool(expression.match(_as_bytes(name)))
+
+
+def _as_bytes(text: str) -> str:
+    """One character for each byte, because that is what `?` matches."""
+    return text.replace('\ufffd', '\x7f').encode(errors='replace').decode('latin-1')

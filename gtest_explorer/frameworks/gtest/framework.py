@@ -1,0 +1,27 @@
+"""Google Test, as the explorer sees it. `Framework` in protocol.py describes each member."""
+
+from collections.abc import Sequence
+
+from gtest_explorer.frameworks.gtest import case_list, flags, invocation, registrations, symbols
+
+
+class GoogleTest:
+    name = 'gtest'
+    variables = flags.VARIABLES
+    program_signatures: Sequence[bytes] = symbols.PROGRAM_SIGNATURES
+    library_signatures: Sequence[bytes] = symbols.LIBRARY_SIGNATURES
+
+    is_declared = staticmethod(registrations.is_declared)
+    read_registration = staticmethod(registrations.read_registration)
+    without_report = staticmethod(registrations.without_report)
+    list_cases = staticmethod(case_list.list_cases)
+    with_cases = staticmethod(case_list.with_cases)
+    read_namespaces = staticmethod(symbols.read_namespaces)
+    namespace_of = staticmethod(symbols.namespace_of)
+    monitor = staticmethod(invocation.Monitor)
+    debug_command = staticmethod(invocation.debug_command)
+    body_pattern = staticmethod(symbols.body_pattern)
+
+    def is_disabled_by_name(self, name: str) -> bool:
+        suite, _, case = name.partition('.')
+        return flags.is_disabled(suite, case)

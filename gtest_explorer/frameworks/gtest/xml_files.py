@@ -1,0 +1,147 @@
+"""Reads the XML that Google Test writes: lists of cases, and reports."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gtest_explorer.results import Failure
+from gtest_explorer.text import shorten
+
+MAX_XML_BYTES = 256 * 1024 * 1024
+MAX_FAILURES = 100
+_MAX_MESSAGE = 16 * 1024
+_LOCATION = re.compile(r'(?:unknown file|(.+?)(?::(\d{1,9}))?)(?:\n|\Z)')
+# A case that never started is stamped with the epoch, in local time.
+_EPOCH = re.compile(r'(?:1970-01-01|1969-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
+
+
+class BadXml(Exception):
+    """The file is missing, too large or malformed."""
+
+
+class ListedCase(NamedTuple):
+    suite: str
+    name: str
+    file: str
+    line: int
+
+
+class ReportedCase(NamedTuple):
+    suite: str
+    name: str
+    started: bool
+    duration: float
+    failures: tuple[Failure, ...]
+    # None unless the case was skipped.
+    skip_reason: str | None
+    skip_line: int
+
+
+@dataclass(frozen=True)
+class Report:
+    cases: dict[str, ReportedCase]
+    # Failures of set-ups and tear-downs, which only newer versions report.
+    other_failures: tuple[Failure, ...]
+    # Before 1.12, a suite's failing set-up may leave the exit code at 0.
+    is_old: bool
+
+
+def read_case_list(path: Path, printed: str) -> list[ListedCase]:
+    """Read the cases from the XML. The `printed` listing only restores lost accents."""
+    # Before 1.12, the XML drops every byte that is not ASCII.
+    lines = (line.partition('  # ')[0].strip() for line in printed.splitlines())
+    words = [] if printed.isascii() else [w.removesuffix('.') for w in lines if not w.isascii()]
+    cases = [
+        ListedCase(suite, element.get('name', ''), element.get('file', ''), _line(element))
+        for suite, element in _test_cases(path)
+    ]
+    if words and all(case.suite.isascii() and case.name.isascii() for case in cases):
+        plain = set(printed.split())
+        full = {
+            ascii_only(w): w for w in words if not {ascii_only(w), f'{ascii_only(w)}.'} & plain
+        }
+        return [
+            case._replace(
+                suite=full.get(case.suite, case.suite), name=full.get(case.name, case.name)
+            )
+            for case in cases
+        ]
+    return cases
+
+
+def read_report(path: Path) -> Report:
+    cases: dict[str, ReportedCase] = {}
+    other_failures: list[Failure] = []
+    is_old = False
+    for suite, element in _test_cases(path):
+        if element.get('status') == 'notrun':
+            continue
+        case = _reported_case(suite, element)
+        if not case.name:
+            other_failures += case.failures
+            continue
+        is_old = element.get('file') is None
+        # RegisterTest allows one name twice: a failure of either must stand.
+        twin = cases.get(name := f'{suite}.{case.name}')
+        if not (twin and twin.failures):
+            cases[name] = case
+    return Report(cases, tuple(other_failures), is_old)
+
+
+def ascii_only(name: str) -> str:
+    return name.encode('ascii', 'ignore').decode()
+
+
+def _reported_case(suite: str, element: Any) -> ReportedCase:
+    failures: tuple[Failure, ...] = ()
+    reason = '' if element.get('result') == 'skipped' else None
+    skip_line = 0
+    if len(element):
+        failures = tuple(map(_result_part, element.findall('failure')[:MAX_FAILURES]))
+        for skipped in element.findall('skipped'):
+            skip = _result_part(skipped)
+            reason, skip_line = skip.message, skip.line
+    stamp = element.get('timestamp', '')
+    started = not (stamp.startswith('19') and _EPOCH.fullmatch(stamp))
+    duration = float(element.get('time', '0').replace(',', '.'))
+    return ReportedCase(
+        suite, element.get('name', ''), started, duration, failures, reason, skip_line
+    )
+
+
+def _result_part(element: Any) -> Failure:
+    text = element.text or element.get('message', '')
+    location = _LOCATION.match(text)
+    if not location:
+        return Failure('', 0, shorten(text.strip(), _MAX_MESSAGE))
+    message = shorten(text[location.end() :].strip(), _MAX_MESSAGE)
+    return Failure(location[1] or '', int(location[2] or 0), message)
+
+
+def _line(element: Any) -> int:
+    return max(0, int(element.get('line', '0')))
+
+
+def _test_cases(path: Path) -> Iterator[tuple[str, Any]]:
+    from lxml import etree  # A discovery from the cache never needs it.
+
+    try:
+        if path.stat().st_size > MAX_XML_BYTES:
+            raise BadXml(f'its XML is larger than the limit of {MAX_XML_BYTES >> 20} MiB')
+        text = path.read_bytes().decode(errors='replace')
+        content = io.BytesIO(text.replace('\ufffe', '\ufffd').replace('\uffff', '\ufffd').encode())
+        del text
+        for _, element in etree.iterparse(
+            content, tag='testcase', resolve_entities=False, no_network=True, huge_tree=True
+        ):
+            suite = element.getparent()
+            if suite is not None:
+                yield suite.get('name', ''), element
+                suite.remove(element)
+    except FileNotFoundError:
+        raise BadXml('wrote no XML') from None
+    except (OSError, etree.XMLSyntaxError) as error:
+        raise BadXml(f'its XML cannot be read: {error}') from None

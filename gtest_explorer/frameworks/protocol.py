@@ -1,0 +1,121 @@
+"""What the explorer asks of a test framework."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from gtest_explorer.frameworks.trace import Trace
+from gtest_explorer.jobs import Ending, Job, Outcome
+from gtest_explorer.model import Case, Change, Command, Registration, Rules, Target
+from gtest_explorer.options import DebugOptions
+from gtest_explorer.system.supervisor import Captured
+
+
+@dataclass(frozen=True)
+class Registered:
+    """A registration, and the parts of it that several can have in common."""
+
+    registration: Registration
+    arguments: tuple[str, ...]
+    changes: tuple[Change, ...]
+    rules: Rules
+
+
+@dataclass(frozen=True)
+class CaseList:
+    """What a program has said about its cases."""
+
+    # In any form that JSON can hold, for the cache; None if it could not be listed.
+    content: Any
+    # What went wrong, as the predicate of a sentence, and what the program printed then.
+    fault: str = ''
+    output: str = ''
+
+
+class Monitor(Protocol):
+    """Follows one process of a job, from its command to its verdicts."""
+
+    @property
+    def trace(self) -> Trace:
+        """What the process has printed, case by case. The executor feeds it."""
+
+    def command(self, plain: Command) -> Command:
+        """Return the command that runs the job's cases, given the target's own."""
+
+    def finish(self, ending: Ending) -> 'Evidence':
+        """Gather what the process has left in the scratch folder."""
+
+
+class Evidence(Protocol):
+    """All that is known about a process that has ended."""
+
+    @property
+    def trace(self) -> Trace: ...
+
+    @property
+    def ending(self) -> Ending: ...
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether it got as far as running tests."""
+
+    @property
+    def has_failure_outside_cases(self) -> bool: ...
+
+    @property
+    def expected_code(self) -> int | None:
+        """The exit code that goes with its report; None without a report."""
+
+    @property
+    def reported_names(self) -> Collection[str] | None:
+        """The names of the cases in its report; None without a report."""
+
+    def judge(self, job: Job, *, exit_excused: bool = False) -> Outcome:
+        """Return the verdicts. With `exit_excused`, a CTest rule explains the exit code."""
+
+
+class Framework(Protocol):
+    """One test framework. It keeps no state."""
+
+    name: str
+    # The environment variables that steer it.
+    variables: frozenset[str]
+    # Byte strings that give it away in a program, and in a library that a program links.
+    program_signatures: Sequence[bytes]
+    library_signatures: Sequence[bytes]
+
+    def is_declared(self, labels: Collection[str], arguments: Sequence[str], result: str) -> bool:
+        """Return whether a registration says that it is of this framework."""
+
+    def read_registration(self, given: Registered) -> Registered:
+        """Move what chooses cases into the registration, and drop what the explorer replaces."""
+
+    def without_report(self, arguments: Sequence[str]) -> tuple[str, ...]:
+        """Return the arguments without those that would write a report into the build folder."""
+
+    def is_disabled_by_name(self, name: str) -> bool: ...
+
+    def list_cases(
+        self, target: Target, plain: Command, folder: Path, run: Callable[[Command], Captured]
+    ) -> CaseList:
+        """Ask the program for its cases, through `run`. `folder` is for scratch files."""
+
+    def with_cases(self, target: Target, content: Any) -> Target:
+        """Return the target with the cases of a `CaseList` that its registrations select."""
+
+    def read_namespaces(self, symbols: Iterable[bytes]) -> Any:
+        """Return what `namespace_of` needs from the lines of `nm --demangle`, fit for JSON."""
+
+    def namespace_of(self, case: Case, namespaces: Any) -> str: ...
+
+    def monitor(self, job: Job, folder: Path) -> Monitor:
+        """Return the monitor for one process. `folder` is for scratch files."""
+
+    def debug_command(
+        self, job: Job, plain: Command, options: DebugOptions, folder: Path | None
+    ) -> Command:
+        """Return the command for a debugger. With a `folder`, it leaves its report there."""
+
+    def body_pattern(self, case: Case) -> str:
+        """Return a regular expression, for gdb and lldb alike, for the case's function."""

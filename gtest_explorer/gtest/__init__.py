@@ -1,1 +1,0 @@
-"""All that knows Google Test: flags, filters, listing, markers, report and symbols."""

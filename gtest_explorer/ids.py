@@ -1,0 +1,53 @@
+"""The ids of packages, targets and cases: `[WORKSPACE:]PACKAGE[/TARGET[::NAME]]`."""
+
+from typing import NamedTuple
+
+_BEFORE_NAME = '::'
+
+
+class Id(NamedTuple):
+    """The parts of an id. Those that it lacks are empty."""
+
+    workspace: str = ''
+    package: str = ''
+    target: str = ''
+    # The case's name in its framework. Only this part may hold a colon.
+    name: str = ''
+
+    @classmethod
+    def parse(cls, text: str) -> 'Id':
+        owner, _, name = text.partition(_BEFORE_NAME)
+        head, _, target = owner.partition('/')
+        workspace, _, package = head.rpartition(':')
+        return cls(workspace, package, target, name)
+
+    def __str__(self) -> str:
+        return case_id(self.target_id, self.name) if self.name else self.target_id
+
+    @property
+    def package_id(self) -> str:
+        return f'{self.workspace}:{self.package}' if self.workspace else self.package
+
+    @property
+    def target_id(self) -> str:
+        """The id without a case's name."""
+        return f'{self.package_id}/{self.target}' if self.target else self.package_id
+
+    @property
+    def suite_and_case(self) -> tuple[str, str]:
+        """The name, cut at its first dot. Without a dot, the suite is empty."""
+        suite, dot, case = self.name.partition('.')
+        return (suite, case) if dot else ('', suite)
+
+    def contains(self, other: 'Id') -> bool:
+        """Return whether `other` is this workspace, package or target, or lies within it."""
+        return all(own in ('', theirs) for own, theirs in zip(self, other, strict=True))
+
+
+def case_id(target_id: str, name: str) -> str:
+    return f'{target_id}{_BEFORE_NAME}{name}'
+
+
+def target_of(id_: str) -> str:
+    """Return the target id in a case's id. It is the quick way, for loops over all cases."""
+    return id_.partition(_BEFORE_NAME)[0]

@@ -1,0 +1,138 @@
+"""What the scheduler hands to an executor, and what comes back. All of it is plain data."""
+
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Protocol
+
+from gtest_explorer.events import Event
+from gtest_explorer.model import Case, Mode, Problem, Registration, Target, Timeout
+from gtest_explorer.options import RunOptions
+from gtest_explorer.results import CaseResult, Status
+
+
+@dataclass(frozen=True)
+class Policy:
+    """How some cases of a target run, once flags, overrides and settings have been weighed."""
+
+    mode: Mode = Mode.AUTO
+    timeout: Timeout = field(default_factory=Timeout)
+    retries: int = 0
+    locks: frozenset[str] = frozenset()
+    isolate: bool = False
+    run_disabled: bool = False
+    # For what no setting can change. The fields above win over those of the same name in it.
+    options: RunOptions = field(default_factory=RunOptions)
+
+
+class Purpose(Enum):
+    """Why a job runs."""
+
+    # To give its cases their verdicts.
+    CASES = auto()
+    # To set up or clean up a CTest fixture. It has no cases.
+    FIXTURE = auto()
+    # To see how the process of some cases ends. They have their verdicts already.
+    EXIT_CHECK = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """The work of one process."""
+
+    # `Target.stripped`, so that a job stays small.
+    target: Target
+    cases: tuple[Case, ...]
+    policy: Policy
+    purpose: Purpose = Purpose.CASES
+    # The process to run. Without one, the framework chooses the cases by name.
+    registration: Registration | None = None
+    # Whether it answers for cases that the program has gained since it was listed.
+    takes_new_cases: bool = False
+    # In seconds.
+    estimate: float = 0.0
+
+
+class Cause(Enum):
+    """Why a process ended."""
+
+    EXITED = auto()
+    SIGNALLED = auto()
+    TIMED_OUT = auto()
+    CANCELLED = auto()
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How a process ended. As text, it is the predicate of a sentence."""
+
+    cause: Cause
+    # The exit code, or minus the number of the signal.
+    code: int = 0
+    limit: Timeout = field(default_factory=Timeout)
+
+    @classmethod
+    def of_code(cls, code: int) -> 'Ending':
+        return cls(Cause.SIGNALLED if code < 0 else Cause.EXITED, code)
+
+    @property
+    def status(self) -> Status:
+        """The verdict on a case that was still running."""
+        return {
+            Cause.EXITED: Status.ERRORED,
+            Cause.SIGNALLED: Status.CRASHED,
+            Cause.TIMED_OUT: Status.TIMED_OUT,
+            Cause.CANCELLED: Status.CANCELLED,
+        }[self.cause]
+
+    def __str__(self) -> str:
+        if self.cause is Cause.TIMED_OUT:
+            return f'ran past its limit of {self.limit.seconds:g} s ({self.limit.source})'
+        if self.cause is Cause.CANCELLED:
+            return 'was cancelled'
+        if self.cause is Cause.EXITED:
+            return f'exited with code {self.code}'
+        with suppress(ValueError):
+            return f'was killed by {signal.Signals(-self.code).name}'
+        return f'was killed by signal {-self.code}'
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one process has shown."""
+
+    results: tuple[CaseResult, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    # Cases without a verdict yet, to be run in a new process for each group.
+    remaining: tuple[tuple[Case, ...], ...] = ()
+    # Cases that the job did not know of. Each has a result, or is among the remaining.
+    new_cases: tuple[Case, ...] = ()
+    # Whether the program has turned out to hold the job's cases, and no others.
+    confirms_case_list: bool = False
+
+    @property
+    def went_wrong(self) -> bool:
+        return any(p.is_error for p in self.problems) or any(r.is_bad for r in self.results)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """What a job gets when it starts: its ROS domain, and its line to the scheduler."""
+
+    run_id: str
+    # None leaves the environment as it is.
+    domain: int | None
+    emit: Callable[[list[Event]], None]
+    should_stop: Callable[[], bool]
+
+
+class Executor(Protocol):
+    """Runs jobs somewhere. It knows neither discovery nor the history."""
+
+    def execute(self, job: Job, placement: Placement) -> Outcome:
+        """Run a job to its end, on the calling thread."""
+
+    def end_run(self, run_id: str) -> None:
+        """End whatever the run's processes have left behind."""

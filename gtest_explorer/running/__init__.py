@@ -1,1 +1,0 @@
-"""From selected cases to verdicts: plan, schedule, execute and judge."""

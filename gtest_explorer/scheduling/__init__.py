@@ -1,0 +1,1 @@
+"""Turns selected cases into jobs, and decides when each one starts."""

@@ -1,0 +1,59 @@
+"""The slots, locks and ROS domains that all runs of an explorer share."""
+
+from dataclasses import dataclass
+
+from gtest_explorer.jobs import Job
+from gtest_explorer.system.domains.policy import Assignment, DomainPolicy
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a job holds while it runs."""
+
+    slots: tuple[int, ...]
+    locks: frozenset[str]
+    assignment: Assignment
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A job cannot start yet."""
+
+    # For people, as in "the lock usb".
+    waits_for: str
+
+
+class Resources:
+    def __init__(self, slots: int, domains: DomainPolicy) -> None:
+        self._size = slots
+        self._free = list(range(slots))
+        self._locks: set[str] = set()
+        self.domains = domains
+
+    @property
+    def has_free_slot(self) -> bool:
+        return bool(self._free)
+
+    def acquire(self, job: Job) -> Grant | Refusal:
+        """Take all that the job needs, or nothing."""
+        rules = job.target.rules
+        width = self._size if rules.serial else min(rules.processors, self._size)
+        if width > len(self._free):
+            return Refusal(
+                'every slot (RUN_SERIAL)' if rules.serial else f'{width} slots (PROCESSORS)'
+            )
+        if held := job.policy.locks & self._locks:
+            return Refusal(f'the lock {min(held)}')
+        if not (assignment := self.domains.assign(job.target.ros, isolate=job.policy.isolate)):
+            return Refusal('a free ROS domain')
+        self._free.sort()
+        slots, self._free = tuple(self._free[:width]), self._free[width:]
+        self._locks |= job.policy.locks
+        return Grant(slots, job.policy.locks, assignment)
+
+    def release(self, grant: Grant) -> None:
+        self._free += grant.slots
+        self._locks -= grant.locks
+        grant.assignment.release()
+        if len(self._free) == self._size:
+            self.domains.unblock()

@@ -1,0 +1,96 @@
+"""Decides which cases to try again, and what a pass on a later try proves.
+
+It proves nothing about the other cases of the first process: a leak checker's exit code or a
+suite's tear-down may have been hidden by the failure. Those cases then run once more, together.
+"""
+
+from dataclasses import dataclass, replace
+
+from gtest_explorer.jobs import Job, Outcome, Purpose
+from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.results import CaseResult, Status
+
+_RETRIED = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
+
+
+@dataclass
+class _ExitCheck:
+    job: Job
+    # The retried cases that have not passed yet. If one never does, the run fails anyway.
+    waits_for: set[str]
+
+
+class Retries:
+    def __init__(self) -> None:
+        self._last_tries: dict[str, CaseResult] = {}
+        self._checks: dict[str, _ExitCheck] = {}
+
+    def sort(
+        self, job: Job, outcome: Outcome, *, may_retry: bool
+    ) -> tuple[list[CaseResult], list[Job]]:
+        """Return the results that are final, and the jobs that must follow."""
+        if not job.policy.retries:
+            return list(outcome.results), []
+        final, again, jobs = [], set(), []
+        for result in outcome.results:
+            if earlier := self._last_tries.pop(result.id, None):
+                result = _after_retry(earlier, result)
+            has_tries_left = may_retry and result.attempts <= job.policy.retries
+            if result.status in _RETRIED and has_tries_left and result is not earlier:
+                self._last_tries[result.id] = result
+                again.add(result.id)
+            else:
+                final.append(result)
+                jobs += self._released_by(result)
+        if again:
+            jobs += self._retry_jobs(job, (*job.cases, *outcome.new_cases), again, final)
+        return final, jobs
+
+    def give_up(self, case: Case) -> CaseResult | None:
+        """Return the last try of a case whose retry will not happen, if it had one."""
+        return self._last_tries.pop(case.id, None)
+
+    def _retry_jobs(
+        self, job: Job, cases: tuple[Case, ...], again: set[str], final: list[CaseResult]
+    ) -> list[Job]:
+        retried = tuple(case for case in cases if case.id in again)
+        if job.registration and job.target.rules.need_registered_process:
+            return [replace(job, cases=retried, takes_new_cases=False)]
+        good = {result.id for result in final if not result.is_bad}
+        if others := tuple(case for case in cases if case.id in good):
+            check = _ExitCheck(Job(job.target, others, job.policy, Purpose.EXIT_CHECK), set(again))
+            self._checks.update(dict.fromkeys(again, check))
+        return [Job(job.target, (case,), job.policy) for case in retried]
+
+    def _released_by(self, result: CaseResult) -> list[Job]:
+        check = self._checks.pop(result.id, None)
+        if not check or result.is_bad:
+            return []
+        check.waits_for.remove(result.id)
+        return [] if check.waits_for else [check.job]
+
+
+def judge_exit_check(job: Job, outcome: Outcome) -> Outcome:
+    """Turn whatever went wrong in an exit check into problems of the target."""
+    problems = [
+        Problem(
+            Severity.ERROR,
+            job.target.id,
+            f'{result.id} went wrong when run again without a flaky case: {result.message}',
+            result.output,
+        )
+        for result in outcome.results
+        if result.is_bad
+    ]
+    return Outcome(problems=(*outcome.problems, *problems))
+
+
+def _after_retry(earlier: CaseResult, result: CaseResult) -> CaseResult:
+    if result.status in (Status.SKIPPED, Status.CANCELLED):
+        return earlier
+    result = replace(result, attempts=earlier.attempts + 1)
+    if result.status is not Status.PASSED:
+        return result
+    before = earlier.status.value.replace('_', ' ')
+    message = f'passed on try {result.attempts}; the try before {before}'
+    return replace(result, message=message, failures=earlier.failures, output=earlier.output)

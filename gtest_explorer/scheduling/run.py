@@ -1,0 +1,249 @@
+"""The state of one run: its rounds, retries and cancellation. Only the scheduler calls it."""
+
+import random
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+
+from gtest_explorer.errors import problem_from
+from gtest_explorer.events import (
+    CaseEnded,
+    CaseFinished,
+    Event,
+    EventStream,
+    JobFinished,
+    ProblemFound,
+    RunCancelling,
+    RunFinished,
+    RunStarted,
+    Tally,
+    TotalChanged,
+)
+from gtest_explorer.jobs import Job, Outcome, Purpose
+from gtest_explorer.model import Mode, Problem, Severity
+from gtest_explorer.options import MAX_SEED, RunOptions
+from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
+from gtest_explorer.scheduling.backlog import Backlog, Priority
+from gtest_explorer.scheduling.new_cases import NewCaseFinder
+from gtest_explorer.scheduling.ordering import make_ordering
+from gtest_explorer.scheduling.plan import Plan, split_for_mode
+from gtest_explorer.scheduling.resources import Grant, Refusal
+from gtest_explorer.scheduling.retries import Retries, judge_exit_check
+from gtest_explorer.scheduling.round import Round
+from gtest_explorer.scheduling.splitting import Estimates, slice_job
+from gtest_explorer.text import plural
+
+# Rounds that start no process wait while this many events are unread.
+_MOST_UNREAD = 5000
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """All that a run starts from."""
+
+    summary: Summary
+    plan: Plan
+    options: RunOptions
+    estimates: Estimates
+    new_cases: NewCaseFinder
+    problems: tuple[Problem, ...] = ()
+    # Jobs with one of these cases go first.
+    urgent: Collection[str] = ()
+    # Where runs share the slots, `auto` cuts jobs to about this many seconds.
+    slice_seconds: float | None = None
+
+
+class Run:
+    def __init__(self, request: RunRequest) -> None:
+        self.id = request.summary.run_id
+        self.stream = EventStream(gathers=True)
+        # The same events, once they are in the history.
+        self.recorded = EventStream()
+        self.new_cases = request.new_cases
+        self._request = request
+        self._options = request.options
+        self._tally = Tally(request.summary)
+        self._random = random.Random(request.options.shuffle_seed)
+        self._ordering = make_ordering(request.plan.targets)
+        self._round_size = len(request.plan.skipped) + sum(len(j.cases) for j in request.plan.jobs)
+        self._round_number = 0
+        self._expected = 0
+        self._retries = Retries()
+        self._reported: set[tuple[str, str]] = set()
+        self._bad: set[tuple[int, str]] = set()
+        self._interrupts = 0
+        self._stopping = self._has_started_job = False
+
+    @property
+    def elapsed(self) -> float:
+        return self._tally.elapsed
+
+    @property
+    def has_ready_jobs(self) -> bool:
+        return bool(self._round.backlog)
+
+    @property
+    def is_between_rounds(self) -> bool:
+        return self._round.has_ended
+
+    def begin(self) -> None:
+        self._emit([RunStarted(self._request.summary)])
+        self._report(self._request.problems)
+        self._begin_round()
+
+    def take(self, acquire: Callable[[Job], Grant | Refusal]) -> tuple[Job, Grant, str] | None:
+        if not (taken := self._round.backlog.take(acquire)):
+            return None
+        job, grant, waited_for = taken
+        if (
+            self._request.slice_seconds
+            and job.policy.mode is Mode.AUTO
+            and job.purpose is Purpose.CASES
+        ):
+            job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
+            self._round.add(rest)
+        self._round.start(job)
+        self._has_started_job = True
+        return job, grant, waited_for or self._round.waited_for(job)
+
+    def should_stop(self, job: Job) -> bool:
+        """Return whether to end the job's process. A clean-up survives the first request."""
+        return self._stopping and (self._interrupts > 1 or not job.target.rules.fixtures_cleanup)
+
+    def heeds_progress(self, job: Job) -> bool:
+        """Return whether --fail-fast counts the job's failures before its process has ended."""
+        rules = job.target.rules
+        may_recover = job.policy.retries or rules.need_registered_process or rules.skip_expressions
+        return bool(self._options.fail_fast) and not may_recover and len(job.cases) > 1
+
+    def progress(self, events: list[Event]) -> None:
+        self.stream.put(events)
+        ended = (event for event in events if type(event) is CaseEnded)
+        self._count_bad(event.id for event in ended if event.status is Status.FAILED)
+
+    def complete(self, job: Job, outcome: Outcome, record: JobRecord) -> None:
+        if job.purpose is Purpose.EXIT_CHECK:
+            outcome = judge_exit_check(job, outcome)
+        if outcome.new_cases:
+            self._expect(len(outcome.new_cases))
+        if self._request.slice_seconds:
+            self._request.estimates.learn({r.id: r.duration for r in outcome.results})
+        final, retries = self._retries.sort(job, outcome, may_retry=not self._stopping)
+        self._round.add([*self._resumed(job, outcome), *retries])
+        self._finish_cases(final)
+        self._report(outcome.problems)
+        self._emit([JobFinished(record)])
+        self._round.end(job, replace(outcome, results=tuple(final)).went_wrong)
+        if self._stopping:
+            self._withdraw()
+        self._count_bad(result.id for result in final if result.is_bad)
+
+    def interrupt(self) -> None:
+        self._interrupts += 1
+        self._stop('interrupted')
+
+    def advance(self) -> bool:
+        """Begin the next round if one is due. Return whether the run goes on."""
+        while self._round.has_ended:
+            summary = self._tally.summary
+            found_fault = self._options.until_fail and (self._bad or summary.errors)
+            is_last = self._round_number >= self._options.rounds
+            is_idle = self._options.until_fail and not self._request.plan.jobs
+            if self._stopping or found_fault or is_last or is_idle:
+                return False
+            if (
+                self.stream.unread + self.recorded.unread > _MOST_UNREAD
+                and not self._has_started_job
+            ):
+                break
+            self._begin_round()
+        return True
+
+    def finish(self) -> None:
+        self._emit([TotalChanged(self._expected)])
+        state = RunState.CANCELLED if self._interrupts else RunState.FINISHED
+        self.stream.put([RunFinished(replace(self._tally.summary, state=state))])
+
+    def abort(self, error: BaseException) -> None:
+        """End at once after an exception, so that no reader waits for ever."""
+        self._stopping, self._interrupts = True, 2
+        self._report([problem_from(error, '', 'the run cannot go on')])
+        self.stream.put([RunFinished(replace(self._tally.summary, state=RunState.FINISHED))])
+
+    def _begin_round(self) -> None:
+        self._round_number += 1
+        self._has_started_job = False
+        self._expect(self._round_size)
+        self._finish_cases(self._request.plan.skipped)
+        jobs = self._request.plan.jobs
+        if (seed := self._options.shuffle_seed) and self._round_number > 1:
+            seed = (seed + self._round_number - 2) % MAX_SEED + 1
+            options = replace(self._options, shuffle_seed=seed)
+            jobs = tuple(replace(j, policy=replace(j.policy, options=options)) for j in jobs)
+        self._round: Round = Round(jobs, self._ordering, Backlog(self._priority), self._refuse)
+
+    def _expect(self, count: int) -> None:
+        """Add that many results to the run's total."""
+        self._expected += count
+        later_rounds = 0 if self._options.until_fail else self._options.rounds - self._round_number
+        self._emit([TotalChanged(self._expected + int(later_rounds) * self._round_size)])
+
+    def _priority(self, job: Job) -> Priority:
+        if self._options.shuffle_seed:
+            return (0, self._random.random())
+        urgent = self._request.urgent and any(c.id in self._request.urgent for c in job.cases)
+        return (-1 if urgent or job.target.rules.fixtures_setup else 0, -job.estimate)
+
+    def _resumed(self, job: Job, outcome: Outcome) -> list[Job]:
+        """Return the jobs for the cases that a process did not get to."""
+        estimates, slots = self._request.estimates, self._request.summary.slots
+        jobs = []
+        for group in outcome.remaining:
+            rest = Job(
+                job.target, group, job.policy, estimate=sum(estimates.of(job.target, group))
+            )
+            jobs += split_for_mode(rest, estimates, slots if job.policy.mode is Mode.CASE else 1)
+        return jobs
+
+    def _refuse(self, job: Job, reason: str) -> None:
+        """Give a job that can never start its verdicts."""
+        message = f'not run: {reason}'
+        self._finish_cases(CaseResult(c.id, Status.ERRORED, message=message) for c in job.cases)
+        self._bad.update((self._round_number, case.id) for case in job.cases)
+        if job.purpose is Purpose.FIXTURE:
+            self._report([Problem(Severity.ERROR, job.target.id, message)])
+
+    def _count_bad(self, ids: Iterable[str]) -> None:
+        self._bad.update((self._round_number, id_) for id_ in ids)
+        limit = self._options.fail_fast
+        if limit and len(self._bad) >= limit and not self._stopping:
+            self._stop(f'stopped by --fail-fast after {plural(len(self._bad), "failure")}')
+
+    def _stop(self, reason: str) -> None:
+        if not self._stopping:
+            self._stopping = True
+            self._emit([RunCancelling(reason)])
+        self._withdraw()
+
+    def _withdraw(self) -> None:
+        """Cancel the cases of the jobs that have not started."""
+        self._finish_cases(
+            self._retries.give_up(case) or CaseResult(case.id, Status.CANCELLED, message='not run')
+            for job in self._round.withdraw(keep_clean_up=self._interrupts < 2)
+            if job.purpose is not Purpose.EXIT_CHECK
+            for case in job.cases
+        )
+
+    def _finish_cases(self, results: Iterable[CaseResult]) -> None:
+        number = self._round_number
+        self._emit([CaseFinished(r if number == 1 else replace(r, round=number)) for r in results])
+
+    def _report(self, problems: Iterable[Problem]) -> None:
+        """Emit each problem once, since many processes of a target tend to have the same."""
+        for problem in problems:
+            if (key := (problem.subject, problem.message)) not in self._reported:
+                self._reported.add(key)
+                self._emit([ProblemFound(problem)])
+
+    def _emit(self, events: list[Event]) -> None:
+        self._tally.add(events)
+        self.stream.put(events)

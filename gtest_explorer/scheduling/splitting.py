@@ -1,0 +1,121 @@
+"""Estimates how long jobs take, and splits the long ones so that slots finish together."""
+
+import heapq
+import itertools
+from collections.abc import Mapping, Sequence
+
+from gtest_explorer.ids import target_of
+from gtest_explorer.jobs import Job
+from gtest_explorer.model import Case, Target
+
+# A target that is known to take less is not worth a second start-up.
+SHORT_SECONDS = 1.0
+# A target may overfill its slot by this factor before it is split.
+_TOLERANCE = 1.1
+_UNKNOWN_SECONDS = 0.1
+_SECONDS_PER_COMPARISON = 3e-8
+# Google Test reports whole milliseconds, and mostly none.
+_MIN_SECONDS = 5e-6
+# A slice of cases that never ran starts this small, and grows by this factor.
+_FIRST_SLICE = 4
+_SLICE_GROWTH = 16
+
+
+class Estimates:
+    """Recorded durations. A case without one counts as the mean of its target's others."""
+
+    def __init__(self, durations: Mapping[str, float]) -> None:
+        self._durations: dict[str, float] = {}
+        # For each target, how many of its cases have a duration, and their sum.
+        self._known: dict[str, tuple[int, float]] = {}
+        self.learn(durations)
+
+    def learn(self, durations: Mapping[str, float]) -> None:
+        new = ((id_, seconds) for id_, seconds in durations.items() if id_ not in self._durations)
+        for target_id, pairs in itertools.groupby(new, lambda pair: target_of(pair[0])):
+            count, total = self._known.get(target_id, (0, 0.0))
+            seconds = [each for _, each in pairs]
+            self._known[target_id] = count + len(seconds), total + sum(seconds)
+        self._durations.update(durations)
+
+    def of(self, target: Target, cases: Sequence[Case]) -> list[float]:
+        """Return the seconds that each of these cases is expected to take."""
+        count, total = self._known.get(target.id, (0, 0.0))
+        mean = total / count if count else _UNKNOWN_SECONDS
+        return [self._durations.get(case.id, mean) + _MIN_SECONDS for case in cases]
+
+    def known_count(self, target: Target) -> int:
+        return self._known.get(target.id, (0, 0.0))[0]
+
+
+def split_job(job: Job, groups: Sequence[Sequence[Case]], estimates: Estimates) -> list[Job]:
+    if len(groups) == 1:
+        return [job]
+    return [
+        Job(
+            job.target,
+            tuple(group),
+            job.policy,
+            takes_new_cases=job.takes_new_cases and not index,
+            estimate=sum(estimates.of(job.target, group)),
+        )
+        for index, group in enumerate(groups)
+    ]
+
+
+def balance(jobs: list[Job], other_work: float, estimates: Estimates, slots: int) -> list[Job]:
+    """Fill the slots longest first, splitting only a job that would overfill its slot."""
+    fair_share = (other_work + sum(job.estimate for job in jobs)) / slots
+    loads = [other_work / slots] * slots
+    balanced = []
+    for job in sorted(jobs, key=lambda job: -job.estimate):
+        loads.sort()
+        if loads[0] + job.estimate <= fair_share * _TOLERANCE or not _may_split(job, estimates):
+            loads[0] += job.estimate
+            balanced.append(job)
+            continue
+        count, room = 0, 0.0
+        while count < min(slots, len(job.cases)) and room < job.estimate:
+            room += fair_share * _TOLERANCE - loads[count]
+            count += 1
+        groups, loads[:count] = _deal(job, loads[:count], estimates)
+        balanced += split_job(job, groups, estimates)
+    return balanced
+
+
+def slice_job(job: Job, seconds: float, estimates: Estimates) -> list[Job]:
+    """Cut off a first part that should end within `seconds`, and so free its slot soon."""
+    most = max(_FIRST_SLICE, estimates.known_count(job.target) * _SLICE_GROWTH)
+    count, total = 0, 0.0
+    for estimate in estimates.of(job.target, job.cases[:most]):
+        total += estimate
+        if count and total > seconds:
+            break
+        count += 1
+    if len(job.cases) - count <= 1:
+        return [job]
+    return split_job(job, [job.cases[:count], job.cases[count:]], estimates)
+
+
+def _may_split(job: Job, estimates: Estimates) -> bool:
+    if job.policy.locks or job.target.rules.serial or job.target.rules.processors > 1:
+        return False
+    # Google Test may compare each name in a filter with each case, so long filters cost time.
+    filter_seconds = len(job.cases) * job.target.binary.case_count * _SECONDS_PER_COMPARISON
+    is_known = estimates.known_count(job.target) > 0
+    return len(job.cases) > 1 and is_known and job.estimate >= SHORT_SECONDS + filter_seconds
+
+
+def _deal(
+    job: Job, loads: list[float], estimates: Estimates
+) -> tuple[list[list[Case]], list[float]]:
+    """Give each case, longest first, to the slot with the least to do."""
+    seconds = estimates.of(job.target, job.cases)
+    heap = [(load, slot) for slot, load in enumerate(loads)]
+    dealt: list[list[int]] = [[] for _ in loads]
+    for index in sorted(range(len(seconds)), key=seconds.__getitem__, reverse=True):
+        load, slot = heap[0]
+        dealt[slot].append(index)
+        heapq.heapreplace(heap, (load + seconds[index], slot))
+    groups = [[job.cases[index] for index in sorted(each)] for each in dealt if each]
+    return groups, [load for load, _ in heap]

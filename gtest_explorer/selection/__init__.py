@@ -1,0 +1,1 @@
+"""Chooses cases from a catalog, and arranges them in a tree."""

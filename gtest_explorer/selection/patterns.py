@@ -1,0 +1,82 @@
+"""Reads a user's pattern: an id, a file, a glob or part of an id."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Collection
+
+from gtest_explorer.ids import Id, case_id, target_of
+from gtest_explorer.model import Case, Catalog
+
+_FILE_AND_LINE = re.compile(r'(.+?)(?::(\d{1,9}))?(?::\d+)?:?', re.DOTALL)
+# What matches both of these stand-ins matches a name whatever it is.
+_ANY_NAMES = ('\0.\0', '\1\1.\1\1')
+
+
+class Pattern:
+    """A pattern, in the first reading that matches a case of the catalog."""
+
+    def __init__(self, text: str, catalog: Catalog) -> None:
+        self.text = text
+        cases = catalog.cases_by_id.values()
+        has_wildcards = bool(set('*?[') & set(text))
+        self._glob = re.compile(fnmatch.translate(text)).match
+        self._may_be_glob = self._may_be_part = False
+        # The ids of the cases that it matches.
+        self.ids: set[str]
+        if text in catalog.cases_by_id:
+            self.ids = {text}
+        elif text in catalog.targets_by_id:
+            self.ids = {case.id for case in catalog.targets_by_id[text].cases}
+        elif ids := _defined_in(cases, text):
+            self.ids = ids
+        else:
+            by_glob = self._by_glob(cases) if has_wildcards else set()
+            self.ids = by_glob or {case.id for case in cases if text in case.id}
+            self._may_be_glob, self._may_be_part = has_wildcards, not by_glob
+
+    def covers(self, subject: str) -> bool:
+        """Return whether it would match every case of a package or target, known or not."""
+        owner = Id.parse(subject)
+        targets = [str(owner._replace(target=owner.target or each)) for each in _ANY_NAMES]
+        return self.text == subject or all(
+            self._would_match(target, name) for target in targets for name in _ANY_NAMES
+        )
+
+    def may_reach(self, subject: str) -> bool:
+        """Return whether it names a package or target whose cases are unknown, or a part of it."""
+        head = target_of(self.text)
+        names_case = head != self.text
+        if names_case and head and subject.endswith(head):
+            return True
+        if not names_case and head in f'{subject}/' and (self._may_be_part or head == subject):
+            return True
+        # A package stands for its unknown targets, and a target's package is named by itself.
+        depth = subject.count('/') + 1
+        return fnmatch.fnmatchcase(subject, '/'.join(head.split('/')[:depth]))
+
+    def _by_glob(self, cases: Collection[Case]) -> set[str]:
+        return {case.id for case in cases if self._glob(case.id) or self._glob(case.full_name)}
+
+    def _would_match(self, target_id: str, name: str) -> bool:
+        id_ = case_id(target_id, name)
+        if self._may_be_glob and (self._glob(id_) or self._glob(name)):
+            return True
+        return self._may_be_part and self.text in id_
+
+
+def _defined_in(cases: Collection[Case], pattern: str) -> set[str]:
+    """Return the cases of a FILE, or those at or nearest above FILE:LINE."""
+    parts = _FILE_AND_LINE.fullmatch(pattern)
+    assert parts
+    path, line = os.path.normpath(parts[1]), parts[2]
+    files = {case.file for case in cases}
+    files = {file for file in files if file == path or file.endswith(f'/{path}')}
+    found = [case for case in cases if case.file in files] if files else []
+    if line is None:
+        return {case.id for case in found}
+    nearest: dict[str, int] = {}
+    for case in found:
+        if nearest.get(case.file, 0) < case.line <= int(line):
+            nearest[case.file] = case.line
+    return {case.id for case in found if case.line == nearest.get(case.file)}

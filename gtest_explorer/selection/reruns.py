@@ -1,0 +1,43 @@
+"""Narrows a selection to what failed, or to what changed, according to the history."""
+
+from dataclasses import replace
+
+from gtest_explorer.history.queries import History
+from gtest_explorer.model import Listing, Target
+from gtest_explorer.options import RunOptions
+from gtest_explorer.system.files import digest
+from gtest_explorer.text import plural
+
+
+def run_fingerprint(target: Target, options: RunOptions) -> str:
+    """Return what --changed compares. A plain pass does not stand for a run under valgrind."""
+    return digest(target.fingerprint, options.run_disabled, options.wrapper)
+
+
+def narrow_by_history(
+    listing: Listing, options: RunOptions, history: History
+) -> tuple[Listing, tuple[str, ...]]:
+    """Return what is left, and notes that say what was left out."""
+    notes: tuple[str, ...] = ()
+    if options.changed_only and listing.cases:
+        passed = history.passed_fingerprints()
+        same = {t.id for t in listing.targets if passed.get(t.id) == run_fingerprint(t, options)}
+        notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
+        cases = tuple(case for case in listing.cases if case.target_id not in same)
+        advice = f'Nothing has changed: {notes[0]}.'
+        listing = replace(
+            listing, cases=cases, complete_targets=listing.complete_targets - same, advice=advice
+        )
+    if options.failed_only and listing.cases:
+        failed, with_problems = history.failed_cases(), history.targets_with_problems()
+        if history.database.has_lost_runs:
+            return listing, (*notes, '--failed runs everything, as the history cannot be read')
+        cases = tuple(c for c in listing.cases if c.id in failed or c.target_id in with_problems)
+        advice = 'None of these cases failed the last time that it ran.'
+        listing = replace(
+            listing,
+            cases=cases,
+            complete_targets=listing.complete_targets & with_problems,
+            advice=advice,
+        )
+    return listing, notes

@@ -1,0 +1,166 @@
+"""Chooses cases from a catalog."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gtest_explorer import frameworks
+from gtest_explorer.errors import NothingSelected, UsageError
+from gtest_explorer.ids import Id, target_of
+from gtest_explorer.model import (
+    Case,
+    Catalog,
+    Listing,
+    Problem,
+    Severity,
+    Target,
+)
+from gtest_explorer.options import Selection
+from gtest_explorer.selection.patterns import Pattern
+
+_MOST_LISTED = 30
+
+
+class EmptySelection(NothingSelected):
+    """No case to run. The listing holds the problems that may be the cause."""
+
+    def __init__(self, listing: Listing) -> None:
+        super().__init__(listing.advice)
+        self.listing = listing
+
+
+def select(catalog: Catalog, selection: Selection) -> Listing:
+    """Return the cases that a selection chooses. Problems outside it become warnings."""
+    for id_ in selection.ids:
+        if id_ not in catalog.cases_by_id and id_ not in catalog.targets_by_id:
+            raise UsageError(f'no case or target has the id {id_!r}')
+    return _Selector(catalog, selection).listing()
+
+
+def open_to_new_cases(catalog: Catalog, selection: Selection) -> set[str]:
+    """Return the ids of the targets in which a case that is not listed yet could be selected."""
+    excluded = [Pattern(text, catalog) for text in selection.exclude]
+    complete = select(catalog, replace(selection, exclude=())).complete_targets
+    return {id_ for id_ in complete if not any(pattern.covers(id_) for pattern in excluded)}
+
+
+def only_case(listing: Listing) -> Case:
+    """Return the one selected case, or raise an error that lists the choices."""
+    if not listing.cases:
+        raise NothingSelected(listing.advice)
+    if len(listing.cases) == 1:
+        return listing.cases[0]
+    ids = [case.id for case in listing.cases[:_MOST_LISTED]]
+    ids += ['...'] if len(listing.cases) > _MOST_LISTED else []
+    raise UsageError('\n  '.join([f'{len(listing.cases)} cases match; choose one:', *ids]))
+
+
+class _Selector:
+    """Applies one selection to one catalog."""
+
+    def __init__(self, catalog: Catalog, selection: Selection) -> None:
+        self._catalog = catalog
+        self._selection = selection
+        self._patterns = [Pattern(text, catalog) for text in selection.patterns]
+        # A request may hold 100,000 ids of cases, which need no reading.
+        self._case_ids = {id_ for id_ in selection.ids if id_ in catalog.cases_by_id}
+        target_ids = set(selection.ids) - self._case_ids
+        self._wanted = [*self._patterns, *(Pattern(id_, catalog) for id_ in target_ids)]
+        self._wants_all = not (selection.patterns or selection.ids)
+        self._excluded = [Pattern(text, catalog) for text in selection.exclude]
+
+    def listing(self) -> Listing:
+        targets = [target for target in self._catalog.targets if self._admits(target)]
+        cases = self._narrow(self._matching_cases(targets))
+        unmatched = [pattern.text for pattern in self._patterns if not pattern.ids]
+        problems = [*self._weighed_problems(), *self._unknown_packages()]
+        if cases:
+            problems += [self._mistake(f'no case matches {text!r}') for text in unmatched]
+        chosen = Counter(case.target_id for case in cases)
+        return Listing(
+            workspaces=self._catalog.workspaces,
+            targets=tuple(
+                t for t in targets if t.id in chosen or (not t.cases and self._reaches(t.id))
+            ),
+            cases=tuple(cases),
+            complete_targets=frozenset(
+                t.id for t in targets if chosen[t.id] == len(t.cases) and self._covers(t.id)
+            ),
+            problems=tuple(problems),
+            notes=self._catalog.notes,
+            advice='' if cases else self._advice(unmatched),
+        )
+
+    def _admits(self, target: Target) -> bool:
+        selection = self._selection
+        if selection.only_targets is not None and target.id not in selection.only_targets:
+            return False
+        labelled = not selection.labels or bool(set(selection.labels) & set(target.labels))
+        return labelled and selection.wants_package(target.package)
+
+    def _matching_cases(self, targets: list[Target]) -> list[Case]:
+        if self._wants_all:
+            return [case for target in targets for case in target.cases]
+        ids = self._case_ids.union(*(pattern.ids for pattern in self._wanted))
+        touched = {target_of(id_) for id_ in ids}
+        return [c for t in targets if t.id in touched for c in t.cases if c.id in ids]
+
+    def _narrow(self, cases: list[Case]) -> list[Case]:
+        selection = self._selection
+        for pattern in self._excluded:
+            cases = [case for case in cases if case.id not in pattern.ids]
+        if selection.gtest_filter:
+            matches = frameworks.gtest_matcher(selection.gtest_filter)
+            cases = [case for case in cases if matches(case.full_name)]
+        if selection.partition:
+            index, count = selection.partition
+            # A workspace's name is that of its folder, which differs between machines.
+            names = {t.id: (t.package, t.name) for t in self._catalog.targets}
+            ordered = sorted(cases, key=lambda case: (names[case.target_id], case.full_name))
+            part = {case.id for case in ordered[index - 1 :: count]}
+            cases = [case for case in cases if case.id in part]
+        return cases
+
+    def _covers(self, target_id: str) -> bool:
+        """Return whether a new case of that target would be selected too."""
+        if self._selection.gtest_filter or self._selection.partition:
+            return False
+        return self._wants_all or any(pattern.covers(target_id) for pattern in self._wanted)
+
+    def _reaches(self, subject: str) -> bool:
+        """Return whether the selection may hold cases of a package or target that has none."""
+        if any(pattern.covers(subject) for pattern in self._excluded):
+            return False
+        if self._wants_all or any(pattern.may_reach(subject) for pattern in self._wanted):
+            return True
+        owners = map(Id.parse, set(map(target_of, self._case_ids)))
+        return any(map(Id.parse(subject).contains, owners))
+
+    def _weighed_problems(self) -> Iterator[Problem]:
+        for problem in self._catalog.problems:
+            target = self._catalog.targets_by_id.get(problem.subject)
+            package = target.package if target else Id.parse(problem.subject).package
+            if package and not self._selection.wants_package(package):
+                continue
+            is_selected = self._reaches(problem.subject) and (not target or self._admits(target))
+            if package and not is_selected:
+                yield replace(problem, severity=Severity.WARNING)
+            elif problem.unbuilt and self._selection.strict:
+                yield replace(problem, severity=Severity.ERROR)
+            else:
+                yield problem
+
+    def _unknown_packages(self) -> Iterator[Problem]:
+        for name in self._selection.packages_select:
+            if name not in self._catalog.packages:
+                yield self._mistake(f'there is no package named {name!r}')
+
+    def _mistake(self, message: str) -> Problem:
+        return Problem(Severity.ERROR if self._selection.strict else Severity.WARNING, '', message)
+
+    def _advice(self, unmatched: list[str]) -> str:
+        if not self._catalog.cases_by_id:
+            return self._catalog.advice
+        if unmatched:
+            return f'No case matches {", ".join(map(repr, unmatched))}. `list` shows every case.'
+        return 'The selection leaves no case. `list` shows every case.'

@@ -1,0 +1,115 @@
+"""Builds the environment of a test: setup scripts first, then each registered change."""
+
+import os
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from gtest_explorer.errors import ExplorerError
+from gtest_explorer.model import Change, Command, Environment, Target
+from gtest_explorer.system.domains.environment import isolated
+from gtest_explorer.system.files import text_of
+from gtest_explorer.system.supervisor import Captured, Supervisor
+
+_SEPARATORS = {'string': '', 'path_list': ':', 'cmake_list': ';'}
+OPERATIONS = frozenset(
+    {'set', 'unset', 'reset'}
+    | {f'{kind}_{end}' for kind in _SEPARATORS for end in ('append', 'prepend')}
+)
+# bash sets these for itself.
+_SHELL_VARIABLES = ('_', 'SHLVL', 'PWD', 'OLDPWD')
+# Sourcing 500 packages takes a while, however short the limit on one listing is.
+SETUP_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Sourced:
+    """The environment after some setup scripts, or the first of them that failed."""
+
+    env: Mapping[str, str]
+    failed_script: str = ''
+    failure: Captured | None = None
+
+
+class Environments:
+    """Sources each list of scripts once, for discovery and execution alike."""
+
+    def __init__(self, supervisor: Supervisor, unwanted: Collection[str]) -> None:
+        """No test gets the variables in `unwanted`."""
+        self._unwanted = unwanted
+        self._supervisor = supervisor
+        self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}
+
+    def source(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
+        """Source the scripts now, and remember the result for `resolve`."""
+        sourced = (
+            self._run_scripts(root, scripts, timeout) if scripts else Sourced(dict(os.environ))
+        )
+        self._sourced[root, scripts] = sourced
+        return sourced
+
+    def command_of(self, target: Target, domain: int | None = None) -> Command:
+        """Return the target's command with its environment, isolated if it is given a domain."""
+        env = self.resolve(target.conditions.environment)
+        return replace(target.command, env=isolated(env, domain, target.ros.own_variables))
+
+    def resolve(self, environment: Environment) -> dict[str, str]:
+        key = environment.root, environment.scripts
+        sourced = self._sourced.get(key) or self.source(*key, SETUP_SECONDS)
+        if sourced.failure:
+            raise ExplorerError(
+                f'the setup script {sourced.failed_script} {sourced.failure.ending}'
+            )
+        env = apply_changes(sourced.env, environment.changes)
+        return {name: value for name, value in env.items() if name not in self._unwanted}
+
+    def _run_scripts(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
+        with self._supervisor.scratch() as folder:
+            progress, dump = folder / 'progress', folder / 'environment'
+            lines = [
+                f'echo {index} >|{shlex.quote(str(progress))}; source {shlex.quote(script)}\n'
+                'gtest_explorer_code=$?; ((gtest_explorer_code == 0)) || exit $gtest_explorer_code'
+                for index, script in enumerate(scripts)
+            ]
+            lines.append(f'/usr/bin/env -0 >|{shlex.quote(str(dump))}')
+            bash = ['bash', '--noprofile', '--norc', '-c', '\n'.join(lines)]
+            result = self._supervisor.capture(bash, root, os.environ, timeout)
+            if result.code == 0 and dump.exists():
+                return Sourced(_parse_dump(dump.read_bytes()))
+            return Sourced({}, scripts[int(text_of(str(progress)).strip() or 0)], result)
+
+
+def changes_from(variables: Mapping[str, str | None]) -> tuple[Change, ...]:
+    return tuple(
+        Change('unset', name) if value is None else Change('set', name, value)
+        for name, value in variables.items()
+    )
+
+
+def apply_changes(base: Mapping[str, str], changes: Iterable[Change]) -> dict[str, str]:
+    """Apply CTest's OPERATIONS, `base` for its ENVIRONMENT, and `ament_append` for APPEND_ENV."""
+    env = dict(base)
+    unmodified = dict(base)
+    for operation, name, value in changes:
+        old = env.get(name, '')
+        if operation == 'base':
+            env[name] = unmodified[name] = value
+        elif operation == 'set':
+            env[name] = value
+        elif operation == 'reset' and name in unmodified:
+            env[name] = unmodified[name]
+        elif operation in ('unset', 'reset'):
+            env.pop(name, None)
+        elif operation == 'ament_append':
+            env[name] = f'{old.removesuffix(":")}:{value}'
+        else:
+            kind, _, end = operation.rpartition('_')
+            separator = _SEPARATORS[kind] if old else ''
+            env[name] = separator.join((old, value) if end == 'append' else (value, old))
+    return env
+
+
+def _parse_dump(dump: bytes) -> dict[str, str]:
+    pairs = (entry.partition('=') for entry in os.fsdecode(dump).split('\0'))
+    env = {name: value for name, _, value in pairs if name and name not in _SHELL_VARIABLES}
+    return env | {name: os.environ[name] for name in _SHELL_VARIABLES if name in os.environ}

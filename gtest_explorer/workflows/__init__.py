@@ -1,0 +1,1 @@
+"""What takes several discoveries or runs. Every front end can use these."""
