@@ -17,7 +17,7 @@ _COUNT = 100_000
 
 def panel() -> None:
     os.environ['QT_QPA_PLATFORM'] = 'offscreen'
-    from gtest_explorer.rqt.explorer_panel import ExplorerPanel
+    from gtest_explorer.rqt.explorer.panel import ExplorerPanel
     from gtest_explorer.rqt.qt import QtWidgets
 
     application = QtWidgets.QApplication([])
@@ -36,7 +36,7 @@ def panel() -> None:
         shown = ExplorerPanel(node)
         shown.resize(1200, 800)
         shown.show()
-        _beats_until(application, lambda: len(shown.model.tree.by_id) == _COUNT)
+        _ticks_until(application, lambda: len(shown.model.tree.by_id) == _COUNT)
         shown.tree.reveal('large/cases::All/Sums.hold/50000')
         shown.repaint()
         usable = time.perf_counter() - replies[0]
@@ -46,10 +46,10 @@ def panel() -> None:
             return bool(summary and summary.done == _COUNT and not shown.session.active)
 
         shown.commands.run_all.trigger()
-        beats = _beats_until(application, has_ended)
+        ticks = _ticks_until(application, has_ended)
         assert shown.model.totals(shown.model.tree.root).counts == {'passed': _COUNT}
         shown.shut_down()
-    longest = max(later - earlier for earlier, later in itertools.pairwise(beats)) * 1000
+    longest = max(later - earlier for earlier, later in itertools.pairwise(ticks)) * 1000
     report(
         'the tree of 100,000 cases', f'usable {usable:.2f} s after the reply', '3 s', usable <= 3
     )
@@ -58,20 +58,20 @@ def panel() -> None:
     )
 
 
-def _beats_until(application: object, is_done: Callable[[], bool]) -> list[float]:
+def _ticks_until(application: object, is_done: Callable[[], bool]) -> list[float]:
     """Run the event loop, and return the times at which a fast timer got its turn."""
     from gtest_explorer.rqt.qt import QtCore
 
-    beats = [time.perf_counter()]
+    ticks = [time.perf_counter()]
     loop, timer = QtCore.QEventLoop(application), QtCore.QTimer(application)
 
-    def beat() -> None:
-        beats.append(time.perf_counter())
+    def tick() -> None:
+        ticks.append(time.perf_counter())
         if is_done():
             timer.stop()
             loop.quit()
 
-    timer.timeout.connect(beat)
+    timer.timeout.connect(tick)
     timer.start(5)
     loop.exec()
-    return beats
+    return ticks

@@ -8,7 +8,7 @@ from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import HistoryOverview, StoredRun
 from gtest_explorer.ros.client import Client
-from gtest_explorer.ros.remote_run import RemoteRun, completed
+from gtest_explorer.ros.remote_run import RemoteRun, with_stored_output
 
 
 class RemoteBackend:
@@ -34,7 +34,9 @@ class RemoteBackend:
     def stored_run(self, run_id: str) -> StoredRun | None:
         if not (run := self._client.wait(self._client.get_run(run_id))):
             return None
-        results = tuple(completed(self._client, run.summary.run_id, each) for each in run.results)
+        results = tuple(
+            with_stored_output(self._client, run.summary.run_id, each) for each in run.results
+        )
         return replace(run, results=results)
 
     def overview(self, *, runs: int, slowest: int, flakiest: int) -> HistoryOverview:

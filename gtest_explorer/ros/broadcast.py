@@ -48,8 +48,8 @@ class Broadcast:
         self._running: dict[str, None] = {}
         self._offset = 0
         self._sequence = 0
-        self._published = 0.0
-        self._has_news = True
+        self._published_at = 0.0
+        self._has_changed = True
 
     def publish_all(self) -> Summary:
         """Return the summary, whose status is for the caller to publish."""
@@ -59,10 +59,10 @@ class Broadcast:
             self._publish_results([e.result for e in batch if type(e) is CaseFinished])
             if batch and type(batch[-1]) is RunFinished:
                 return batch[-1].summary
-            self._track(batch)
+            self._update_status(batch)
         raise AssertionError('every run ends with RunFinished')
 
-    def _track(self, batch: list[Event]) -> None:
+    def _update_status(self, batch: list[Event]) -> None:
         for event in batch:
             if type(event) is CaseStarted:
                 self._running[event.id] = None
@@ -70,13 +70,13 @@ class Broadcast:
                 self._running.pop(event.id, None)
             if type(event) in (CaseStarted, JobFinished, Output):
                 self.state = RunState.RUNNING
-        self._has_news |= bool(batch)
-        pause = _STATUS_SECONDS if self._has_news else _HEARTBEAT_SECONDS
-        if time.monotonic() - self._published >= pause:
+        self._has_changed |= bool(batch)
+        pause = _STATUS_SECONDS if self._has_changed else _HEARTBEAT_SECONDS
+        if time.monotonic() - self._published_at >= pause:
             summary = replace(self._tally.summary, state=self.state)
             self.status = to_messages.status(summary, self._running)
             self._publishers.status.publish(self.status)
-            self._published, self._has_news = time.monotonic(), False
+            self._published_at, self._has_changed = time.monotonic(), False
 
     def _publish_results(self, results: list[CaseResult]) -> None:
         for start in range(0, len(results), MAX_RESULTS):
@@ -88,11 +88,11 @@ class Broadcast:
             self._offset += len(messages)
 
     def _publish_output(self, outputs: list[Output]) -> None:
-        last_sent = self._sequence + _MAX_OUTPUTS
+        limit = self._sequence + _MAX_OUTPUTS
         for (target, id_), chunks in itertools.groupby(outputs, lambda o: (o.target_id, o.id)):
             text = ''.join(chunk.text for chunk in chunks)
             for start in range(0, len(text), _MAX_OUTPUT_TEXT):
-                if self._sequence < last_sent:
+                if self._sequence < limit:
                     message = msg.Output(
                         run_id=self.run.summary.run_id,
                         target=wire(target),
@@ -102,7 +102,7 @@ class Broadcast:
                     )
                     self._publishers.output.publish(message)
                 self._sequence += 1
-        if self._sequence > last_sent:
+        if self._sequence > limit:
             # Without a later message, nobody would see the gap.
             self._publishers.output.publish(
                 msg.Output(run_id=self.run.summary.run_id, sequence=self._sequence)

@@ -19,9 +19,15 @@ from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
 from gtest_explorer.ros import from_messages, qos, requests
 from gtest_explorer.ros.deferred import then
-from gtest_explorer.ros.news import CatalogNews, News, OutputNews, ResultsNews, StatusNews
 from gtest_explorer.ros.spinning import spinning_node
 from gtest_explorer.ros.to_messages import wire
+from gtest_explorer.ros.updates import (
+    CatalogUpdate,
+    OutputUpdate,
+    ResultsUpdate,
+    StatusUpdate,
+    TopicUpdate,
+)
 from gtest_explorer.selection import EmptySelection
 from gtest_explorer.system.files import boot_id
 
@@ -70,19 +76,19 @@ class Client:
         except NameValidationException:
             raise UsageError(f'{name!r} is not the name of a ROS node') from None
         self._node = node
-        self._listeners: tuple[Callable[[News], None], ...] = ()
+        self._listeners: tuple[Callable[[TopicUpdate], None], ...] = ()
         self._entities = ExitStack()
         self._is_closed = False
         # The server's last announcement, once one has arrived.
-        self.catalog: CatalogNews | None = None
+        self.catalog: CatalogUpdate | None = None
         for type_, topic, profile, convert in (
-            (msg.Results, 'results', qos.RESULTS, _results_news),
-            (msg.Output, 'output', qos.OUTPUT, _output_news),
-            (msg.RunStatus, 'status', qos.STATUS, _status_news),
-            (msg.Catalog, 'catalog', qos.CATALOG, _catalog_news),
+            (msg.Results, 'results', qos.RESULTS, _results_update),
+            (msg.Output, 'output', qos.OUTPUT, _output_update),
+            (msg.RunStatus, 'status', qos.STATUS, _status_update),
+            (msg.Catalog, 'catalog', qos.CATALOG, _catalog_update),
         ):
             subscription = node.create_subscription(
-                type_, f'{self.name}/{topic}', self._teller(convert), profile
+                type_, f'{self.name}/{topic}', self._subscription_callback(convert), profile
             )
             self._entities.callback(node.destroy_subscription, subscription)
         self._clients = {
@@ -96,7 +102,7 @@ class Client:
         self._is_closed, self._listeners = True, ()
         self._entities.close()
 
-    def listen(self, listener: Callable[[News], None]) -> Callable[[], None]:
+    def listen(self, listener: Callable[[TopicUpdate], None]) -> Callable[[], None]:
         """Call `listener` on the executor's thread. Return the function that stops this."""
 
         def stop() -> None:
@@ -183,14 +189,14 @@ class Client:
 
     def wait(self, future: 'Future[_Result]') -> _Result:
         """Return the result, or raise ServerLost within seconds of the server's end."""
-        instances = self._instances()
+        instances = self._server_instances()
         while not futures.wait([future], 1.0).done:
             self.wait_for_server()
-            if not future.done() and instances and not self._instances() <= instances:
+            if not future.done() and instances and not self._server_instances() <= instances:
                 raise ServerLost(f'the server {self.name} was restarted before it answered')
         return future.result()
 
-    def _instances(self) -> set[bytes]:
+    def _server_instances(self) -> set[bytes]:
         if self._is_closed:
             return set()
         publishers = self._node.get_publishers_info_by_topic(f'{self.name}/catalog')
@@ -205,15 +211,17 @@ class Client:
             pending.add_done_callback(lambda done: answer.set_result(done.result()))
         return answer
 
-    def _teller(self, convert: Callable[[Any], News]) -> Callable[[Any], None]:
-        def tell(message: Any) -> None:
-            news = convert(message)
-            if isinstance(news, CatalogNews):
-                self.catalog = news
+    def _subscription_callback(
+        self, convert: Callable[[Any], TopicUpdate]
+    ) -> Callable[[Any], None]:
+        def notify_listeners(message: Any) -> None:
+            update = convert(message)
+            if isinstance(update, CatalogUpdate):
+                self.catalog = update
             for listener in self._listeners:
-                listener(news)
+                listener(update)
 
-        return tell
+        return notify_listeners
 
 
 def _listing(response: Any) -> Listing:
@@ -232,19 +240,19 @@ def _started(response: Any) -> Summary:
     raise (UsageError if is_invalid else ExplorerError)(response.message)
 
 
-def _results_news(each: Any) -> News:
-    return ResultsNews(each.run_id, each.offset, tuple(map(from_messages.result, each.results)))
+def _results_update(each: Any) -> TopicUpdate:
+    return ResultsUpdate(each.run_id, each.offset, tuple(map(from_messages.result, each.results)))
 
 
-def _output_news(each: Any) -> News:
-    return OutputNews(each.run_id, each.sequence, Output(each.target, each.id, each.text))
+def _output_update(each: Any) -> TopicUpdate:
+    return OutputUpdate(each.run_id, each.sequence, Output(each.target, each.id, each.text))
 
 
-def _status_news(each: Any) -> News:
-    return StatusNews(from_messages.summary(each), tuple(each.running))
+def _status_update(each: Any) -> TopicUpdate:
+    return StatusUpdate(from_messages.summary(each), tuple(each.running))
 
 
-def _catalog_news(each: Any) -> News:
-    return CatalogNews(
+def _catalog_update(each: Any) -> TopicUpdate:
+    return CatalogUpdate(
         each.revision, tuple(each.changed_targets), each.host, each.boot_id == boot_id()
     )

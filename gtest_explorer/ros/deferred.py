@@ -31,7 +31,7 @@ def serve(
     def send_when_ready(response: Any, header: Any) -> None:
         if isinstance(response, Future):
             response.add_done_callback(
-                lambda done: send_when_ready(_outcome(done, refuse), header)
+                lambda done: send_when_ready(_response_from(done, refuse), header)
             )
             return
         try:
@@ -60,7 +60,7 @@ def then(
     return result
 
 
-def _outcome(done: 'Future[Any]', refuse: Callable[[Exception], Any]) -> Any:
+def _response_from(done: 'Future[Any]', refuse: Callable[[Exception], Any]) -> Any:
     try:
         return done.result()
     except Exception as error:

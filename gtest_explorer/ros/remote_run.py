@@ -1,4 +1,4 @@
-"""Follows a run on a server, and turns its news back into the engine's events."""
+"""Follows a run on a server, and turns its update back into the engine's events."""
 
 import queue
 import time
@@ -21,15 +21,21 @@ from gtest_explorer.events import (
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import CaseResult, RunState, Status, Summary
 from gtest_explorer.ros.client import Client, ServerLost
-from gtest_explorer.ros.news import CatalogNews, News, OutputNews, ResultsNews, StatusNews
+from gtest_explorer.ros.updates import (
+    CatalogUpdate,
+    OutputUpdate,
+    ResultsUpdate,
+    StatusUpdate,
+    TopicUpdate,
+)
 
-_PAGE = 2000
-_NO_RESULTS = 2**63
+_RESULTS_PER_PAGE = 2000
+_PAST_ALL_RESULTS = 2**63
 # The server publishes a status every second; after this much silence, we ask.
 _SILENCE_SECONDS = 1.5
 # Topics arrive in no common order, so a pause lets a case's output get ahead of its result.
 _SETTLE_SECONDS = 0.005
-_TICK = 0.1
+_TICK_SECONDS = 0.1
 
 
 class RemoteRun:
@@ -39,10 +45,10 @@ class RemoteRun:
         """Listens from now on. With `with_output`, bad results come with their stored output."""
         self._client = client
         self._with_output = with_output
-        self._inbox: queue.SimpleQueue[News] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[TopicUpdate] = queue.SimpleQueue()
         self.stop_listening = client.listen(self._inbox.put)
         self._summary = Summary('', RunState.QUEUED, 0.0, 0, 0, 0)
-        self._results = self._problems = self._sequence = 0
+        self._result_count = self._problem_count = self._next_sequence = 0
         self._running: set[str] = set()
         self._started: set[str] = set()
         self._cancels_wanted = self._cancels_sent = 0
@@ -74,120 +80,134 @@ class RemoteRun:
             warnings=0,
         )
         try:
-            yield [RunStarted(first), *self._new_problems()]
-            heard = time.monotonic()
+            yield [RunStarted(first), *self._problem_events()]
+            last_heard = time.monotonic()
             while not self._summary.has_ended:
                 if self._cancels_sent < self._cancels_wanted:
                     self._cancels_sent += 1
                     self._client.cancel(self._summary.run_id)
-                if news := self._gather():
-                    yield from self._digest(news)
-                elif time.monotonic() - heard > _SILENCE_SECONDS:
-                    yield from self._catch_up(_NO_RESULTS)
+                if updates := self._receive():
+                    yield from self._events_from(updates)
+                elif time.monotonic() - last_heard > _SILENCE_SECONDS:
+                    yield from self._catch_up(_PAST_ALL_RESULTS)
                 else:
                     yield []
                     continue
-                heard = time.monotonic()
-            yield from self._digest(self._gather(_SETTLE_SECONDS))
+                last_heard = time.monotonic()
+            yield from self._events_from(self._receive(_SETTLE_SECONDS))
             yield from self._catch_up(self._summary.done)
-            if self._summary.state is RunState.UNFINISHED or self._results < self._summary.done:
+            if (
+                self._summary.state is RunState.UNFINISHED
+                or self._result_count < self._summary.done
+            ):
                 raise ServerLost(f'the server {self._client.name} has lost the run')
-            yield [*self._new_problems(), RunFinished(self._summary)]
+            yield [*self._problem_events(), RunFinished(self._summary)]
         finally:
             self.stop_listening()
 
-    def _gather(self, patience: float = _TICK) -> list[News]:
-        gathered: list[News] = []
-        deadline = time.monotonic() + _TICK
+    def _receive(self, timeout: float = _TICK_SECONDS) -> list[TopicUpdate]:
+        updates: list[TopicUpdate] = []
+        deadline = time.monotonic() + _TICK_SECONDS
         try:
             while time.monotonic() < deadline:
-                news = self._inbox.get(timeout=_SETTLE_SECONDS if gathered else patience)
-                if not isinstance(news, CatalogNews) and news.run_id == self._summary.run_id:
-                    gathered.append(news)
+                update = self._inbox.get(timeout=_SETTLE_SECONDS if updates else timeout)
+                if not isinstance(update, CatalogUpdate) and update.run_id == self._summary.run_id:
+                    updates.append(update)
         except queue.Empty:
             pass
-        return gathered
+        return updates
 
-    def _digest(self, gathered: list[News]) -> Iterator[list[Event]]:
+    def _events_from(self, updates: list[TopicUpdate]) -> Iterator[list[Event]]:
         yield [
             event
-            for news in gathered
-            if isinstance(news, OutputNews)
-            for event in self._output(news)
+            for update in updates
+            if isinstance(update, OutputUpdate)
+            for event in self._output_events(update)
         ]
-        for news in gathered:
-            if isinstance(news, ResultsNews):
-                yield from self._catch_up(news.offset)
-                if news.offset <= self._results:
-                    yield self._finished(news.results[self._results - news.offset :])
-            elif isinstance(news, StatusNews) and not self._summary.has_ended:
-                yield self._status(news.summary) + self._progress(set(news.running))
+        for update in updates:
+            if isinstance(update, ResultsUpdate):
+                yield from self._catch_up(update.offset)
+                if update.offset <= self._result_count:
+                    yield self._result_events(update.results[self._result_count - update.offset :])
+            elif isinstance(update, StatusUpdate) and not self._summary.has_ended:
+                yield self._status_events(update.summary) + self._running_events(
+                    set(update.running)
+                )
 
     def _catch_up(self, count: int) -> Iterator[list[Event]]:
         """Fetch results until we have `count` of them, or all that there are."""
-        while self._results < count:
-            run_id, limit = self._summary.run_id, min(_PAGE, count - self._results)
-            stored = self._client.wait(self._client.get_run(run_id, self._results, limit))
+        while self._result_count < count:
+            run_id, limit = (
+                self._summary.run_id,
+                min(_RESULTS_PER_PAGE, count - self._result_count),
+            )
+            stored = self._client.wait(self._client.get_run(run_id, self._result_count, limit))
             if not stored:
                 raise ServerLost(f'the server {self._client.name} has lost the run')
-            yield self._finished(stored.results) + self._status(stored.summary)
+            yield self._result_events(stored.results) + self._status_events(stored.summary)
             if len(stored.results) < limit:
                 return
 
-    def _status(self, summary: Summary) -> list[Event]:
+    def _status_events(self, summary: Summary) -> list[Event]:
         before = self._summary
         if before.has_ended:
             return []
         self._summary = summary
         events: list[Event] = list(map(RunCancelling, summary.notes[len(before.notes) :]))
         events += [TotalChanged(summary.total)] if summary.total != before.total else []
-        return events + self._new_problems()
+        return events + self._problem_events()
 
-    def _new_problems(self) -> list[Event]:
-        if self._summary.errors + self._summary.warnings <= self._problems:
+    def _problem_events(self) -> list[Event]:
+        if self._summary.errors + self._summary.warnings <= self._problem_count:
             return []
-        stored = self._client.wait(self._client.get_run(self._summary.run_id, _NO_RESULTS))
-        new = stored.problems[self._problems :] if stored else ()
-        self._problems += len(new)
+        stored = self._client.wait(self._client.get_run(self._summary.run_id, _PAST_ALL_RESULTS))
+        new = stored.problems[self._problem_count :] if stored else ()
+        self._problem_count += len(new)
         return list(map(ProblemFound, new))
 
-    def _progress(self, running: set[str]) -> list[Event]:
+    def _running_events(self, running: set[str]) -> list[Event]:
         ended: list[Event] = [CaseEnded(id_, None) for id_ in self._running - running]
         begun = sorted(running - self._started)
         self._running = (self._running & running) | set(begun)
-        return ended + [event for id_ in begun for event in self._start(id_)]
+        return ended + [event for id_ in begun for event in self._start_events(id_)]
 
-    def _start(self, case_id: str) -> list[Event]:
+    def _start_events(self, case_id: str) -> list[Event]:
         if not case_id or case_id in self._started:
             return []
         self._started.add(case_id)
         return [CaseStarted(case_id)]
 
-    def _output(self, news: OutputNews) -> list[Event]:
+    def _output_events(self, update: OutputUpdate) -> list[Event]:
         events: list[Event] = []
-        if news.sequence > self._sequence:
-            events.append(Output(news.output.target_id, '', DROPPED_OUTPUT))
-        self._sequence = news.sequence + 1
-        return [*events, *self._start(news.output.id), news.output] if news.output.text else events
+        if update.sequence > self._next_sequence:
+            events.append(Output(update.output.target_id, '', DROPPED_OUTPUT))
+        self._next_sequence = update.sequence + 1
+        return (
+            [*events, *self._start_events(update.output.id), update.output]
+            if update.output.text
+            else events
+        )
 
-    def _finished(self, results: tuple[CaseResult, ...]) -> list[Event]:
+    def _result_events(self, results: tuple[CaseResult, ...]) -> list[Event]:
         events: list[Event] = []
         for result in results:
             # Status messages only sample the running cases, and miss the quick ones.
             if result.status in (Status.PASSED, Status.FAILED, Status.CRASHED, Status.TIMED_OUT):
-                events += self._start(result.id)
+                events += self._start_events(result.id)
             self._started.discard(result.id)
             run_id = self._summary.run_id
             events.append(
                 CaseFinished(
-                    completed(self._client, run_id, result) if self._with_output else result
+                    with_stored_output(self._client, run_id, result)
+                    if self._with_output
+                    else result
                 )
             )
-        self._results += len(results)
+        self._result_count += len(results)
         return events
 
 
-def completed(client: Client, run_id: str, result: CaseResult) -> CaseResult:
+def with_stored_output(client: Client, run_id: str, result: CaseResult) -> CaseResult:
     """Add the stored output to a result that is worth a look."""
     if not (result.is_bad or result.flaky):
         return result

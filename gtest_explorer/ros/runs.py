@@ -32,7 +32,7 @@ class ActiveRuns:
                 )
             broadcast = Broadcast(start(), self._publishers)
             self._runs[broadcast.run.summary.run_id] = broadcast
-        threading.Thread(target=self._serve, args=(broadcast,), daemon=True).start()
+        threading.Thread(target=self._publish, args=(broadcast,), daemon=True).start()
         return broadcast
 
     def snapshot(self) -> dict[str, Broadcast]:
@@ -52,7 +52,7 @@ class ActiveRuns:
         for each in self.cancel(''):
             each.ended.exception()
 
-    def _serve(self, broadcast: Broadcast) -> None:
+    def _publish(self, broadcast: Broadcast) -> None:
         run_id = broadcast.run.summary.run_id
         try:
             summary = broadcast.publish_all()

@@ -1,1 +1,4 @@
-"""The RQt panels: item models, widgets and plugin classes. They are clients of the node."""
+"""The RQt panels, which are clients of the node.
+
+Imports point one way: plugins -> explorer/, runs/ -> panel -> link/ -> widgets/ -> qt.
+"""

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from gtest_explorer.rqt.connection import Connection
+from gtest_explorer.rqt.link.connection import Connection
+from gtest_explorer.rqt.link.server_bar import ServerBar
 from gtest_explorer.rqt.qt import QAction, QtCore, QtWidgets
-from gtest_explorer.rqt.server_bar import ServerBar
 
 _GC_THRESHOLD = 20_000
 
@@ -23,12 +23,12 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         self.connection = Connection(node, self)
         self.server_bar = ServerBar(self.connection)
         # By the key of its setting: a combo box, a checkable action or a splitter.
-        self.remembered: dict[str, Any] = {}
+        self.saved_widgets: dict[str, Any] = {}
 
     def settings(self) -> dict[str, str]:
         """All as text, since that is how an INI file gives them back."""
         settings = {'server': self.connection.name, 'folder': self.server_bar.folder}
-        for key, widget in self.remembered.items():
+        for key, widget in self.saved_widgets.items():
             if isinstance(widget, QtWidgets.QComboBox):
                 settings[key] = widget.currentData()
             elif isinstance(widget, QAction):
@@ -40,9 +40,9 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
     def restore(self, settings: Mapping[str, str]) -> None:
         self.server_bar.folder = settings.get('folder') or self.server_bar.folder
         if settings.get('server') and not self.connection.name:
-            self.connection.choose(settings['server'], firm=False)
-        for key in self.remembered.keys() & settings.keys():
-            widget, value = self.remembered[key], settings[key]
+            self.connection.choose(settings['server'], pinned=False)
+        for key in self.saved_widgets.keys() & settings.keys():
+            widget, value = self.saved_widgets[key], settings[key]
             if isinstance(widget, QtWidgets.QComboBox):
                 widget.setCurrentIndex(max(0, widget.findData(value)))
             elif isinstance(widget, QAction):
@@ -51,7 +51,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
                 with suppress(ValueError):
                     widget.restoreState(QtCore.QByteArray(bytes.fromhex(value)))
 
-    def make_room(self) -> None:
+    def enlarge_window(self) -> None:
         """RQt opens a new window too small for a tree beside a source file."""
 
         def grow() -> None:

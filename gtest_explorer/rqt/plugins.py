@@ -5,10 +5,10 @@ from typing import Any
 
 from rqt_gui_py.plugin import Plugin
 
-from gtest_explorer.rqt.explorer_panel import ExplorerPanel
+from gtest_explorer.rqt.explorer.panel import ExplorerPanel
 from gtest_explorer.rqt.main import add_arguments
 from gtest_explorer.rqt.panel import Panel
-from gtest_explorer.rqt.runs_panel import RunsPanel
+from gtest_explorer.rqt.runs.panel import RunsPanel
 
 
 class _PanelPlugin(Plugin):  # type: ignore[misc]
@@ -34,7 +34,7 @@ class _PanelPlugin(Plugin):  # type: ignore[misc]
     def restore_settings(self, plugin_settings: Any, instance_settings: Any) -> None:
         keys = [*filter(instance_settings.contains, self._panel.settings())]
         if not keys:
-            self._panel.make_room()
+            self._panel.enlarge_window()
         self._panel.restore({key: str(instance_settings.value(key) or '') for key in keys})
 
     def shutdown_plugin(self) -> None:

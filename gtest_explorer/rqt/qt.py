@@ -13,7 +13,7 @@ Role = Qt.ItemDataRole
 QAction = getattr(QtGui, 'QAction', None) or QtWidgets.QAction
 
 
-class Soon(QtCore.QTimer):  # type: ignore[misc]
+class DelayedCall(QtCore.QTimer):  # type: ignore[misc]
     """Call it any number of times, and `action` happens once, shortly after the first."""
 
     def __init__(self, parent: Any, milliseconds: int, action: Callable[[], None]) -> None:

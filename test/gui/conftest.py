@@ -44,7 +44,7 @@ def show(application, node, monkeypatch, capsys):
 @pytest.fixture
 def explore(show, start_server):
     """A function that starts a server, and opens the explorer panel on it."""
-    from gtest_explorer.rqt.explorer_panel import ExplorerPanel
+    from gtest_explorer.rqt.explorer.panel import ExplorerPanel
     from support.gui import Driver, until
 
     def explore():

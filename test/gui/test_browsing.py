@@ -4,10 +4,10 @@ from python_qt_binding.QtCore import Qt
 from python_qt_binding.QtGui import QTextDocumentFragment
 from python_qt_binding.QtTest import QTest
 
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.board import STATES
-from gtest_explorer.rqt.explorer_panel import ExplorerPanel
-from gtest_explorer.rqt.tree_items import PAGE
+from gtest_explorer.rqt.explorer.panel import ExplorerPanel
+from gtest_explorer.rqt.explorer.state.tree_items import MAX_CHILDREN
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.states import STATES
 from support.gui import choose, press, until
 
 
@@ -51,11 +51,11 @@ def test_the_grouping_can_be_changed_and_is_saved(workspace, explore, show):
 
 
 def test_a_long_suite_is_folded_into_ranges(workspace, explore):
-    workspace.scripted(*(f'S.c{n}' for n in range(PAGE + 2)))
+    workspace.scripted(*(f'S.c{n}' for n in range(MAX_CHILDREN + 2)))
     ui = explore()
-    ui.select(label := f'c{PAGE} … c{PAGE + 1}')
+    ui.select(label := f'c{MAX_CHILDREN} … c{MAX_CHILDREN + 1}')
     ui.tool('Run')
-    ui.shows(**{label: '2 passed', 'S': f'{PAGE} not run, 2 passed'})
+    ui.shows(**{label: '2 passed', 'S': f'{MAX_CHILDREN} not run, 2 passed'})
 
 
 def test_a_name_is_never_markup(workspace, explore):

@@ -10,7 +10,7 @@ from python_qt_binding.QtWidgets import QApplication, QFileDialog, QLineEdit
 from rclpy.executors import MultiThreadedExecutor
 
 from gtest_explorer.ros.spinning import own_node
-from gtest_explorer.rqt.explorer_panel import ExplorerPanel
+from gtest_explorer.rqt.explorer.panel import ExplorerPanel
 from support.gui import CTRL, Driver, click, click_text, pick, press, until
 from support.server import NAME
 from support.workspace import finish
@@ -178,7 +178,7 @@ def test_closing_panels_during_a_run_leaves_rqts_node_spinning(
         try:
             for _ in range(8):
                 panel = ExplorerPanel(shared)
-                until(lambda panel=panel: panel.session.board.verdicts)
+                until(lambda panel=panel: panel.session.latest.verdicts)
                 panel.shut_down()
             assert spinner.is_alive()
         finally:

@@ -1,6 +1,6 @@
 """The runs panel."""
 
-from gtest_explorer.rqt.runs_panel import RunsPanel
+from gtest_explorer.rqt.runs.panel import RunsPanel
 from support.gui import cells, click, until
 from support.server import NAME
 

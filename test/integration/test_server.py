@@ -10,15 +10,15 @@ from gtest_explorer.errors import ExplorerError, NothingSelected, UsageError
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import RunState, Status
 from gtest_explorer.ros.client import connect
-from gtest_explorer.ros.news import OutputNews, ResultsNews, StatusNews
 from gtest_explorer.ros.runs import MAX_ACTIVE_RUNS
+from gtest_explorer.ros.updates import OutputUpdate, ResultsUpdate, StatusUpdate
 from support.server import NAME
 from support.workspace import finish, is_alive, wait_until
 
 
 @pytest.fixture
 def new_client(domain):
-    """A function that connects a client, which keeps all news in `heard`."""
+    """A function that connects a client, which keeps all updates in `heard`."""
     with ExitStack() as stack:
 
         def new(name=NAME):
@@ -42,7 +42,7 @@ def serve(workspace, start_server, new_client):
 
 
 def heard(client, kind):
-    return [news for news in client.heard if isinstance(news, kind)]
+    return [update for update in client.heard if isinstance(update, kind)]
 
 
 def run(client, *patterns, wait=True, **options):
@@ -55,7 +55,9 @@ def ids(client):
 
 def final_status(client, run_id):
     def ended():
-        return [n for n in heard(client, StatusNews) if n.run_id == run_id and n.summary.has_ended]
+        return [
+            n for n in heard(client, StatusUpdate) if n.run_id == run_id and n.summary.has_ended
+        ]
 
     return wait_until(ended)[0].summary
 
@@ -67,8 +69,8 @@ def test_two_clients_see_a_run_and_a_late_one_catches_up(serve, new_client):
     assert summary.counts == {Status.PASSED: 1, Status.FAILED: 1}
     for client in (first, second):
         assert final_status(client, summary.run_id).exit_code == 1
-        wait_until(lambda c=client: sum(len(n.results) for n in heard(c, ResultsNews)) == 2)
-        wait_until(lambda c=client: 'hello' in [n.output.text for n in heard(c, OutputNews)])
+        wait_until(lambda c=client: sum(len(n.results) for n in heard(c, ResultsUpdate)) == 2)
+        wait_until(lambda c=client: 'hello' in [n.output.text for n in heard(c, OutputUpdate)])
     late = new_client()
     assert len(late.wait(late.get_run()).results) == 2
     assert 'clue' in late.wait(late.get_output(summary.run_id, 'p/t::S.b')).output

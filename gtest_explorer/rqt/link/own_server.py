@@ -33,8 +33,8 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         self._process.errorOccurred.connect(self._report_end)
         server = os.path.join(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
         # The kernel then stops it even if the panel is killed.
-        tied_to_us = ['--pdeathsig', 'TERM', server]
-        self._process.start('setpriv', [*tied_to_us, '--ros-args', '-r', f'__node:={name}'])
+        with_death_signal = ['--pdeathsig', 'TERM', server]
+        self._process.start('setpriv', [*with_death_signal, '--ros-args', '-r', f'__node:={name}'])
 
     def stop(self) -> None:
         self._process.blockSignals(True)
@@ -46,5 +46,5 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         self._log = (self._log + bytes(self._process.readAll()))[-_KEPT_LOG:]
 
     def _report_end(self, *_: object) -> None:
-        last_words = self._log.decode(errors='replace').strip() or self._process.errorString()
-        self.ended.emit(f'The server has ended: {last_words}')
+        reason = self._log.decode(errors='replace').strip() or self._process.errorString()
+        self.ended.emit(f'The server has ended: {reason}')

@@ -5,10 +5,10 @@ from typing import Any
 
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.results import JobRecord
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.plain_text import tooltip
 from gtest_explorer.rqt.qt import Qt, QtCore, QtGui, QtWidgets
-from gtest_explorer.rqt.tables import seconds
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.plain_text import tooltip
+from gtest_explorer.rqt.widgets.states import seconds
 from gtest_explorer.text import plural
 
 _MARGIN = 6
@@ -34,21 +34,21 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         self._jobs = jobs
         self._slots = max([min(slots, len(jobs) + 1), *(job.slot + 1 for job in jobs)])
         self._duration = max([duration, 1e-3, *(job.start + job.duration for job in jobs[-64:])])
-        self.setMinimumHeight((self._slots + 1) * self._lane + _MARGIN)
+        self.setMinimumHeight((self._slots + 1) * self._lane_height + _MARGIN)
         self.update()
 
     def bars(self) -> Iterator[tuple[JobRecord, Any, Any]]:
         """Yield each job that is wide enough to see, its bar, and the idle stretch before it."""
-        left = self._left
+        left = self._label_width
         scale = (self.width() - left - _MARGIN) / self._duration
-        reached = [float(left)] * self._slots
+        drawn_to = [float(left)] * self._slots
         for job in self._jobs:
             start, width = left + job.start * scale, job.duration * scale
-            if start + width < reached[job.slot] + 1 and not job.troubled:
+            if start + width < drawn_to[job.slot] + 1 and not job.troubled:
                 continue
-            top, idle_from = (job.slot + 1) * self._lane, reached[job.slot]
-            bar = QtCore.QRectF(start, top, max(width, 1), self._lane - 3)
-            reached[job.slot] = bar.right()
+            top, idle_from = (job.slot + 1) * self._lane_height, drawn_to[job.slot]
+            bar = QtCore.QRectF(start, top, max(width, 1), self._lane_height - 3)
+            drawn_to[job.slot] = bar.right()
             yield job, bar, QtCore.QRectF(idle_from, top, max(0, start - idle_from), bar.height())
 
     def event(self, event: Any) -> bool:
@@ -64,11 +64,15 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         if not self._jobs:
             return
         painter = QtGui.QPainter(self)
-        axis = QtCore.QRectF(self._left, 0, self.width() - self._left - _MARGIN, self._lane)
+        axis = QtCore.QRectF(
+            self._label_width, 0, self.width() - self._label_width - _MARGIN, self._lane_height
+        )
         painter.drawText(axis, _LEFT, '0')
         painter.drawText(axis, _RIGHT, seconds(self._duration))
         for slot in range(self._slots):
-            lane = QtCore.QRectF(_MARGIN, (slot + 1) * self._lane, self._left, self._lane - 3)
+            lane = QtCore.QRectF(
+                _MARGIN, (slot + 1) * self._lane_height, self._label_width, self._lane_height - 3
+            )
             painter.drawText(lane, _LEFT, f'Slot {slot + 1}')
         for job, bar, idle in self.bars():
             if job.waited_for:
@@ -84,7 +88,7 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         tint.setAlpha(25 if state == 'skipped' else 90)
         painter.setBrush(tint)
         painter.drawRect(area)
-        if area.width() > 3 * self._lane:
+        if area.width() > 3 * self._lane_height:
             inside = area.adjusted(4, 0, -2, 0)
             elide = Qt.TextElideMode.ElideMiddle
             painter.setPen(self.palette().text().color())
@@ -92,9 +96,9 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
             painter.drawText(inside, _LEFT, text)
 
     @property
-    def _lane(self) -> int:
+    def _lane_height(self) -> int:
         return int(self.fontMetrics().height()) + 8
 
     @property
-    def _left(self) -> int:
+    def _label_width(self) -> int:
         return int(self.fontMetrics().horizontalAdvance(f'Slot {self._slots}')) + 3 * _MARGIN

@@ -8,13 +8,12 @@ from gtest_explorer.grouping import Kind
 from gtest_explorer.model import Listing
 from gtest_explorer.reporting.listing import STATE_WORDS
 from gtest_explorer.reporting.style import one_line
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.board import STATES, state_words
-from gtest_explorer.rqt.plain_text import tooltip
-from gtest_explorer.rqt.qt import Qt, QtCore, Role, Signal, Soon
-from gtest_explorer.rqt.session import Session
-from gtest_explorer.rqt.tables import seconds
-from gtest_explorer.rqt.tree_items import Item, Totals, Tree, TreeChoices, totals_of
+from gtest_explorer.rqt.explorer.state.session import Session
+from gtest_explorer.rqt.explorer.state.tree_items import Item, Totals, Tree, TreeChoices, totals_of
+from gtest_explorer.rqt.qt import DelayedCall, Qt, QtCore, Role, Signal
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.plain_text import tooltip
+from gtest_explorer.rqt.widgets.states import STATES, seconds, state_words
 
 _HEADINGS = ('Test', 'Result', 'Time')
 _ROOT = QtCore.QModelIndex()
@@ -29,15 +28,15 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.choices = TreeChoices()
-        self.tree = Tree(Listing(), self.choices, session.board)
+        self.tree = Tree(Listing(), self.choices, session.latest)
         self._session = session
-        self._troubled: set[str] = set()
+        self._error_subjects: set[str] = set()
         self._builds = 0
-        self._rebuild_soon = Soon(self, _REBUILD_MS, self._rebuild)
-        self._refilter_soon = Soon(self, _REFILTER_MS, self._rebuild)
-        self._tell_soon = Soon(self, _REPAINT_MS, self.results_changed.emit)
+        self._rebuild_soon = DelayedCall(self, _REBUILD_MS, self._rebuild)
+        self._refilter_soon = DelayedCall(self, _REFILTER_MS, self._rebuild)
+        self._repaint_soon = DelayedCall(self, _REPAINT_MS, self.results_changed.emit)
         session.listed.connect(self._rebuild)
-        session.states_changed.connect(self._update)
+        session.states_changed.connect(self._on_states_changed)
 
     def choose(self, choices: TreeChoices) -> None:
         self.choices = choices
@@ -53,7 +52,7 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         return self.createIndex(item.row, 0, item) if item.parent else _ROOT
 
     def totals(self, item: Item) -> Totals:
-        return totals_of(item, self._session.board, self._troubled)
+        return totals_of(item, self._session.latest, self._error_subjects)
 
     def index(self, row: int, column: int, parent: Any = _ROOT) -> Any:
         children = self.item(parent).children
@@ -101,30 +100,32 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         if node.target and not item.children:
             return STATE_WORDS.get(node.target.state, 'no cases')
         parts = [f'{totals.counts[s]} {state_words(s)}' for s in STATES if totals.counts[s]]
-        return ', '.join(['problem'] * totals.troubled + parts)
+        return ', '.join(['problem'] * totals.has_error + parts)
 
     def _rebuild(self) -> None:
         session = self._session
         self._builds += 1
         number = self._builds
-        build = partial(Tree, session.inventory.listing, self.choices, session.board)
-        session.connection.mailbox.work(build, self._replace, lambda: number == self._builds)
+        build = partial(Tree, session.inventory.listing, self.choices, session.latest)
+        session.connection.mailbox.run_in_background(
+            build, self._replace_tree, lambda: number == self._builds
+        )
 
-    def _replace(self, tree: Tree) -> None:
+    def _replace_tree(self, tree: Tree) -> None:
         self.beginResetModel()
         # Indexes point into the old items until the reset has ended.
         previous, self.tree = self.tree, tree
-        self._note_problems()
+        self._update_error_subjects()
         self.endResetModel()
         del previous
 
-    def _update(self, ids: Collection[str] | None) -> None:
+    def _on_states_changed(self, ids: Collection[str] | None) -> None:
         if ids is None:
-            self._note_problems()
-        self.tree.forget_totals(ids)
-        self._tell_soon()
+            self._update_error_subjects()
+        self.tree.invalidate_totals(ids)
+        self._repaint_soon()
         if self.choices.states:
             self._refilter_soon()
 
-    def _note_problems(self) -> None:
-        self._troubled = {each.subject for each in self._session.problems if each.is_error}
+    def _update_error_subjects(self) -> None:
+        self._error_subjects = {each.subject for each in self._session.problems if each.is_error}

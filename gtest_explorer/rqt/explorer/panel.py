@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from gtest_explorer.rqt.board import BAD_STATES
-from gtest_explorer.rqt.case_view import CaseView
-from gtest_explorer.rqt.commands import Commands
+from gtest_explorer.rqt.explorer.commands import Commands
+from gtest_explorer.rqt.explorer.state.session import Session
+from gtest_explorer.rqt.explorer.state.tree_items import TreeChoices
+from gtest_explorer.rqt.explorer.state.tree_model import TreeModel
+from gtest_explorer.rqt.explorer.views.case_view import CaseView
+from gtest_explorer.rqt.explorer.views.tree_view import TreeView
 from gtest_explorer.rqt.panel import Panel
-from gtest_explorer.rqt.parts import choice, column, fill, row, splitter
-from gtest_explorer.rqt.progress import Progress
 from gtest_explorer.rqt.qt import QtWidgets
-from gtest_explorer.rqt.session import Session
-from gtest_explorer.rqt.tree_items import TreeChoices
-from gtest_explorer.rqt.tree_model import TreeModel
-from gtest_explorer.rqt.tree_view import TreeView
+from gtest_explorer.rqt.widgets.layouts import column, combo_box, fill, row, splitter
+from gtest_explorer.rqt.widgets.progress import Progress
+from gtest_explorer.rqt.widgets.states import BAD_STATES
 
 _STATUS_FILTERS = {
     '': 'Any status',
@@ -43,15 +43,15 @@ class ExplorerPanel(Panel):
         self.search = QtWidgets.QLineEdit()
         self.search.setPlaceholderText('Search tests (Ctrl+F)')
         self.search.setClearButtonEnabled(True)
-        self.status = choice('Show only', _STATUS_FILTERS)
-        self.group_by = choice('The top levels', _GROUP_BY)
-        self.nest_by = choice('The levels below those', _NEST_BY)
+        self.status = combo_box('Show only', _STATUS_FILTERS)
+        self.group_by = combo_box('The top levels', _GROUP_BY)
+        self.nest_by = combo_box('The levels below those', _NEST_BY)
         self.toolbar = self.commands.toolbar()
         choices = row(self.status, self.group_by, self.nest_by)
         left = column(self.search, choices, self.tree, stretch=self.tree)
         sides = splitter(left, self.details, sizes=[5000, 6000])
         fill(self, column(self.server_bar, self.toolbar, sides, self.progress, stretch=sides), 4)
-        self.remembered = {
+        self.saved_widgets = {
             'group_by': self.group_by,
             'nest_by': self.nest_by,
             'debugger': self.commands.debugger,
@@ -59,15 +59,15 @@ class ExplorerPanel(Panel):
             'sides': sides,
             'details': self.details.splitter,
         }
-        self._connect()
+        self._connect_signals()
 
     def showEvent(self, event: Any) -> None:
         self.tree.setFocus()  # The shortcuts work only while the focus is in the panel.
 
-    def _connect(self) -> None:
-        self.search.textChanged.connect(self._choose)
+    def _connect_signals(self) -> None:
+        self.search.textChanged.connect(self._apply_choices)
         for box in (self.status, self.group_by, self.nest_by):
-            box.currentIndexChanged.connect(self._choose)
+            box.currentIndexChanged.connect(self._apply_choices)
         self.tree.current_changed.connect(self.details.show_item)
         self.session.progressed.connect(self._show_progress)
         source = self.details.source
@@ -77,7 +77,7 @@ class ExplorerPanel(Panel):
         self.commands.add('Search', 'Ctrl+F', self._focus_search)
         self.commands.add('Next failure', 'F8', self._next_failure)
 
-    def _choose(self, *_: object) -> None:
+    def _apply_choices(self, *_: object) -> None:
         states = frozenset(self.status.currentData().split())
         grouping = self.group_by.currentData(), self.nest_by.currentData()
         self.model.choose(TreeChoices(*grouping, self.search.text(), states))
@@ -94,7 +94,7 @@ class ExplorerPanel(Panel):
         box.selectAll()
 
     def _next_failure(self) -> None:
-        verdicts, current = self.session.board.verdicts, self.tree.current
+        verdicts, current = self.session.latest.verdicts, self.tree.current
         bad = {id_ for id_, verdict in verdicts.items() if verdict.state in BAD_STATES}
         ids = [id_ for id_ in self.model.tree.by_id if id_ in bad]
         here = current.node.case.id if current and current.node.case else ''

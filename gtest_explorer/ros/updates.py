@@ -7,7 +7,7 @@ from gtest_explorer.results import CaseResult, Summary
 
 
 @dataclass(frozen=True)
-class ResultsNews:
+class ResultsUpdate:
     run_id: str
     # How many results of the run came before these.
     offset: int
@@ -15,14 +15,14 @@ class ResultsNews:
 
 
 @dataclass(frozen=True)
-class OutputNews:
+class OutputUpdate:
     run_id: str
     sequence: int
     output: Output
 
 
 @dataclass(frozen=True)
-class StatusNews:
+class StatusUpdate:
     summary: Summary
     running: tuple[str, ...]
 
@@ -32,11 +32,11 @@ class StatusNews:
 
 
 @dataclass(frozen=True)
-class CatalogNews:
+class CatalogUpdate:
     revision: int
     changed_targets: tuple[str, ...]
     host: str
     is_this_machine: bool
 
 
-News = ResultsNews | OutputNews | StatusNews | CatalogNews
+TopicUpdate = ResultsUpdate | OutputUpdate | StatusUpdate | CatalogUpdate

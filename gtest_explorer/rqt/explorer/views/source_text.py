@@ -7,8 +7,8 @@ from typing import Any
 from pygments.lexers import get_lexer_by_name
 from pygments.styles import get_style_by_name
 
-from gtest_explorer.rqt.parts import is_dark
 from gtest_explorer.rqt.qt import QtGui
+from gtest_explorer.rqt.widgets.layouts import is_dark
 
 MAX_SOURCE_BYTES = 2 * 1024 * 1024
 _MOST_COLOURED_LINES = 10_000
@@ -21,15 +21,15 @@ class SourceText:
     text: str = ''
     tokens: Tokens | tuple[()] = ()
     # Why there is no text.
-    fault: str = ''
+    why_missing: str = ''
 
 
 def read_source(file: str) -> SourceText:
     """Slow for a large file, and safe to call off the GUI thread."""
     if not os.path.isfile(file):
-        return SourceText(fault='is not on this machine')
+        return SourceText(why_missing='is not on this machine')
     if os.path.getsize(file) > MAX_SOURCE_BYTES:
-        return SourceText(fault=f'is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB')
+        return SourceText(why_missing=f'is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB')
     with open(file, encoding='utf-8-sig', errors='replace') as stream:
         text = stream.read(MAX_SOURCE_BYTES)
     tokens: Tokens = [[]]

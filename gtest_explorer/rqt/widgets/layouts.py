@@ -37,7 +37,7 @@ def splitter(*widgets: Any, sizes: list[int], vertical: bool = False) -> Any:
     return made
 
 
-def choice(name: str, items: dict[str, str]) -> Any:
+def combo_box(name: str, items: dict[str, str]) -> Any:
     """A combo box, given each item's value and text."""
     box = QtWidgets.QComboBox()
     box.setAccessibleName(name)

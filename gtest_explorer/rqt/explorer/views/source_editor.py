@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.parts import fixed_font
+from gtest_explorer.rqt.explorer.views.source_text import Highlighter, SourceText
 from gtest_explorer.rqt.qt import Qt, QtCore, QtGui, QtWidgets, Signal
-from gtest_explorer.rqt.source_text import Highlighter, SourceText
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import fixed_font
 
 _ICON = 16
 _PADDING = 4

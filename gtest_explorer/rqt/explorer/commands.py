@@ -7,13 +7,14 @@ from typing import Any
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Case
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.rqt import icons, outside
-from gtest_explorer.rqt.connection import Link
-from gtest_explorer.rqt.parts import choice, copy_to_clipboard, popup_menu
+from gtest_explorer.rqt.explorer import shell_commands
+from gtest_explorer.rqt.explorer.state.session import Session
+from gtest_explorer.rqt.explorer.views.tree_view import TreeView
+from gtest_explorer.rqt.link.connection import LinkState
+from gtest_explorer.rqt.link.server_bar import Notice
 from gtest_explorer.rqt.qt import QAction, Qt, QtCore, QtWidgets
-from gtest_explorer.rqt.server_bar import Notice
-from gtest_explorer.rqt.session import Session
-from gtest_explorer.rqt.tree_view import TreeView
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import combo_box, copy_to_clipboard, popup_menu
 
 
 class Commands(QtCore.QObject):  # type: ignore[misc]
@@ -36,10 +37,10 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self.edit = add('Open in editor', 'Ctrl+E', self._edit_selected)
         self.copy_id = add('Copy id', 'Ctrl+Shift+C', self._copy_ids)
         self.copy_command = add('Copy rerun command', 'Ctrl+Alt+C', self._copy_command)
-        self.debugger = choice('Debugger', {'gdb': 'gdb', 'lldb': 'lldb'})
+        self.debugger = combo_box('Debugger', {'gdb': 'gdb', 'lldb': 'lldb'})
         tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         tree.customContextMenuRequested.connect(self._show_menu)
-        tree.activated.connect(lambda _: self._one_case and self.run_selected.trigger())
+        tree.activated.connect(lambda _: self._single_case and self.run_selected.trigger())
         session.rebuilt.connect(self._run_rebuilt)
         for signal in (
             session.progressed,
@@ -47,19 +48,19 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
             tree.current_changed,
             tree.selectionModel().selectionChanged,
         ):
-            signal.connect(self._enable)
-        self._enable()
+            signal.connect(self._update_enabled)
+        self._update_enabled()
 
     def add(self, text: str, keys: str, action: Callable[[], object], icon: str = '') -> Any:
-        made = QAction(text, self._panel)
+        created = QAction(text, self._panel)
         if icon:
-            made.setIcon(icons.icon(icon))
-        made.setShortcut(keys)
-        made.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        made.setToolTip(f'{text} ({keys})')
-        made.triggered.connect(lambda: action())
-        self._panel.addAction(made)
-        return made
+            created.setIcon(icons.icon(icon))
+        created.setShortcut(keys)
+        created.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
+        created.setToolTip(f'{text} ({keys})')
+        created.triggered.connect(lambda: action())
+        self._panel.addAction(created)
+        return created
 
     def toolbar(self) -> Any:
         bar = QtWidgets.QToolBar()
@@ -77,31 +78,33 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
     def debug(self, case: Case) -> None:
         """The result reaches the panel through the history, which the server shares."""
         workspaces, catalog = self._session.inventory.listing.workspaces, self._session.catalog
-        command = outside.debug_command(case, workspaces, self.debugger.currentData())
+        command = shell_commands.debug_command(case, workspaces, self.debugger.currentData())
         if not (catalog and catalog.is_this_machine):
-            ssh = outside.through_ssh(catalog.host if catalog else 'HOST', command)
-            self._notice.say('The server is on another machine. To debug there, run:', ssh)
+            ssh = shell_commands.through_ssh(catalog.host if catalog else 'HOST', command)
+            self._notice.show_message(
+                'The server is on another machine. To debug there, run:', ssh
+            )
             return
         try:
-            outside.start_in_terminal(command)
+            shell_commands.start_in_terminal(command)
         except UsageError as error:
-            self._notice.say(str(error), shlex.join(command))
+            self._notice.show_message(str(error), shlex.join(command))
 
     def open_in_editor(self, file: str, line: int) -> None:
         try:
-            outside.start_editor(file, line)
+            shell_commands.start_editor(file, line)
         except UsageError as error:
-            self._notice.say(str(error), f'{file}:{line}')
+            self._notice.show_message(str(error), f'{file}:{line}')
 
     @property
-    def _one_case(self) -> Case | None:
+    def _single_case(self) -> Case | None:
         items = self._tree.selected_items()
         return items[0].node.case if len(items) == 1 else None
 
-    def _enable(self, *_: object) -> None:
-        is_connected = self._session.connection.link is Link.CONNECTED
+    def _update_enabled(self, *_: object) -> None:
+        is_connected = self._session.connection.state is LinkState.CONNECTED
         has_selection = self._tree.selectionModel().hasSelection()
-        case = self._one_case
+        case = self._single_case
         for action in (self.run_all, self.run_failed, self.until_fail, self.refresh):
             action.setEnabled(is_connected)
         for action in (self.run_selected, self.copy_id, self.copy_command):
@@ -113,7 +116,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
     def _run_selected(self) -> None:
         # A broken target among them has no case to name it, and must still fail the run.
         empty = [t.id for item in self._tree.selected_items() for t in item.node.empty_targets()]
-        self._session.run_cases(self._tree.selected_cases(), also=empty)
+        self._session.run_cases(self._tree.selected_cases(), target_ids=empty)
 
     def _run_failed(self) -> None:
         self._session.run(options=RunOptions(failed_only=True))
@@ -129,15 +132,15 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
             self._session.run(Selection(ids=target_ids))
 
     def _debug_selected(self) -> None:
-        if case := self._one_case:
+        if case := self._single_case:
             self.debug(case)
 
     def _edit_selected(self) -> None:
-        if case := self._one_case:
+        if case := self._single_case:
             self.open_in_editor(case.file, case.line)
 
     def _selected_ids(self) -> tuple[str, ...]:
-        case = self._one_case
+        case = self._single_case
         return (case.id,) if case else self._session.inventory.ids_of(self._tree.selected_cases())
 
     def _copy_ids(self) -> None:
@@ -146,7 +149,9 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
     def _copy_command(self) -> None:
         disabled = all(case.disabled for case in self._tree.selected_cases())
         name = self._session.connection.name
-        copy_to_clipboard(outside.rerun_command(name, self._selected_ids(), disabled=disabled))
+        copy_to_clipboard(
+            shell_commands.rerun_command(name, self._selected_ids(), disabled=disabled)
+        )
 
     def _show_menu(self, position: Any) -> None:
         menu = popup_menu(self._tree)

@@ -6,19 +6,15 @@ from typing import Any
 
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.results import FLAKY_LETTER, Status
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.plain_text import tooltip
 from gtest_explorer.rqt.qt import QtCore, QtWidgets, Role, Signal
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.plain_text import tooltip
 
 _ROOT = QtCore.QModelIndex()
 _STATE_OF_LETTER = {FLAKY_LETTER: 'flaky'} | {
     status.value[0]: status.value for status in Status if status is not Status.CANCELLED
 }
 _STRIP_STEP = 13
-
-
-def seconds(duration: float) -> str:
-    return f'{duration * 1000:.0f} ms' if duration < 1 else f'{duration:.1f} s'
 
 
 @dataclass(frozen=True)
@@ -80,7 +76,7 @@ class Table(QtWidgets.QTableView):  # type: ignore[misc]
         for number, column in enumerate(columns):
             header.resizeSection(number, column.width * em)
         self._wide_column = [column.width for column in columns].index(0)
-        self.selectionModel().currentRowChanged.connect(self._tell)
+        self.selectionModel().currentRowChanged.connect(self._emit_picked)
 
     @property
     def current(self) -> Any:
@@ -101,7 +97,7 @@ class Table(QtWidgets.QTableView):  # type: ignore[misc]
         others = header.length() - header.sectionSize(self._wide_column)
         header.resizeSection(self._wide_column, max(14 * em, self.viewport().width() - others))
 
-    def _tell(self) -> None:
+    def _emit_picked(self) -> None:
         if self.current is not None:
             self.picked.emit(self.current)
 

@@ -3,30 +3,14 @@
 from dataclasses import replace
 from typing import Any
 
-from gtest_explorer.reporting.style import PLAIN
-from gtest_explorer.results import BAD_STATUSES, RunState, Summary
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.parts import fill, row
-from gtest_explorer.rqt.plain_text import plain_label
+from gtest_explorer.results import RunState, Summary
 from gtest_explorer.rqt.qt import QtGui, QtWidgets
-from gtest_explorer.rqt.tables import seconds
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import fill, row
+from gtest_explorer.rqt.widgets.plain_text import plain_label
+from gtest_explorer.rqt.widgets.states import run_state, run_text, seconds
 
 _STEPS = 1000
-
-
-def run_state(summary: Summary) -> str:
-    if summary.errors or any(summary.counts.get(status) for status in BAD_STATUSES):
-        return 'failed'
-    if not summary.has_ended:
-        return 'running'
-    if summary.state is RunState.CANCELLED:
-        return 'cancelled'
-    return 'errored' if summary.exit_code else 'passed'
-
-
-def run_text(summary: Summary) -> str:
-    state = '' if summary.state is RunState.FINISHED else f'{summary.state.value}: '
-    return state + PLAIN.counts(summary)
 
 
 class Progress(QtWidgets.QWidget):  # type: ignore[misc]

@@ -6,12 +6,11 @@ from typing import Any
 
 from gtest_explorer.model import Note, Problem
 from gtest_explorer.results import CaseResult, Status
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.board import state_of, state_words
-from gtest_explorer.rqt.parts import fixed_font
-from gtest_explorer.rqt.plain_text import tooltip
 from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal
-from gtest_explorer.rqt.tables import seconds
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import fixed_font
+from gtest_explorer.rqt.widgets.plain_text import tooltip
+from gtest_explorer.rqt.widgets.states import seconds, state_of, state_words
 from gtest_explorer.text import printable, shorten, without_colours
 
 _MOST_ENTRIES = 2000
@@ -28,7 +27,7 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         self._places: list[tuple[str, int]] = []
         self.setAccessibleName(name)
         self.setOpenLinks(False)
-        self.anchorClicked.connect(self._follow)
+        self.anchorClicked.connect(self._open_link)
 
     def show_state(self, title: str, state: str, words: str) -> None:
         self.reset()
@@ -38,8 +37,10 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
     def show_result(self, result: CaseResult) -> None:
         state = state_of(result)
         self.show_state(result.id, state, f'{state_words(state)} in {seconds(result.duration)}')
-        is_gist = result.status is Status.FAILED and not result.message.startswith('the process')
-        if result.message and not (is_gist and result.failures):
+        repeats_failures = result.status is Status.FAILED and not result.message.startswith(
+            'the process'
+        )
+        if result.message and not (repeats_failures and result.failures):
             self._add(f'\n{result.message}', fixed=True)
         for failure in result.failures:
             self._add('\n\n')
@@ -91,5 +92,5 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         cursor.insertText(printable(without_colours(shorten(text, _MAX_ENTRY))), style)
         self.moveCursor(QtGui.QTextCursor.MoveOperation.Start)
 
-    def _follow(self, url: Any) -> None:
+    def _open_link(self, url: Any) -> None:
         self.place_clicked.emit(*self._places[int(url.toString())])

@@ -9,21 +9,27 @@ from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.reporting.stored import started_at
 from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
 from gtest_explorer.ros.client import Client
-from gtest_explorer.ros.news import News, StatusNews
-from gtest_explorer.rqt.board import STATES, state_of, state_words
-from gtest_explorer.rqt.output_view import OutputView
+from gtest_explorer.ros.updates import StatusUpdate, TopicUpdate
 from gtest_explorer.rqt.panel import Panel
-from gtest_explorer.rqt.parts import column, fill, splitter
-from gtest_explorer.rqt.plain_text import plain_label
-from gtest_explorer.rqt.progress import run_state, run_text
-from gtest_explorer.rqt.qt import QtWidgets, Soon
-from gtest_explorer.rqt.report_view import ReportView
-from gtest_explorer.rqt.tables import Column, Table, VerdictStrip, seconds
-from gtest_explorer.rqt.timeline import Timeline
+from gtest_explorer.rqt.qt import DelayedCall, QtWidgets
+from gtest_explorer.rqt.runs.tables import Column, Table, VerdictStrip
+from gtest_explorer.rqt.runs.timeline import Timeline
+from gtest_explorer.rqt.widgets.layouts import column, fill, splitter
+from gtest_explorer.rqt.widgets.output_view import OutputView
+from gtest_explorer.rqt.widgets.plain_text import plain_label
+from gtest_explorer.rqt.widgets.report_view import ReportView
+from gtest_explorer.rqt.widgets.states import (
+    STATES,
+    run_state,
+    run_text,
+    seconds,
+    state_of,
+    state_words,
+)
 from gtest_explorer.text import printable
 
 _MOST_CASES = 100
-_PAGE = 2000
+_RESULTS_PER_PAGE = 2000
 _RELOAD_MS = 200
 _RUN_COLUMNS = (
     Column('Started', started_at, 11),
@@ -64,12 +70,12 @@ class RunsPanel(Panel):
         self.tabs.addTab(rows, 'Runs')
         self.slowest, self.flakiest = self._case_table('Slowest'), self._case_table('Flakiest')
         fill(self, column(self.server_bar, self.tabs, stretch=self.tabs), 4)
-        self.remembered = {'rows': rows, 'results': results}
-        self._load_soon = Soon(self, _RELOAD_MS, self._load)
+        self.saved_widgets = {'rows': rows, 'results': results}
+        self._load_soon = DelayedCall(self, _RELOAD_MS, self._load)
         self.connection.switched.connect(lambda: self._show_overview(HistoryOverview()))
         self.connection.connected.connect(self._load)
         self.connection.run_appeared.connect(lambda _: self._load_soon())
-        self.connection.news.connect(self._hear)
+        self.connection.update_received.connect(self._on_update)
         self.runs.picked.connect(self._load_run)
         self.results.picked.connect(self._load_result)
 
@@ -79,17 +85,17 @@ class RunsPanel(Panel):
         self.tabs.addTab(table, name)
         return table
 
-    def _hear(self, news: News) -> None:
-        if isinstance(news, StatusNews) and news.summary.has_ended:
+    def _on_update(self, update: TopicUpdate) -> None:
+        if isinstance(update, StatusUpdate) and update.summary.has_ended:
             self._load_soon()
 
     def _load(self) -> None:
         counts = {'runs': KEPT_RUNS, 'slowest': _MOST_CASES, 'flakiest': _MOST_CASES}
 
-        def question(client: Client) -> HistoryOverview:
+        def fetch(client: Client) -> HistoryOverview:
             return client.wait(client.get_history(**counts))  # type: ignore[arg-type]
 
-        self.connection.ask(question, self._show_overview)
+        self.connection.ask(fetch, self._show_overview)
 
     def _show_overview(self, overview: HistoryOverview) -> None:
         # Whoever looks at the newest run goes on to the next; an older one stays selected.
@@ -104,7 +110,7 @@ class RunsPanel(Panel):
     def _load_run(self, summary: Summary) -> None:
         if not (self._run and self._run.summary == summary):
             run_id = summary.run_id
-            self.connection.ask(partial(_whole_run, run_id), partial(self._show_run, run_id))
+            self.connection.ask(partial(_fetch_run, run_id), partial(self._show_run, run_id))
 
     def _show_run(self, run_id: str, run: StoredRun | None) -> None:
         if self.runs.current and self.runs.current.run_id != run_id:
@@ -123,9 +129,9 @@ class RunsPanel(Panel):
         self.results.show_rows(results, 0 if results and results[0].is_bad else None)
 
     def _load_result(self, result: CaseResult) -> None:
-        def show(whole: CaseResult | None) -> None:
+        def show(stored: CaseResult | None) -> None:
             if self.results.current is result:
-                self.output.replace(whole.output if whole and whole.has_more_output else '')
+                self.output.replace(stored.output if stored and stored.has_more_output else '')
 
         assert self._run
         run_id = self._run.summary.run_id
@@ -134,13 +140,17 @@ class RunsPanel(Panel):
         self.connection.ask(lambda c: c.wait(c.get_output(run_id, result.id, result.round)), show)
 
 
-def _whole_run(run_id: str, client: Client) -> StoredRun | None:
+def _fetch_run(run_id: str, client: Client) -> StoredRun | None:
     """With the worst results first. In pages, as one huge reply would hold up every thread."""
-    run = page = client.wait(client.get_run(run_id, 0, _PAGE, with_jobs=True))
+    run = page = client.wait(client.get_run(run_id, 0, _RESULTS_PER_PAGE, with_jobs=True))
     results: list[CaseResult] = []
     while page:
         results += page.results
-        is_last = len(page.results) < _PAGE
-        page = None if is_last else client.wait(client.get_run(run_id, len(results), _PAGE))
+        is_last = len(page.results) < _RESULTS_PER_PAGE
+        page = (
+            None
+            if is_last
+            else client.wait(client.get_run(run_id, len(results), _RESULTS_PER_PAGE))
+        )
     results.sort(key=lambda result: STATES.index(state_of(result)))
     return replace(run, results=tuple(results)) if run else None

@@ -3,22 +3,22 @@
 import os
 
 from gtest_explorer.ros.client import DEFAULT_SERVER
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.connection import Connection, Link
-from gtest_explorer.rqt.own_server import OwnServer
-from gtest_explorer.rqt.parts import column, copy_to_clipboard, fill, row
-from gtest_explorer.rqt.plain_text import plain_label
+from gtest_explorer.rqt.link.connection import Connection, LinkState
+from gtest_explorer.rqt.link.own_server import OwnServer
 from gtest_explorer.rqt.qt import QtWidgets
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import column, copy_to_clipboard, fill, row
+from gtest_explorer.rqt.widgets.plain_text import plain_label
 from gtest_explorer.text import printable, shorten
 
 _LINK_ICONS = {
-    Link.NO_SERVER: 'not_run',
-    Link.CONNECTING: 'running',
-    Link.CONNECTED: 'passed',
-    Link.LOST: 'errored',
+    LinkState.NO_SERVER: 'not_run',
+    LinkState.CONNECTING: 'running',
+    LinkState.CONNECTED: 'passed',
+    LinkState.LOST: 'errored',
 }
 _MAX_NOTICE = 500
-_EXPOSED = '; other machines that see this panel can see its server too'
+_EXPOSED_WARNING = '; other machines that see this panel can see its server too'
 
 
 class Notice(QtWidgets.QFrame):  # type: ignore[misc]
@@ -37,7 +37,7 @@ class Notice(QtWidgets.QFrame):  # type: ignore[misc]
         fill(self, row(self.label, self.copy_button, dismiss, stretch=self.label), 4)
         self.hide()
 
-    def say(self, text: str, command: str = '') -> None:
+    def show_message(self, text: str, command: str = '') -> None:
         self._command = printable(command)
         self.label.setText(printable(shorten(f'{text}\n{command}'.strip(), _MAX_NOTICE)))
         self.copy_button.setVisible(bool(command))
@@ -63,7 +63,7 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         fill(self, column(row(*parts, stretch=self.state), self.notice))
         connection.changed.connect(self._show_connection)
         connection.connected.connect(self.notice.hide)
-        connection.mailbox.failed.connect(self.notice.say)
+        connection.mailbox.failed.connect(self.notice.show_message)
         self._show_connection()
 
     def start_server(self, folder: str) -> None:
@@ -72,7 +72,7 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         is_taken = DEFAULT_SERVER in self._connection.servers
         name = DEFAULT_SERVER + (f'_{os.getpid()}' if is_taken else '')
         self._own_server = OwnServer(folder, name.lstrip('/'), self)
-        self._own_server.ended.connect(self.notice.say)
+        self._own_server.ended.connect(self.notice.show_message)
         self._connection.choose(name)
 
     def stop_server(self) -> None:
@@ -93,7 +93,7 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         self.servers.addItems(sorted({*connection.servers, connection.name} - {''}))
         self.servers.setCurrentText(connection.name)
         self.servers.setVisible(bool(self.servers.count()))
-        self._icon.setPixmap(icons.icon(_LINK_ICONS[connection.link]).pixmap(16, 16))
+        self._icon.setPixmap(icons.icon(_LINK_ICONS[connection.state]).pixmap(16, 16))
         is_exposed = self._own_server and not self._own_server.is_confined
-        self.state.setText(connection.link.value + (_EXPOSED if is_exposed else ''))
-        self.start_button.setVisible(connection.link in (Link.NO_SERVER, Link.LOST))
+        self.state.setText(connection.state.value + (_EXPOSED_WARNING if is_exposed else ''))
+        self.start_button.setVisible(connection.state in (LinkState.NO_SERVER, LinkState.LOST))

@@ -3,9 +3,9 @@
 from typing import Any
 
 from gtest_explorer.model import Case
+from gtest_explorer.rqt.explorer.state.tree_items import Item, Path
+from gtest_explorer.rqt.explorer.state.tree_model import TreeModel
 from gtest_explorer.rqt.qt import QtCore, QtWidgets, Signal
-from gtest_explorer.rqt.tree_items import Item, Path
-from gtest_explorer.rqt.tree_model import TreeModel
 
 # Groups open by themselves, level by level, until about this many rows show.
 _OPENED_ROWS = 150
@@ -34,8 +34,8 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QtWidgets.QHeaderView.ResizeMode.Stretch)
         header.resizeSection(2, 4 * em)
-        self.expanded.connect(lambda index: self._remember(index, True))
-        self.collapsed.connect(lambda index: self._remember(index, False))
+        self.expanded.connect(lambda index: self._remember_expansion(index, True))
+        self.collapsed.connect(lambda index: self._remember_expansion(index, False))
         self.selectionModel().selectionChanged.connect(self._remember_selection)
         self.selectionModel().currentChanged.connect(self._remember_current)
         model.modelAboutToBeReset.connect(self._before_reset)
@@ -69,7 +69,7 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         # Through Python, the GIL is taken once, and not from busy threads again for each cell.
         super().paintEvent(event)
 
-    def _remember(self, index: Any, is_open: bool) -> None:
+    def _remember_expansion(self, index: Any, is_open: bool) -> None:
         if not self._is_restoring:
             self._opened[self.tests.item(index).path] = is_open
 
@@ -107,8 +107,8 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         while groups := [item for item in level if item.children]:
             rows += len(level)
             fits = rows + sum(len(item.children) for item in groups) <= _OPENED_ROWS
-            is_only_way = len(level) == 1
-            opened = [g for g in groups if self._opened.get(g.path, fits or is_only_way)]
+            is_only_row = len(level) == 1
+            opened = [g for g in groups if self._opened.get(g.path, fits or is_only_row)]
             for item in opened:
                 self.expand(self.tests.index_of(item))
             level = [child for item in opened for child in item.children]

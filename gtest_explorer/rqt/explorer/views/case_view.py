@@ -4,16 +4,16 @@ from functools import partial
 
 from gtest_explorer.model import Case
 from gtest_explorer.results import CaseResult
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.board import Verdict
-from gtest_explorer.rqt.output_view import OutputView
-from gtest_explorer.rqt.parts import fill, splitter
+from gtest_explorer.rqt.explorer.state.latest_results import Verdict
+from gtest_explorer.rqt.explorer.state.session import Session
+from gtest_explorer.rqt.explorer.state.tree_items import Item
+from gtest_explorer.rqt.explorer.state.tree_model import TreeModel
+from gtest_explorer.rqt.explorer.views.source_view import SourceView
 from gtest_explorer.rqt.qt import QtGui, QtWidgets
-from gtest_explorer.rqt.report_view import ReportView
-from gtest_explorer.rqt.session import Session
-from gtest_explorer.rqt.source_view import SourceView
-from gtest_explorer.rqt.tree_items import Item
-from gtest_explorer.rqt.tree_model import TreeModel
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import fill, splitter
+from gtest_explorer.rqt.widgets.output_view import OutputView
+from gtest_explorer.rqt.widgets.report_view import ReportView
 
 
 class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
@@ -40,28 +40,26 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         fill(self, self.splitter)
         self.report.place_clicked.connect(self._show_place)
         model.results_changed.connect(self._refresh)
-        session.printed.connect(self._print)
+        session.printed.connect(self._on_printed)
         session.listed.connect(self._show_discovery)
 
     def show_item(self, item: Item | None) -> None:
-        is_other = (item and item.path) != (self._item and self._item.path)
+        is_other_row = (item and item.path) != (self._item and self._item.path)
         self._item = item
-        if is_other and item:
+        if is_other_row and item:
             self.tabs.setCurrentIndex(0)
         self._refresh()
 
     def _refresh(self) -> None:
         self._show_problems()
-        item, board = self._item, self._session.board
+        item, latest = self._item, self._session.latest
         case = item.node.case if item else None
-        verdict = board.verdict(case) if case else None
+        verdict = latest.verdict(case) if case else None
         shown = item and (item.path, case, verdict or self._model.result_text(item))
         if shown == self._shown:
             return
         self._shown, self._result = shown, None
-        self.output.replace(
-            board.output(self._source_of_output, verdict.run_id if verdict else '')
-        )
+        self.output.replace(latest.output(self._output_subject, verdict.run_id if verdict else ''))
         if not item:
             self.report.reset()
             return
@@ -80,8 +78,8 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
                 partial(self._show_result, shown),
             )
 
-    def _show_result(self, asked_for: object, result: CaseResult | None) -> None:
-        if not result or asked_for != self._shown:
+    def _show_result(self, requested_for: object, result: CaseResult | None) -> None:
+        if not result or requested_for != self._shown:
             return
         self._result = result
         self.report.show_result(result)
@@ -95,13 +93,13 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         self.source.show_place(file, line, [each.line for each in failures if each.file == file])
 
     @property
-    def _source_of_output(self) -> str:
+    def _output_subject(self) -> str:
         node = self._item.node if self._item else None
         owner = node and (node.case or node.target)
         return owner.id if owner else ''
 
-    def _print(self, source: str, text: str, is_first: bool) -> None:
-        if source and source == self._source_of_output:
+    def _on_printed(self, subject: str, text: str, is_first: bool) -> None:
+        if subject and subject == self._output_subject:
             (self.output.replace if is_first else self.output.append)(text)
 
     def _show_discovery(self) -> None:

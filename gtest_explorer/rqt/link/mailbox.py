@@ -21,16 +21,16 @@ class Mailbox(QtCore.QObject):  # type: ignore[misc]
 
     def __init__(self, parent: QtCore.QObject) -> None:
         super().__init__(parent)
-        self._letters: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._actions: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._timer = QtCore.QTimer(self)
-        self._timer.timeout.connect(self._deliver)
+        self._timer.timeout.connect(self._run_posted)
         self._timer.start(_POLL_MS)
 
     def post(self, action: Callable[[], None]) -> None:
         """Safe from any thread."""
-        self._letters.put(action)
+        self._actions.put(action)
 
-    def work(
+    def run_in_background(
         self,
         job: Callable[[], _Result],
         done: Callable[[_Result], None],
@@ -40,22 +40,22 @@ class Mailbox(QtCore.QObject):  # type: ignore[misc]
 
         def run() -> None:
             try:
-                letter = partial(done, job())
+                report = partial(done, job())
             except Exception as error:
                 reason = (
                     problem_from(error, '', 'in the panel').message
                     if is_internal(error)
                     else str(error)
                 )
-                letter = partial(lambda: self.failed.emit(reason))
-            self.post(lambda: letter() if is_wanted() else None)
+                report = partial(lambda: self.failed.emit(reason))
+            self.post(lambda: report() if is_wanted() else None)
 
         threading.Thread(target=run, daemon=True).start()
 
     def close(self) -> None:
         self._timer.stop()
 
-    def _deliver(self) -> None:
+    def _run_posted(self) -> None:
         deadline = time.monotonic() + _TURN_SECONDS
-        while not self._letters.empty() and time.monotonic() < deadline:
-            self._letters.get()()
+        while not self._actions.empty() and time.monotonic() < deadline:
+            self._actions.get()()

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.parts import column, fill, fixed_font, is_dark
 from gtest_explorer.rqt.qt import QtGui, QtWidgets
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import column, fill, fixed_font, is_dark
 from gtest_explorer.text import KEPT_OUTPUT, printable, shorten
 
 MAX_LINES = 10_000
@@ -36,7 +36,7 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
     def replace(self, text: str) -> None:
         self.text.clear()
         self._format = QtGui.QTextCharFormat()
-        self._held = ''
+        self._partial_escape = ''
         self._column = 0
         self.hide()
         self.append(text)
@@ -46,13 +46,13 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
         if not text:
             return
         self.show()
-        text = self._held + shorten(text, KEPT_OUTPUT)
+        text = self._partial_escape + shorten(text, KEPT_OUTPUT)
         unfinished = _UNFINISHED_STYLE.search(text, max(0, len(text) - 50))
-        text, self._held = (
+        text, self._partial_escape = (
             (text[: unfinished.start()], unfinished[0]) if unfinished else (text, '')
         )
         bar = self.text.verticalScrollBar()
-        follows = bar.value() == bar.maximum()
+        is_at_bottom = bar.value() == bar.maximum()
         cursor = _Cursor(self.text.document())
         cursor.movePosition(_Cursor.MoveOperation.End)
         cursor.beginEditBlock()
@@ -62,7 +62,7 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
             else:
                 cursor.insertText(self._wrapped(printable(piece)), self._format)
         cursor.endEditBlock()
-        if follows:
+        if is_at_bottom:
             bar.setValue(bar.maximum())
 
     def _wrapped(self, text: str) -> str:

@@ -10,10 +10,14 @@ from gtest_explorer.model import Case, Listing, Problem
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import StoredRun, Summary
 from gtest_explorer.ros.client import Client
-from gtest_explorer.ros.news import CatalogNews, News, OutputNews, StatusNews
 from gtest_explorer.ros.remote_run import RemoteRun
-from gtest_explorer.rqt.board import Board, Verdict, remembered
-from gtest_explorer.rqt.connection import Connection, Link
+from gtest_explorer.ros.updates import CatalogUpdate, OutputUpdate, StatusUpdate, TopicUpdate
+from gtest_explorer.rqt.explorer.state.latest_results import (
+    LatestResults,
+    Verdict,
+    stored_verdicts,
+)
+from gtest_explorer.rqt.link.connection import Connection, LinkState
 from gtest_explorer.rqt.qt import QtCore, Signal
 
 _EVERYTHING = Selection()
@@ -25,21 +29,23 @@ class Inventory:
     """A listing, with the lookups that are too slow to make on the GUI thread."""
 
     listing: Listing = field(default_factory=Listing)
-    by_place: dict[str, dict[int, list[Case]]] = field(default_factory=dict)
-    sizes: Counter[str] = field(default_factory=Counter)
+    cases_by_line: dict[str, dict[int, list[Case]]] = field(default_factory=dict)
+    target_sizes: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, listing: Listing) -> 'Inventory':
-        inventory = cls(listing, sizes=Counter(case.target_id for case in listing.cases))
+        inventory = cls(listing, target_sizes=Counter(case.target_id for case in listing.cases))
         for case in listing.cases:
-            inventory.by_place.setdefault(case.file, {}).setdefault(case.line, []).append(case)
+            inventory.cases_by_line.setdefault(case.file, {}).setdefault(case.line, []).append(
+                case
+            )
         return inventory
 
     def ids_of(self, cases: Collection[Case]) -> tuple[str, ...]:
-        """A whole target goes by its own id, and so takes in cases that the listing lacks."""
+        """A complete target goes by its own id, and so takes in cases that the listing lacks."""
         counts = Counter(case.target_id for case in cases)
-        whole = {id_ for id_, count in counts.items() if count == self.sizes[id_]}
-        return (*whole, *(case.id for case in cases if case.target_id not in whole))
+        complete = {id_ for id_, count in counts.items() if count == self.target_sizes[id_]}
+        return (*complete, *(case.id for case in cases if case.target_id not in complete))
 
 
 class Session(QtCore.QObject):  # type: ignore[misc]
@@ -56,34 +62,38 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         super().__init__(connection)
         self.connection = connection
         self._wants_namespaces = False
-        self._asked = 0
+        self._discoveries = 0
         self._reset()
         connection.switched.connect(self._reset)
-        connection.connected.connect(self._load)
-        connection.changed.connect(self._check_link)
-        connection.news.connect(self._hear)
-        connection.run_appeared.connect(self._follow)
+        connection.connected.connect(self._load_from_server)
+        connection.changed.connect(self._end_runs_if_lost)
+        connection.update_received.connect(self._on_update)
+        connection.run_appeared.connect(self._follow_run)
 
     @property
-    def catalog(self) -> CatalogNews | None:
+    def catalog(self) -> CatalogUpdate | None:
         return self.connection.client.catalog if self.connection.client else None
 
     @property
     def problems(self) -> list[Problem]:
-        of_runs = (each for _, problems in self.board.troubles.values() for each in problems)
-        return list(dict.fromkeys([*self.inventory.listing.problems, *of_runs]))
+        from_runs = (each for _, problems in self.latest.problems.values() for each in problems)
+        return list(dict.fromkeys([*self.inventory.listing.problems, *from_runs]))
 
     def run(self, selection: Selection = _EVERYTHING, options: RunOptions = _DEFAULTS) -> None:
         self.connection.ask(lambda c: c.wait(c.run(selection, options)), lambda _: None)
 
     def run_cases(
-        self, cases: Collection[Case], *, also: Collection[str] = (), until_fail: bool = False
+        self,
+        cases: Collection[Case],
+        *,
+        target_ids: Collection[str] = (),
+        until_fail: bool = False,
     ) -> None:
-        if cases or also:
+        if cases or target_ids:
             # Whoever picks only disabled cases means them.
             disabled = all(case.disabled for case in cases)
             options = RunOptions(until_fail=until_fail, run_disabled=disabled)
-            self.run(Selection(ids=(*self.inventory.ids_of(cases), *also)), options)
+            self.run(Selection(ids=(*self.inventory.ids_of(cases), *target_ids)), options)
 
     def stop(self) -> None:
         self.connection.ask(lambda client: client.wait(client.cancel()), lambda _: None)
@@ -94,25 +104,25 @@ class Session(QtCore.QObject):  # type: ignore[misc]
             self.discover()
 
     def discover(self, *, refresh: bool = False) -> None:
-        if self.connection.link is not Link.CONNECTED:
+        if self.connection.state is not LinkState.CONNECTED:
             return
-        self._asked += 1
-        asked, namespaces = self._asked, self._wants_namespaces
+        self._discoveries += 1
+        number, namespaces = self._discoveries, self._wants_namespaces
 
-        def question(client: Client) -> Inventory:
+        def fetch(client: Client) -> Inventory:
             return Inventory.of(
                 client.wait(client.discover(refresh=refresh, namespaces=namespaces))
             )
 
         def done(inventory: Inventory) -> None:
-            if asked == self._asked:
+            if number == self._discoveries:
                 self.inventory = inventory
                 self.listed.emit()
 
-        self.connection.ask(question, done)
+        self.connection.ask(fetch, done)
 
     def _reset(self) -> None:
-        self.inventory, self.board = Inventory(), Board()
+        self.inventory, self.latest = Inventory(), LatestResults()
         # The active runs, each with the cases that it is running.
         self.active: dict[str, tuple[str, ...]] = {}
         self.summary: Summary | None = None
@@ -121,88 +131,88 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.listed.emit()
         self.progressed.emit()
 
-    def _load(self) -> None:
-        def question(client: Client) -> tuple[dict[str, Verdict], StoredRun | None]:
-            latest = client.wait(client.get_history(latest=True)).latest
-            return remembered(latest), client.wait(client.get_run(limit=1))
+    def _load_from_server(self) -> None:
+        def fetch(client: Client) -> tuple[dict[str, Verdict], StoredRun | None]:
+            cases = client.wait(client.get_history(latest=True)).latest
+            return stored_verdicts(cases), client.wait(client.get_run(limit=1))
 
-        before = dict(self.board.verdicts)
+        before = dict(self.latest.verdicts)
 
         def done(answer: tuple[dict[str, Verdict], StoredRun | None]) -> None:
             verdicts, last_run = answer
-            meanwhile = {i: v for i, v in self.board.verdicts.items() if before.get(i) is not v}
-            self.board.verdicts = verdicts | meanwhile
+            newer = {i: v for i, v in self.latest.verdicts.items() if before.get(i) is not v}
+            self.latest.verdicts = verdicts | newer
             if last_run and not self.active:
-                self._show(last_run.summary)
+                self._show_summary(last_run.summary)
                 for problem in last_run.problems:
-                    self.board.add_problem(last_run.summary.run_id, problem)
+                    self.latest.add_problem(last_run.summary.run_id, problem)
             self.states_changed.emit(None)
 
         self._revision = self.catalog.revision if self.catalog else 0
         self.discover()
-        self.connection.ask(question, done)
+        self.connection.ask(fetch, done)
 
-    def _check_link(self) -> None:
-        if self.connection.link is Link.LOST:
+    def _end_runs_if_lost(self) -> None:
+        if self.connection.state is LinkState.LOST:
             for run_id in list(self.active):
-                self._end(run_id)
+                self._end_run(run_id)
 
-    def _hear(self, news: News) -> None:
-        if isinstance(news, StatusNews) and news.run_id in self.active:
-            self.active[news.run_id] = news.running
+    def _on_update(self, update: TopicUpdate) -> None:
+        if isinstance(update, StatusUpdate) and update.run_id in self.active:
+            self.active[update.run_id] = update.running
             self._update_running()
-            if not news.summary.has_ended:
-                self._show(news.summary)
-        elif isinstance(news, OutputNews):
-            has_gap = news.sequence > self._next_output.get(news.run_id, news.sequence)
-            self._next_output[news.run_id] = news.sequence + 1
-            source = news.output.id or news.output.target_id
-            text = DROPPED_OUTPUT * has_gap + news.output.text
-            self.printed.emit(source, text, self.board.add_output(news.run_id, source, text))
-        elif isinstance(news, CatalogNews) and news.revision != self._revision:
-            was_known, self._revision = bool(self._revision), news.revision
+            if not update.summary.has_ended:
+                self._show_summary(update.summary)
+        elif isinstance(update, OutputUpdate):
+            has_gap = update.sequence > self._next_output.get(update.run_id, update.sequence)
+            self._next_output[update.run_id] = update.sequence + 1
+            subject = update.output.id or update.output.target_id
+            text = DROPPED_OUTPUT * has_gap + update.output.text
+            self.printed.emit(subject, text, self.latest.add_output(update.run_id, subject, text))
+        elif isinstance(update, CatalogUpdate) and update.revision != self._revision:
+            was_known, self._revision = bool(self._revision), update.revision
             if was_known:
                 self.discover()
-                self.rebuilt.emit(news.changed_targets)
+                self.rebuilt.emit(update.changed_targets)
 
-    def _follow(self, summary: Summary) -> None:
-        run_id, board, post = summary.run_id, self.board, self.connection.mailbox.post
+    def _follow_run(self, summary: Summary) -> None:
+        run_id, latest, post = summary.run_id, self.latest, self.connection.mailbox.post
 
-        def question(client: Client) -> None:
+        def fetch(client: Client) -> None:
             try:
                 for batch in RemoteRun(client, with_output=False).attach(summary).events():
                     if batch:
-                        post(partial(self._take, board, run_id, batch))
+                        post(partial(self._apply_events, latest, run_id, batch))
             finally:
-                post(partial(self._end, run_id))
+                post(partial(self._end_run, run_id))
 
         self.active[run_id] = ()
-        self._show(summary)
-        self.connection.ask(question, lambda _: None)
+        self._show_summary(summary)
+        self.connection.ask(fetch, lambda _: None)
 
-    def _take(self, board: Board, run_id: str, batch: list[Event]) -> None:
-        if board is not self.board:
+    def _apply_events(self, latest: LatestResults, run_id: str, batch: list[Event]) -> None:
+        if latest is not self.latest:
             return
-        troubled = set(board.troubles)
+        subjects_before = set(latest.problems)
         results = [event.result for event in batch if type(event) is CaseFinished]
-        board.record(run_id, results)
+        latest.record(run_id, results)
         problems = [event.problem for event in batch if type(event) is ProblemFound]
         for problem in problems:
-            board.add_problem(run_id, problem)
-        if problems or troubled != board.troubles.keys():
+            latest.add_problem(run_id, problem)
+        if problems or subjects_before != latest.problems.keys():
             self.states_changed.emit(None)
         elif results:
             self.states_changed.emit([result.id for result in results])
         if type(batch[-1]) is RunFinished:
-            self._show(batch[-1].summary)
+            self._show_summary(batch[-1].summary)
 
-    def _end(self, run_id: str) -> None:
+    def _end_run(self, run_id: str) -> None:
         self.active.pop(run_id, None)
         self._next_output.pop(run_id, None)
         self._update_running()
         self.progressed.emit()
 
-    def _show(self, summary: Summary) -> None:
+    def _show_summary(self, summary: Summary) -> None:
         """The progress bar stays with the newest run for as long as that is active."""
         shown = self.summary
         if not shown or shown.run_id not in self.active or summary.started >= shown.started:
@@ -210,7 +220,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.progressed.emit()
 
     def _update_running(self) -> None:
-        before = self.board.running
-        self.board.running = {id_ for running in self.active.values() for id_ in running}
-        if changed := before ^ self.board.running:
+        before = self.latest.running
+        self.latest.running = {id_ for running in self.active.values() for id_ in running}
+        if changed := before ^ self.latest.running:
             self.states_changed.emit(changed)

@@ -6,20 +6,20 @@ from functools import partial
 from typing import Any
 
 from gtest_explorer.model import Case
-from gtest_explorer.rqt import icons
-from gtest_explorer.rqt.board import STATES
-from gtest_explorer.rqt.parts import column, fill, popup_menu, row
-from gtest_explorer.rqt.plain_text import menu_text, plain_label, tooltip
+from gtest_explorer.rqt.explorer.state.session import Session
+from gtest_explorer.rqt.explorer.views.source_editor import SourceEditor
+from gtest_explorer.rqt.explorer.views.source_text import SourceText, read_source
 from gtest_explorer.rqt.qt import QtWidgets, Signal
-from gtest_explorer.rqt.session import Session
-from gtest_explorer.rqt.source_editor import SourceEditor
-from gtest_explorer.rqt.source_text import SourceText, read_source
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import column, fill, popup_menu, row
+from gtest_explorer.rqt.widgets.plain_text import menu_text, plain_label, tooltip
+from gtest_explorer.rqt.widgets.states import STATES
 from gtest_explorer.system.files import stamp
 from gtest_explorer.text import printable
 
 _MOST_IN_MENU = 30
 # A line's icon is worked out for each repaint.
-_MOST_FOR_A_STATE = 2000
+_MOST_CASES_FOR_STATE_ICON = 2000
 
 
 class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
@@ -61,28 +61,34 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
                 self._show_file(file, source)
             self.editor.go_to(line, failing)
 
-        self._session.connection.mailbox.work(read, show, lambda: number == self._requests)
+        self._session.connection.mailbox.run_in_background(
+            read, show, lambda: number == self._requests
+        )
 
     def _show_file(self, file: str, source: SourceText) -> None:
         self.file = file
         catalog = self._session.catalog
-        is_copy = catalog and not catalog.is_this_machine and not source.fault
+        is_copy = catalog and not catalog.is_this_machine and not source.why_missing
         remark = " (this machine's copy)" if is_copy else ''
         self.title.setText(printable(os.path.basename(file)) + remark)
         self.title.setToolTip(tooltip(file))
         self.edit_button.setEnabled(os.path.isfile(file))
-        fault = f'{file} {source.fault}.' if file else 'The binary names no source for this case.'
-        self.editor.setPlaceholderText(printable(fault) if source.fault else '')
+        reason = (
+            f'{file} {source.why_missing}.'
+            if file
+            else 'The binary names no source for this case.'
+        )
+        self.editor.setPlaceholderText(printable(reason) if source.why_missing else '')
         self.editor.show_source(source)
 
     def _cases_at(self, line: int) -> list[Case]:
-        return self._session.inventory.by_place.get(self.file, {}).get(line, [])
+        return self._session.inventory.cases_by_line.get(self.file, {}).get(line, [])
 
     def _icon_at(self, line: int) -> str:
         cases = self._cases_at(line)
-        if len(cases) > _MOST_FOR_A_STATE:
+        if len(cases) > _MOST_CASES_FOR_STATE_ICON:
             return 'run_selected'
-        states = {verdict.state for verdict in map(self._session.board.verdict, cases)}
+        states = {verdict.state for verdict in map(self._session.latest.verdict, cases)}
         state = next((each for each in STATES if each in states), '')
         return 'run_selected' if state == 'not_run' else state
 
@@ -92,10 +98,10 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
             self._add_case(menu, cases[0])
         else:
             _add(menu, 'run', f'Run all {len(cases)}', partial(self.run_requested.emit, cases))
-            has_twins = len({case.target_id for case in cases}) > 1
+            spans_targets = len({case.target_id for case in cases}) > 1
             for case in cases[:_MOST_IN_MENU]:
-                state = icons.icon(self._session.board.verdict(case).state)
-                name = menu_text(case.id if has_twins else case.full_name)
+                state = icons.icon(self._session.latest.verdict(case).state)
+                name = menu_text(case.id if spans_targets else case.full_name)
                 self._add_case(menu.addMenu(state, name), case)
             if len(cases) > _MOST_IN_MENU:
                 menu.addAction('The others are in the tree').setEnabled(False)

@@ -1,0 +1,1 @@
+"""The Test Explorer panel: `state/` holds its data, and `views/` shows it."""
