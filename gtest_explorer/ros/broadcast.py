@@ -24,7 +24,7 @@ from gtest_explorer.ros.to_messages import wire
 
 MAX_RESULTS = 1000
 _MAX_OUTPUT_TEXT = 32 * 1024
-# In a flood, output beyond this many messages a batch is dropped, which leaves a gap.
+# Output beyond this many messages in one batch is dropped, leaving a gap in the sequence numbers.
 _MAX_OUTPUTS = 400
 _STATUS_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 1.0
@@ -32,12 +32,19 @@ _HEARTBEAT_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Publishers:
+    """The node's publishers for the three topics that report on runs."""
+
     results: Any
     output: Any
     status: Any
 
 
 class Broadcast:
+    """Publishes one run's results, output and status.
+
+    `status` is the latest RunStatus message. ActiveRuns completes `ended` with the final summary.
+    """
+
     def __init__(self, run: LocalRun, publishers: Publishers) -> None:
         self.run = run
         self.ended: Future[Summary] = Future()
@@ -52,7 +59,10 @@ class Broadcast:
         self._has_changed = True
 
     def publish_all(self) -> Summary:
-        """Return the summary, whose status is for the caller to publish."""
+        """Publish until the run ends, and return its summary.
+
+        The caller publishes the final status.
+        """
         for batch in self.run.events():
             self._tally.add(batch)
             self._publish_output([event for event in batch if type(event) is Output])
@@ -63,6 +73,7 @@ class Broadcast:
         raise AssertionError('every run ends with RunFinished')
 
     def _update_status(self, batch: list[Event]) -> None:
+        """Track the running cases, and publish the status if a change or a heartbeat is due."""
         for event in batch:
             if type(event) is CaseStarted:
                 self._running[event.id] = None
@@ -88,6 +99,7 @@ class Broadcast:
             self._offset += len(messages)
 
     def _publish_output(self, outputs: list[Output]) -> None:
+        """Publish a batch's output, joined by case and cut into messages of bounded size."""
         limit = self._sequence + _MAX_OUTPUTS
         for (target, id_), chunks in itertools.groupby(outputs, lambda o: (o.target_id, o.id)):
             text = ''.join(chunk.text for chunk in chunks)
@@ -103,7 +115,7 @@ class Broadcast:
                     self._publishers.output.publish(message)
                 self._sequence += 1
         if self._sequence > limit:
-            # Without a later message, nobody would see the gap.
+            # Send an empty message, since clients see a gap only when a later number arrives.
             self._publishers.output.publish(
                 msg.Output(run_id=self.run.summary.run_id, sequence=self._sequence)
             )

@@ -1,4 +1,4 @@
-"""A typed client of the server."""
+"""The Python client of the server's services and topics."""
 
 import os
 import time
@@ -48,10 +48,11 @@ _SERVICES = {
 
 
 class ServerLost(ExplorerError):
-    pass
+    """The server does not answer, was restarted, or no longer knows the run being followed."""
 
 
 def find_servers(node: Any) -> list[str]:
+    """Return the sorted names of the servers on the ROS graph, as `node` sees it."""
     services = node.get_service_names_and_types()
     type_ = 'gtest_explorer/srv/Discover'
     return sorted(name.removesuffix('/discover') for name, types in services if type_ in types)
@@ -67,7 +68,10 @@ def connect(name: str = DEFAULT_SERVER) -> Iterator['Client']:
 
 
 class Client:
-    """Calls return futures, which `node`'s executor completes. Only the `wait` methods block."""
+    """Calls one server's services, and listens to its topics, through `node`.
+
+    Calls return futures, which the node's executor completes. Only the `wait` methods block.
+    """
 
     def __init__(self, node: Any, name: str = DEFAULT_SERVER) -> None:
         self.name = '/' + name.strip('/')
@@ -99,11 +103,15 @@ class Client:
             self._entities.callback(node.destroy_client, client)
 
     def close(self) -> None:
+        """Destroy the subscriptions and service clients. Later calls fail with ServerLost."""
         self._is_closed, self._listeners = True, ()
         self._entities.close()
 
     def listen(self, listener: Callable[[TopicUpdate], None]) -> Callable[[], None]:
-        """Call `listener` on the executor's thread. Return the function that stops this."""
+        """Pass each topic update to `listener`, and return a function that stops this.
+
+        The listener is called on the executor's thread, so it must not block.
+        """
 
         def stop() -> None:
             self._listeners = tuple(each for each in self._listeners if each is not listener)
@@ -118,6 +126,11 @@ class Client:
         refresh: bool = False,
         namespaces: bool = False,
     ) -> 'Future[Listing]':
+        """List the selected tests.
+
+        `refresh` makes the server list every binary again. `namespaces` fills in each case's
+        C++ namespace.
+        """
         request = requests.discover_request(selection, refresh=refresh, namespaces=namespaces)
         return then(self._call('discover', request), _listing)
 
@@ -128,12 +141,17 @@ class Client:
         *,
         wait: bool = False,
     ) -> 'Future[Summary]':
-        """A refusal raises UsageError, EmptySelection or, from a busy server, ExplorerError."""
+        """Start a run. The future gives its summary: at the start, or with `wait` at the end.
+
+        If the server refuses, the future raises UsageError for a bad request, EmptySelection if
+        nothing matches, or ExplorerError if the server is busy.
+        """
         return then(
             self._call('run', requests.run_request(selection, options, wait=wait)), _started
         )
 
     def cancel(self, run_id: str = '') -> 'Future[bool]':
+        """Cancel a run, or all if `run_id` is empty. The future says whether any was active."""
         return then(
             self._call('cancel', srv.Cancel.Request(run_id=run_id)), lambda r: bool(r.accepted)
         )
@@ -141,7 +159,11 @@ class Client:
     def get_run(
         self, run_id: str = '', offset: int = 0, limit: int = 0, *, with_jobs: bool = False
     ) -> 'Future[StoredRun | None]':
-        """The results come without their output, which `get_output` has."""
+        """Fetch a run, by default the latest. The future gives None if there is no such run.
+
+        `offset` and `limit` pick a page of results, and a limit of 0 means all. Results come
+        without their output, which `get_output` fetches.
+        """
         request = srv.GetRun.Request(
             run_id=wire(run_id), offset=offset, limit=limit, with_jobs=with_jobs
         )
@@ -153,6 +175,10 @@ class Client:
     def get_output(
         self, run_id: str, case_id: str, round_: int = 0
     ) -> 'Future[CaseResult | None]':
+        """Fetch a case's result with its output. The future gives None if none is stored.
+
+        Round 0 means the last round that went wrong, or else the last round.
+        """
         request = srv.GetOutput.Request(run_id=run_id, id=case_id, round=round_)
         return then(
             self._call('get_output', request),
@@ -162,13 +188,20 @@ class Client:
     def get_history(
         self, *, runs: int = 0, slowest: int = 0, flakiest: int = 0, latest: bool = False
     ) -> 'Future[HistoryOverview]':
+        """Fetch up to the given numbers of newest runs, slowest cases and flakiest cases.
+
+        `latest` adds the latest verdict of every case.
+        """
         request = srv.GetHistory.Request(
             runs=runs, slowest=slowest, flakiest=flakiest, latest=latest
         )
         return then(self._call('get_history', request), from_messages.overview)
 
     def wait_for_answer(self, seconds: float = 1.0) -> bool:
-        """Return whether the server answers. The graph keeps a killed one for a long time."""
+        """Return whether the server answers a ping, waiting `seconds` to find it and to hear.
+
+        Being on the graph is not enough, since a killed server stays there for a long time.
+        """
         deadline = time.monotonic() + seconds
         while self._is_closed or not all(c.service_is_ready() for c in self._clients.values()):
             if self._is_closed or time.monotonic() > deadline:
@@ -177,6 +210,7 @@ class Client:
         return bool(futures.wait([self.get_history()], seconds).done)
 
     def wait_for_server(self) -> None:
+        """Block until the server answers, or raise ServerLost after about PATIENCE seconds."""
         if any(self.wait_for_answer() for _ in range(PATIENCE)):
             return
         others = [] if self._is_closed else [n for n in find_servers(self._node) if n != self.name]
@@ -188,7 +222,7 @@ class Client:
         raise ServerLost(f'the server {self.name} does not answer; {hint}')
 
     def wait(self, future: 'Future[_Result]') -> _Result:
-        """Return the result, or raise ServerLost within seconds of the server's end."""
+        """Return the future's result. Raise ServerLost if the server dies or restarts first."""
         instances = self._server_instances()
         while not futures.wait([future], 1.0).done:
             self.wait_for_server()
@@ -197,12 +231,14 @@ class Client:
         return future.result()
 
     def _server_instances(self) -> set[bytes]:
+        """Return the ids of the server's catalog publishers, which change when it restarts."""
         if self._is_closed:
             return set()
         publishers = self._node.get_publishers_info_by_topic(f'{self.name}/catalog')
         return {bytes(publisher.endpoint_gid) for publisher in publishers}
 
     def _call(self, service: str, request: Any) -> 'Future[Any]':
+        """Send a request, and return a standard Future of the response instead of rclpy's."""
         answer: Future[Any] = Future()
         if self._is_closed:
             answer.set_exception(ServerLost('the client is closed'))
@@ -214,6 +250,8 @@ class Client:
     def _subscription_callback(
         self, convert: Callable[[Any], TopicUpdate]
     ) -> Callable[[Any], None]:
+        """Return a callback that converts a topic's message and passes it to the listeners."""
+
         def notify_listeners(message: Any) -> None:
             update = convert(message)
             if isinstance(update, CatalogUpdate):
@@ -225,12 +263,14 @@ class Client:
 
 
 def _listing(response: Any) -> Listing:
+    """Return the Listing in a Discover response, or raise UsageError if it was refused."""
     if not response.accepted:
         raise UsageError(response.message)
     return from_messages.listing(response)
 
 
 def _started(response: Any) -> Summary:
+    """Return the summary in a Run response, or raise the error that fits its refusal."""
     if response.accepted:
         return from_messages.summary(response.status)
     if response.refusal == response.REFUSAL_NOTHING_SELECTED:

@@ -17,7 +17,11 @@ def serve(
     handle: Callable[[Any], Any],
     refuse: Callable[[Exception], Any],
 ) -> None:
-    """`handle` returns a response or a Future of one. `refuse` makes one from an exception."""
+    """Create a service whose handler may answer later.
+
+    `handle` takes the request, and returns a response or a Future of one. If either raises,
+    `refuse` turns the exception into the response.
+    """
 
     def callback(request: Any, _: Any) -> Any:
         try:
@@ -47,7 +51,10 @@ def serve(
 def then(
     future: 'Future[_Before]', work: Callable[[_Before], _After], pool: Executor | None = None
 ) -> 'Future[_After]':
-    """Apply `work` once `future` is done: in `pool`, or else on the thread that finished it."""
+    """Return a future of `work` applied to the result of `future`. Exceptions pass through.
+
+    `work` runs in `pool`, or else on the thread that completed `future`.
+    """
     result: Future[_After] = Future()
 
     def finish() -> None:
@@ -61,6 +68,7 @@ def then(
 
 
 def _response_from(done: 'Future[Any]', refuse: Callable[[Exception], Any]) -> Any:
+    """Return a finished future's result, or the refusal for its exception."""
     try:
         return done.result()
     except Exception as error:

@@ -12,10 +12,12 @@ MAX_ACTIVE_RUNS = 32
 
 
 class Busy(ExplorerError):
-    pass
+    """The server cannot take a run now: it has too many, or is shutting down."""
 
 
 class ActiveRuns:
+    """The runs that are queued or running, each published by a thread of its own."""
+
     def __init__(self, publishers: Publishers) -> None:
         self._publishers = publishers
         self._starting = threading.Lock()
@@ -23,6 +25,7 @@ class ActiveRuns:
         self._closing = False
 
     def start(self, start: Callable[[], LocalRun]) -> Broadcast:
+        """Call `start` to begin a run, and publish it. Raise Busy if it cannot be taken."""
         with self._starting:
             if self._closing:
                 raise Busy('the server is shutting down')
@@ -36,10 +39,11 @@ class ActiveRuns:
         return broadcast
 
     def snapshot(self) -> dict[str, Broadcast]:
+        """Return the active runs by id, as a copy that other threads do not change."""
         return self._runs.copy()
 
     def cancel(self, run_id: str) -> list[Broadcast]:
-        """An empty id means all."""
+        """Cancel the run with that id, or all if it is empty, and return those cancelled."""
         chosen = [each for id_, each in self.snapshot().items() if run_id in ('', id_)]
         for each in chosen:
             each.run.cancel()
@@ -53,6 +57,7 @@ class ActiveRuns:
             each.ended.exception()
 
     def _publish(self, broadcast: Broadcast) -> None:
+        """Publish a run up to its final status, then remove it and complete its `ended`."""
         run_id = broadcast.run.summary.run_id
         try:
             summary = broadcast.publish_all()

@@ -1,4 +1,4 @@
-"""What both panels have: a connection, its bar, and settings to save."""
+"""The base class of both panels."""
 
 import gc
 from collections.abc import Mapping
@@ -13,8 +13,10 @@ _GC_THRESHOLD = 20_000
 
 
 class Panel(QtWidgets.QWidget):  # type: ignore[misc]
+    """A widget with a connection to a server, a server bar, and settings that RQt saves."""
+
     def __init__(self, node: Any, title: str) -> None:
-        """The panel makes a node of its own beside `node`. Call `shut_down` to destroy it."""
+        """Create a ROS node in the context of RQt's `node`. Call `shut_down` to destroy it."""
         super().__init__()
         # Python would scan a large tree many times in a run, with every thread stopped.
         gc.set_threshold(max(_GC_THRESHOLD, gc.get_threshold()[0]))
@@ -22,11 +24,11 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         self.setWindowTitle(title)
         self.connection = Connection(node, self)
         self.server_bar = ServerBar(self.connection)
-        # By the key of its setting: a combo box, a checkable action or a splitter.
+        # The combo boxes, checkable actions and splitters to save, by the key of their setting.
         self.saved_widgets: dict[str, Any] = {}
 
     def settings(self) -> dict[str, str]:
-        """All as text, since that is how an INI file gives them back."""
+        """Return the settings to save. All are text, since an INI file gives back only text."""
         settings = {'server': self.connection.name, 'folder': self.server_bar.folder}
         for key, widget in self.saved_widgets.items():
             if isinstance(widget, QtWidgets.QComboBox):
@@ -38,6 +40,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         return settings
 
     def restore(self, settings: Mapping[str, str]) -> None:
+        """Apply saved `settings`. A server that is already chosen stays chosen."""
         self.server_bar.folder = settings.get('folder') or self.server_bar.folder
         if settings.get('server') and not self.connection.name:
             self.connection.choose(settings['server'], pinned=False)
@@ -52,7 +55,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
                     widget.restoreState(QtCore.QByteArray(bytes.fromhex(value)))
 
     def enlarge_window(self) -> None:
-        """RQt opens a new window too small for a tree beside a source file."""
+        """Enlarge and centre the window, as RQt's default is too small for tree and source."""
 
         def grow() -> None:
             window, em = self.window(), self.fontMetrics().height()
@@ -65,5 +68,6 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         QtCore.QTimer.singleShot(0, grow)
 
     def shut_down(self) -> None:
+        """Close the connection, and stop the server if this panel started it."""
         self.connection.close()
         self.server_bar.stop_server()

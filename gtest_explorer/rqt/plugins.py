@@ -12,6 +12,8 @@ from gtest_explorer.rqt.runs.panel import RunsPanel
 
 
 class _PanelPlugin(Plugin):  # type: ignore[misc]
+    """Adapts a Panel to RQt: docks it, applies the options, and saves its settings."""
+
     def __init__(self, context: Any, panel: Panel) -> None:
         super().__init__(context)
         self.setObjectName(f'{panel.objectName()}Plugin')
@@ -42,10 +44,14 @@ class _PanelPlugin(Plugin):  # type: ignore[misc]
 
 
 class TestExplorer(_PanelPlugin):
+    """The plugin for browsing, running and debugging tests."""
+
     def __init__(self, context: Any) -> None:
         super().__init__(context, ExplorerPanel(context.node))
 
 
 class TestRuns(_PanelPlugin):
+    """The plugin for looking through stored runs."""
+
     def __init__(self, context: Any) -> None:
         super().__init__(context, RunsPanel(context.node))

@@ -14,7 +14,7 @@ QAction = getattr(QtGui, 'QAction', None) or QtWidgets.QAction
 
 
 class DelayedCall(QtCore.QTimer):  # type: ignore[misc]
-    """Call it any number of times, and `action` happens once, shortly after the first."""
+    """A callable that runs `action` after a delay. Calls made during the delay share that run."""
 
     def __init__(self, parent: Any, milliseconds: int, action: Callable[[], None]) -> None:
         super().__init__(parent)

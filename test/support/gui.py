@@ -13,6 +13,8 @@ CTRL = Qt.KeyboardModifier.ControlModifier
 
 
 def until(condition):
+    """Process Qt's events until `condition` returns a true value, and return that."""
+
     def pumped():
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -26,6 +28,7 @@ def click(widget, point=None, modifier=PLAIN):
 
 
 def press(panel, key, modifier=CTRL):
+    """Press a key in the panel's focused widget, with Ctrl unless told otherwise."""
     panel.activateWindow()
     until(panel.isActiveWindow)
     QTest.keyClick(QApplication.focusWidget() or panel, key, modifier)
@@ -51,6 +54,7 @@ def pick(*texts):
 
 
 def choose(box, text):
+    """Select the item `text` in a combo box, with the keyboard."""
     QTest.keyClick(box, Qt.Key.Key_Home)
     for _ in range(box.findText(text)):
         QTest.keyClick(box, Qt.Key.Key_Down)
@@ -58,12 +62,13 @@ def choose(box, text):
 
 
 def cells(view, column):
+    """Return the texts in one column of a table."""
     model = view.model()
     return [model.index(row, column).data() for row in range(model.rowCount())]
 
 
 class Driver:
-    """The explorer panel, by what it shows."""
+    """Operates the explorer panel, and reads it, by the texts that it shows."""
 
     def __init__(self, panel):
         self.panel = panel
@@ -95,9 +100,11 @@ class Driver:
         return self.details.output.text.toPlainText()
 
     def shows(self, **results):
+        """Wait until the rows with these labels show these results."""
         until(lambda: results.items() <= self.rows.items())
 
     def point_at(self, label):
+        """Wait for the row `label`, scroll to it, and return its centre."""
         index = until(lambda: next((i for i in self.indexes() if i.data() == label), None))
         self.tree.scrollTo(index)
         return self.tree.visualRect(index).center()
@@ -114,6 +121,7 @@ class Driver:
         QApplication.sendEvent(viewport, event)
 
     def tool(self, text):
+        """Click a toolbar button, once it is enabled."""
         (action,) = [each for each in self.panel.toolbar.actions() if each.text() == text]
         until(action.isEnabled)
         click(self.panel.toolbar.widgetForAction(action))

@@ -18,6 +18,8 @@ from gtest_explorer.rqt.widgets.layouts import combo_box, copy_to_clipboard, pop
 
 
 class Commands(QtCore.QObject):  # type: ignore[misc]
+    """The panel's QActions and their handlers. Each is enabled only while it can be used."""
+
     def __init__(self, panel: Any, session: Session, tree: TreeView, notice: Notice) -> None:
         super().__init__(panel)
         self._panel = panel
@@ -52,6 +54,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self._update_enabled()
 
     def add(self, text: str, keys: str, action: Callable[[], object], icon: str = '') -> Any:
+        """Add a QAction with the shortcut `keys` to the panel, and return it."""
         created = QAction(text, self._panel)
         if icon:
             created.setIcon(icons.icon(icon))
@@ -63,6 +66,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         return created
 
     def toolbar(self) -> Any:
+        """Return a new toolbar with the main actions."""
         bar = QtWidgets.QToolBar()
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar.setIconSize(QtCore.QSize(16, 16))
@@ -76,7 +80,10 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         return bar
 
     def debug(self, case: Case) -> None:
-        """The result reaches the panel through the history, which the server shares."""
+        """Debug `case` in a terminal, or show the ssh command if the server is remote.
+
+        The result reaches the panel through the history, which `debug` and the server share.
+        """
         workspaces, catalog = self._session.inventory.listing.workspaces, self._session.catalog
         command = shell_commands.debug_command(case, workspaces, self.debugger.currentData())
         if not (catalog and catalog.is_this_machine):
@@ -91,6 +98,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
             self._notice.show_message(str(error), shlex.join(command))
 
     def open_in_editor(self, file: str, line: int) -> None:
+        """Open the user's editor at that line, or show why it cannot be opened."""
         try:
             shell_commands.start_editor(file, line)
         except UsageError as error:
@@ -98,6 +106,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
 
     @property
     def _single_case(self) -> Case | None:
+        """The selected case, if the selection is exactly one row and that is a case."""
         items = self._tree.selected_items()
         return items[0].node.case if len(items) == 1 else None
 
@@ -114,7 +123,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self.edit.setEnabled(bool(case and case.file))
 
     def _run_selected(self) -> None:
-        # A broken target among them has no case to name it, and must still fail the run.
+        # A broken target has no cases, so name it by its id: it must still fail the run.
         empty = [t.id for item in self._tree.selected_items() for t in item.node.empty_targets()]
         self._session.run_cases(self._tree.selected_cases(), target_ids=empty)
 
@@ -122,12 +131,14 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self._session.run(options=RunOptions(failed_only=True))
 
     def _run_until_fail(self) -> None:
+        """Repeat the selected cases, or all if none is selected, until one fails."""
         if cases := self._tree.selected_cases():
             self._session.run_cases(cases, until_fail=True)
         else:
             self._session.run(options=RunOptions(until_fail=True))
 
     def _run_rebuilt(self, target_ids: tuple[str, ...]) -> None:
+        """Run the targets that a build changed, if 'Rerun after build' is on."""
         if target_ids and self.after_build.isChecked():
             self._session.run(Selection(ids=target_ids))
 

@@ -14,6 +14,7 @@ from gtest_explorer.rqt.widgets.layouts import column, combo_box, fill, row, spl
 from gtest_explorer.rqt.widgets.progress import Progress
 from gtest_explorer.rqt.widgets.states import BAD_STATES
 
+# The states that each entry of the filter shows, separated by spaces, and its text.
 _STATUS_FILTERS = {
     '': 'Any status',
     ' '.join(sorted(BAD_STATES)): 'Went wrong',
@@ -32,6 +33,8 @@ _NEST_BY = {'': 'Default nesting', 'folder': 'Folders', 'suite': 'Suites', 'spli
 
 
 class ExplorerPanel(Panel):
+    """Lays out the toolbar, filters, tree, details and progress bar, and connects them."""
+
     def __init__(self, node: Any) -> None:
         super().__init__(node, 'Test Explorer')
         self.session = Session(self.connection)
@@ -78,6 +81,7 @@ class ExplorerPanel(Panel):
         self.commands.add('Next failure', 'F8', self._next_failure)
 
     def _apply_choices(self, *_: object) -> None:
+        """Rebuild the tree for the present search, status filter and grouping."""
         states = frozenset(self.status.currentData().split())
         grouping = self.group_by.currentData(), self.nest_by.currentData()
         self.model.choose(TreeChoices(*grouping, self.search.text(), states))
@@ -88,12 +92,14 @@ class ExplorerPanel(Panel):
         self.progress.show_run(summary, is_active=is_active)
 
     def _focus_search(self) -> None:
+        """Focus the output's search field if the output has focus, or else the tree's."""
         output = self.details.output
         box = output.search if output.text.hasFocus() else self.search
         box.setFocus()
         box.selectAll()
 
     def _next_failure(self) -> None:
+        """Select the next case in the tree that went wrong, wrapping around."""
         verdicts, current = self.session.latest.verdicts, self.tree.current
         bad = {id_ for id_, verdict in verdicts.items() if verdict.state in BAD_STATES}
         ids = [id_ for id_ in self.model.tree.by_id if id_ in bad]

@@ -1,4 +1,7 @@
-"""Commands that the panel shows or starts. A server's text is only ever an argument."""
+"""Builds and starts the commands for rerunning, debugging and editing a test.
+
+Ids and paths come from a server, so they are always quoted or passed as separate arguments.
+"""
 
 import os
 import shlex
@@ -13,7 +16,7 @@ from gtest_explorer.model import Case, Workspace
 from gtest_explorer.settings.loading import DEFAULT_FILES
 
 _PROGRAM = 'gtest-explore'
-# Each with the option after which it takes a command as separate words.
+# Terminal programs, each with the option that precedes the command to run.
 _TERMINALS = {
     'x-terminal-emulator': '-e',
     'gnome-terminal': '--',
@@ -25,16 +28,18 @@ _TERMINALS = {
 _WINDOWED_EDITORS = frozenset(
     {'clion', 'code', 'code-insiders', 'codium', 'cursor', 'gedit', 'gvim', 'kate', 'subl', 'zed'}
 )
-# Keeps the window open for an error message to be read. Ctrl-C is for the command.
+# Keeps the window open after an error, so that it can be read. Ctrl-C reaches only the command.
 _HOLD_ON_ERROR = 'trap : INT; "$@"; test $? -le 1 || { echo "Press Enter to close."; read line; }'
 
 
 def rerun_command(server: str, ids: Sequence[str], *, disabled: bool) -> str:
+    """Return the shell command that runs `ids` on `server`; `disabled` adds --run-disabled."""
     flags = ['--server', server, *['--run-disabled'] * disabled]
     return shlex.join([_PROGRAM, 'run', *flags, *map(_as_pattern, ids)])
 
 
 def debug_command(case: Case, workspaces: Sequence[Workspace], debugger: str) -> list[str]:
+    """Return the arguments of a command that debugs `case` and stops at its start."""
     words = [_PROGRAM, 'debug', _as_pattern(case.id), '--break', f'--debugger={debugger}']
     for workspace in workspaces:
         words.append(f'--workspace={workspace.path}')
@@ -45,12 +50,16 @@ def debug_command(case: Case, workspaces: Sequence[Workspace], debugger: str) ->
 
 
 def through_ssh(host: str, command: Sequence[str]) -> str:
-    """An interactive shell, since that is where people source ROS."""
+    """Return a shell command that runs `command` on `host`.
+
+    It uses an interactive shell there, since people source ROS in their .bashrc.
+    """
     remote = shlex.join(['bash', '-ic', shlex.join(command)])
     return shlex.join(['ssh', '-t', '--', host, remote])
 
 
 def start_in_terminal(command: Sequence[str]) -> None:
+    """Run `command` in a new terminal window. Raise UsageError if none can be started."""
     names = [*filter(None, [os.environ.get('TERMINAL')]), *_TERMINALS]
     if not (terminal := next(filter(shutil.which, names), None)):
         raise UsageError('No terminal program was found: set TERMINAL, or run this yourself:')
@@ -59,11 +68,13 @@ def start_in_terminal(command: Sequence[str]) -> None:
 
 
 def start_editor(file: str, line: int) -> None:
+    """Open the user's editor at that line, in a terminal unless it has a window of its own."""
     command = editor_command(file, line)
     (_start if os.path.basename(command[0]) in _WINDOWED_EDITORS else start_in_terminal)(command)
 
 
 def _start(command: Sequence[str]) -> None:
+    """Start `command` in its own session without waiting. A thread reaps it."""
     try:
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
     except (OSError, ValueError) as error:
@@ -72,5 +83,5 @@ def _start(command: Sequence[str]) -> None:
 
 
 def _as_pattern(id_: str) -> str:
-    """A leading dash would make it an option."""
+    """Return a pattern that matches the id. A leading dash would read as an option."""
     return f'?{id_[1:]}' if id_.startswith('-') else id_

@@ -1,4 +1,4 @@
-"""A panel's link to one server on the graph, which it finds, checks and regains by itself."""
+"""A panel's connection to one server on the ROS graph."""
 
 import itertools
 import threading
@@ -27,6 +27,8 @@ _NUMBERS = itertools.count(1)
 
 
 class LinkState(Enum):
+    """The state of a connection. Each value is the text that the server bar shows."""
+
     NO_SERVER = 'No server'
     CONNECTING = 'Connecting'
     CONNECTED = 'Connected'
@@ -34,15 +36,21 @@ class LinkState(Enum):
 
 
 class Connection(QtCore.QObject):  # type: ignore[misc]
-    """Every signal is emitted on the GUI thread."""
+    """Finds servers, connects to one, polls it, and reconnects when it comes back.
 
-    # The servers on the graph, or the link.
+    Every signal is emitted on the GUI thread.
+    """
+
+    # `servers` or `state` has changed.
     changed = Signal()
-    # What is known about the previous server no longer applies.
+    # Another server was chosen, so what is known about the previous one no longer applies.
     switched = Signal()
+    # The server has answered, for the first time or after being lost.
     connected = Signal()
+    # A TopicUpdate from the server.
     update_received = Signal(object)
-    # A Summary, once for each run that is active or new: also one of a command line beside it.
+    # The Summary of each active or new run, once. That includes a run made without the server,
+    # by a command line that shares its history.
     run_appeared = Signal(object)
 
     def __init__(self, node: Any, parent: QtCore.QObject) -> None:
@@ -51,7 +59,7 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         self.client: Client | None = None
         self.state = LinkState.NO_SERVER
         self.servers: list[str] = []
-        # On Humble, destroying a subscription of RQt's node can kill the thread that spins it.
+        # Use our own node: on Humble, destroying a subscription of RQt's can kill its spin thread.
         self._resources = ExitStack()
         own_name = f'{node.get_name()}_tests_{next(_NUMBERS)}'
         self._node = self._resources.enter_context(spinning_node(own_name, node.context))
@@ -63,10 +71,15 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
 
     @property
     def name(self) -> str:
+        """The chosen server's node name, or '' if none is chosen."""
         return self.client.name if self.client else ''
 
     def choose(self, name: str, *, pinned: bool = True) -> None:
-        """Unless the choice is pinned, it gives way to another server if this one is not there."""
+        """Switch to the server `name`.
+
+        A pinned server is waited for. Any other is replaced by the next one on the graph if it
+        does not answer, and becomes pinned once it does.
+        """
         self._is_pinned = pinned
         if name == self.name:
             return
@@ -82,13 +95,17 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         self.changed.emit()
 
     def ask(self, call: Callable[[Client], _Result], done: Callable[[_Result], None]) -> None:
-        """`call` may wait, on its own thread. An answer from an earlier server is dropped."""
+        """Run `call` with the client on a new thread, and pass its result to `done`.
+
+        `call` may block. `done` runs on the GUI thread, unless the server has been switched.
+        """
         if client := self.client:
             self.mailbox.run_in_background(
                 partial(call, client), done, lambda: self.client is client
             )
 
     def close(self) -> None:
+        """Stop polling, and destroy the client and the node."""
         self._closing.set()
         self.mailbox.close()
         self._drop_client()
@@ -100,6 +117,7 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
             client.close()
 
     def _poll_until_closed(self) -> None:
+        """Poll the graph and the server, on a thread, and post what is found to `_on_poll`."""
         while not self._closing.is_set():
             client = self.client
             try:
@@ -114,7 +132,10 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
             self._closing.wait(_POLL_SECONDS)
 
     def _recent_runs(self, client: Client) -> tuple[Summary, ...] | None:
-        """None when the server does not answer."""
+        """Return the server's newest runs, or None if it does not answer.
+
+        Until connected, fetch every stored run, so that no old one is later taken for new.
+        """
         if not client.wait_for_answer(_ANSWER_SECONDS):
             return None
         is_connected = self.state is LinkState.CONNECTED
@@ -126,6 +147,7 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
     def _on_poll(
         self, client: Client | None, servers: list[str], runs: tuple[Summary, ...] | None
     ) -> None:
+        """Update the state from one poll, and try another server if that is allowed."""
         if client is not self.client:
             return
         before = self.servers, self.state
@@ -143,7 +165,8 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
             self.changed.emit()
 
     def _on_answer(self, runs: tuple[Summary, ...]) -> None:
-        # The history calls a command line's run unfinished until it has ended.
+        """Mark the server as connected, and announce the runs that are active or new."""
+        # A run made without the server is stored as unfinished until it ends, so wait for that.
         known = [run for run in reversed(runs) if run.state is not RunState.UNFINISHED]
         if self.state is not LinkState.CONNECTED:
             self.state, self._is_pinned = LinkState.CONNECTED, True
@@ -153,11 +176,12 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
             self._announce_if_new(run)
 
     def _on_update(self, client: Client, update: TopicUpdate) -> None:
+        """Pass on a topic update, unless it comes from a server that is no longer chosen."""
         if client is not self.client:
             return
         if isinstance(update, StatusUpdate):
             if self.state is not LinkState.CONNECTED:
-                return  # The topic repeats old statuses to a newcomer.
+                return  # The topic replays old statuses to a new subscriber.
             self._announce_if_new(update.summary)
         self.update_received.emit(update)
 

@@ -12,11 +12,14 @@ from gtest_explorer.rqt.qt import QtCore, Signal
 
 _Result = TypeVar('_Result')
 _POLL_MS = 10
-# What does not fit waits for the next turn, so that a flood cannot freeze the window.
+# The most time spent on posted functions in one poll, so that a flood cannot freeze the window.
 _TURN_SECONDS = 0.01
 
 
 class Mailbox(QtCore.QObject):  # type: ignore[misc]
+    """A queue of functions that any thread may add to, and that the GUI thread calls."""
+
+    # An error message for the user.
     failed = Signal(str)
 
     def __init__(self, parent: QtCore.QObject) -> None:
@@ -27,7 +30,7 @@ class Mailbox(QtCore.QObject):  # type: ignore[misc]
         self._timer.start(_POLL_MS)
 
     def post(self, action: Callable[[], None]) -> None:
-        """Safe from any thread."""
+        """Have the GUI thread call `action`. Safe from any thread."""
         self._actions.put(action)
 
     def run_in_background(
@@ -36,7 +39,11 @@ class Mailbox(QtCore.QObject):  # type: ignore[misc]
         done: Callable[[_Result], None],
         is_wanted: Callable[[], bool] = lambda: True,
     ) -> None:
-        """Do `job` on a thread. Its result or error arrives here only if it is still wanted."""
+        """Call `job` on a new thread, then `done` with its result on the GUI thread.
+
+        An exception is emitted as `failed` instead. Neither happens if `is_wanted` returns false
+        by then, which lets a caller drop a result that is out of date.
+        """
 
         def run() -> None:
             try:
@@ -53,6 +60,7 @@ class Mailbox(QtCore.QObject):  # type: ignore[misc]
         threading.Thread(target=run, daemon=True).start()
 
     def close(self) -> None:
+        """Stop calling the posted functions."""
         self._timer.stop()
 
     def _run_posted(self) -> None:

@@ -12,14 +12,19 @@ _KEPT_LOG = 600
 
 
 class OwnServer(QtCore.QObject):  # type: ignore[misc]
-    # With the reason, when it ends without being told to.
+    """A server in a child process, started on construction.
+
+    `is_confined` says whether only this machine can discover it.
+    """
+
+    # A message with the reason, when the server ends without `stop`.
     ended = Signal(str)
 
     def __init__(self, folder: str, name: str, parent: QtCore.QObject) -> None:
         super().__init__(parent)
         self._log = b''
         environment = QtCore.QProcessEnvironment.systemEnvironment()
-        # A panel inside RQt cannot change how it finds nodes, so its server may have to follow it.
+        # RQt's discovery settings are fixed by now, so confine the server only if we still see it.
         self.is_confined = can_meet_confined_nodes(os.environ)
         if self.is_confined:
             for variable, value in discovery_variables(os.environ, remote=False).items():
@@ -32,17 +37,19 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         self._process.finished.connect(self._report_end)
         self._process.errorOccurred.connect(self._report_end)
         server = os.path.join(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
-        # The kernel then stops it even if the panel is killed.
+        # With a parent-death signal, the server stops even if the panel is killed.
         with_death_signal = ['--pdeathsig', 'TERM', server]
         self._process.start('setpriv', [*with_death_signal, '--ros-args', '-r', f'__node:={name}'])
 
     def stop(self) -> None:
+        """Terminate the server without emitting `ended`, and kill it if it takes too long."""
         self._process.blockSignals(True)
         self._process.terminate()
         if not self._process.waitForFinished(_STOP_MS):
             self._process.kill()
 
     def _read(self) -> None:
+        """Keep the end of the server's output, to explain an unexpected exit."""
         self._log = (self._log + bytes(self._process.readAll()))[-_KEPT_LOG:]
 
     def _report_end(self, *_: object) -> None:

@@ -22,7 +22,7 @@ _EXPOSED_WARNING = '; other machines that see this panel can see its server too'
 
 
 class Notice(QtWidgets.QFrame):  # type: ignore[misc]
-    """A message that stays until it is dismissed, and holds nothing up."""
+    """An inline message that stays until it is dismissed. Unlike a dialog, it blocks nothing."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -38,6 +38,7 @@ class Notice(QtWidgets.QFrame):  # type: ignore[misc]
         self.hide()
 
     def show_message(self, text: str, command: str = '') -> None:
+        """Show `text`, and below it any `command`, with a button that copies the command."""
         self._command = printable(command)
         self.label.setText(printable(shorten(f'{text}\n{command}'.strip(), _MAX_NOTICE)))
         self.copy_button.setVisible(bool(command))
@@ -45,6 +46,8 @@ class Notice(QtWidgets.QFrame):  # type: ignore[misc]
 
 
 class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
+    """A list of servers, the connection's state, a button that starts a server, and a Notice."""
+
     def __init__(self, connection: Connection) -> None:
         super().__init__()
         self.folder = os.getcwd()
@@ -67,6 +70,7 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         self._show_connection()
 
     def start_server(self, folder: str) -> None:
+        """Start a server for the workspace in `folder`, and connect to it."""
         self.stop_server()
         self.folder = folder
         is_taken = DEFAULT_SERVER in self._connection.servers
@@ -76,6 +80,7 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         self._connection.choose(name)
 
     def stop_server(self) -> None:
+        """Stop the server that this bar started, if there is one."""
         if self._own_server:
             self._own_server.stop()
         self._own_server = None

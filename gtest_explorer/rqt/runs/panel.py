@@ -29,7 +29,7 @@ from gtest_explorer.rqt.widgets.states import (
 from gtest_explorer.text import printable
 
 _MOST_CASES = 100
-_RESULTS_PER_PAGE = 2000
+_PAGE_SIZE = 2000
 _RELOAD_MS = 200
 _RUN_COLUMNS = (
     Column('Started', started_at, 11),
@@ -50,6 +50,8 @@ _CASE_COLUMNS = (
 
 
 class RunsPanel(Panel):
+    """Tabs for the stored runs, with a timeline and results, and the slow and flaky cases."""
+
     def __init__(self, node: Any) -> None:
         super().__init__(node, 'Test Runs')
         self._run: StoredRun | None = None
@@ -80,6 +82,7 @@ class RunsPanel(Panel):
         self.results.picked.connect(self._load_result)
 
     def _case_table(self, name: str) -> Table:
+        """Add a tab with a table of case histories, and return the table."""
         table = Table(name, _CASE_COLUMNS, lambda case: str(case.status.value))
         table.setItemDelegateForColumn(len(_CASE_COLUMNS) - 1, VerdictStrip(table))
         self.tabs.addTab(table, name)
@@ -90,6 +93,7 @@ class RunsPanel(Panel):
             self._load_soon()
 
     def _load(self) -> None:
+        """Fetch the list of runs, and the slowest and flakiest cases."""
         counts = {'runs': KEPT_RUNS, 'slowest': _MOST_CASES, 'flakiest': _MOST_CASES}
 
         def fetch(client: Client) -> HistoryOverview:
@@ -98,7 +102,7 @@ class RunsPanel(Panel):
         self.connection.ask(fetch, self._show_overview)
 
     def _show_overview(self, overview: HistoryOverview) -> None:
-        # Whoever looks at the newest run goes on to the next; an older one stays selected.
+        # If the newest run was selected, move on to the new newest. An older one stays selected.
         kept = self.runs.current.run_id if self.runs.currentIndex().row() > 0 else ''
         ids = [run.run_id for run in overview.runs]
         self.runs.show_rows(overview.runs, ids.index(kept) if kept in ids else 0)
@@ -108,11 +112,13 @@ class RunsPanel(Panel):
             self._show_run('', None)
 
     def _load_run(self, summary: Summary) -> None:
+        """Fetch a run's results and jobs, unless they are shown and up to date."""
         if not (self._run and self._run.summary == summary):
             run_id = summary.run_id
             self.connection.ask(partial(_fetch_run, run_id), partial(self._show_run, run_id))
 
     def _show_run(self, run_id: str, run: StoredRun | None) -> None:
+        """Show a fetched run, unless the user has selected another since."""
         if self.runs.current and self.runs.current.run_id != run_id:
             return
         self._run = run
@@ -129,6 +135,8 @@ class RunsPanel(Panel):
         self.results.show_rows(results, 0 if results and results[0].is_bad else None)
 
     def _load_result(self, result: CaseResult) -> None:
+        """Show a result at once, and fetch its output."""
+
         def show(stored: CaseResult | None) -> None:
             if self.results.current is result:
                 self.output.replace(stored.output if stored and stored.has_more_output else '')
@@ -141,16 +149,15 @@ class RunsPanel(Panel):
 
 
 def _fetch_run(run_id: str, client: Client) -> StoredRun | None:
-    """With the worst results first. In pages, as one huge reply would hold up every thread."""
-    run = page = client.wait(client.get_run(run_id, 0, _RESULTS_PER_PAGE, with_jobs=True))
+    """Fetch a run with its jobs and all its results, sorted worst first.
+
+    Results come in pages, since converting one huge reply would hold up every thread.
+    """
+    run = page = client.wait(client.get_run(run_id, 0, _PAGE_SIZE, with_jobs=True))
     results: list[CaseResult] = []
     while page:
         results += page.results
-        is_last = len(page.results) < _RESULTS_PER_PAGE
-        page = (
-            None
-            if is_last
-            else client.wait(client.get_run(run_id, len(results), _RESULTS_PER_PAGE))
-        )
+        is_last = len(page.results) < _PAGE_SIZE
+        page = None if is_last else client.wait(client.get_run(run_id, len(results), _PAGE_SIZE))
     results.sort(key=lambda result: STATES.index(state_of(result)))
     return replace(run, results=tuple(results)) if run else None

@@ -1,4 +1,4 @@
-"""Flat tables of plain data."""
+"""Read-only tables whose rows are plain Python objects."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -19,13 +19,17 @@ _STRIP_STEP = 13
 
 @dataclass(frozen=True)
 class Column:
+    """A table's column: its heading, the function from a row to its text, and its width."""
+
     heading: str
     text: Callable[[Any], str]
-    # In heights of a line; 0 takes the room that is left.
+    # In multiples of the font height. The one column with 0 takes the room that is left.
     width: int = 0
 
 
 class TableModel(QtCore.QAbstractTableModel):  # type: ignore[misc]
+    """A Qt model of `rows`. The function `state` names the icon in each row's first cell."""
+
     def __init__(
         self, columns: Sequence[Column], state: Callable[[Any], str], parent: Any
     ) -> None:
@@ -56,7 +60,9 @@ class TableModel(QtCore.QAbstractTableModel):  # type: ignore[misc]
 
 
 class Table(QtWidgets.QTableView):  # type: ignore[misc]
-    # The current row's data.
+    """A view with its own TableModel, in which one row can be selected."""
+
+    # The object in the row that has become current.
     picked = Signal(object)
 
     def __init__(self, name: str, columns: Sequence[Column], state: Callable[[Any], str]) -> None:
@@ -80,10 +86,12 @@ class Table(QtWidgets.QTableView):  # type: ignore[misc]
 
     @property
     def current(self) -> Any:
+        """The object in the current row, or None."""
         index = self.currentIndex()
         return self.content.rows[index.row()] if index.isValid() else None
 
     def show_rows(self, rows: Sequence[Any], current: int | None = None) -> None:
+        """Replace the rows, and select the one at the index `current` if that is given."""
         self.content.beginResetModel()
         self.content.rows = rows
         self.content.endResetModel()
@@ -91,7 +99,7 @@ class Table(QtWidgets.QTableView):  # type: ignore[misc]
             self.setCurrentIndex(self.content.index(current, 0))
 
     def resizeEvent(self, event: Any) -> None:
-        """Qt's own stretching would squeeze the column that matters most down to nothing."""
+        """Give the spare room to the wide column, with a minimum that Qt's stretching lacks."""
         super().resizeEvent(event)
         header, em = self.horizontalHeader(), self.fontMetrics().height()
         others = header.length() - header.sectionSize(self._wide_column)
@@ -103,7 +111,7 @@ class Table(QtWidgets.QTableView):  # type: ignore[misc]
 
 
 class VerdictStrip(QtWidgets.QStyledItemDelegate):  # type: ignore[misc]
-    """Draws a cell of verdict letters as icons, with the newest at the right."""
+    """Draws `CaseHistory.recent`, a character for each verdict, as icons with the newest last."""
 
     def displayText(self, value: Any, locale: Any) -> str:
         return ''

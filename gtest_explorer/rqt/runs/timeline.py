@@ -1,4 +1,4 @@
-"""A run's processes across its slots, and what they waited for."""
+"""A chart of when a run's processes ran, and what they waited for."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -17,6 +17,7 @@ _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 def describe(job: JobRecord) -> str:
+    """Return the text of a job's tooltip. A job without cases ran a CTest fixture."""
     what = plural(job.cases, 'case') if job.cases else 'a fixture'
     lines = [job.target_id, f'{what} in {seconds(job.duration)}, from {seconds(job.start)}']
     lines += [f'waited for {job.waited_for}'] if job.waited_for else []
@@ -24,13 +25,15 @@ def describe(job: JobRecord) -> str:
 
 
 class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
+    """Draws each job as a bar, in one lane for each slot (a place for one parallel process)."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setAccessibleName('Timeline')
         self.show_jobs((), 0, 0.0)
 
     def show_jobs(self, jobs: Sequence[JobRecord], slots: int, duration: float) -> None:
-        """The jobs come in the order of their starts."""
+        """Show a run's jobs, which must be sorted by their start."""
         self._jobs = jobs
         self._slots = max([min(slots, len(jobs) + 1), *(job.slot + 1 for job in jobs)])
         self._duration = max([duration, 1e-3, *(job.start + job.duration for job in jobs[-64:])])
@@ -38,7 +41,10 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         self.update()
 
     def bars(self) -> Iterator[tuple[JobRecord, Any, Any]]:
-        """Yield each job that is wide enough to see, its bar, and the idle stretch before it."""
+        """Yield each job to draw, with the rectangles of its bar and the idle time before it.
+
+        A job that would add less than a pixel is left out, unless it went wrong.
+        """
         left = self._label_width
         scale = (self.width() - left - _MARGIN) / self._duration
         drawn_to = [float(left)] * self._slots
@@ -52,6 +58,7 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
             yield job, bar, QtCore.QRectF(idle_from, top, max(0, start - idle_from), bar.height())
 
     def event(self, event: Any) -> bool:
+        """Show the tooltip of the job under the pointer."""
         if event.type() != QtCore.QEvent.Type.ToolTip:
             return bool(super().event(event))
         point = QtCore.QPointF(event.pos())
@@ -83,6 +90,7 @@ class Timeline(QtWidgets.QWidget):  # type: ignore[misc]
         painter.end()
 
     def _draw(self, painter: Any, area: Any, state: str, text: str) -> None:
+        """Draw a box in the colour of `state`, with `text` if it fits. 'skipped' is dashed."""
         tint = icons.colour(state)
         painter.setPen(QtGui.QPen(tint, 1, Qt.PenStyle.DashLine) if state == 'skipped' else tint)
         tint.setAlpha(25 if state == 'skipped' else 90)

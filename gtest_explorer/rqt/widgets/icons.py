@@ -12,6 +12,7 @@ _Stroke = list[tuple[float, float]]
 
 
 def _arc(radius: float, start: int = 0, end: int = 360) -> _Stroke:
+    """Return points on a circle around the grid's centre; degrees go clockwise from the top."""
     angles = map(math.radians, range(start, end + 1, 15))
     return [(8 + radius * math.sin(angle), 8 - radius * math.cos(angle)) for angle in angles]
 
@@ -41,11 +42,13 @@ _SHAPES: dict[str, tuple[str, bool, list[_Stroke]]] = {
 
 
 def colour(name: str) -> Any:
+    """Return the QColor of the icon for a state or a command."""
     return QtGui.QColor(_SHAPES[name][0])
 
 
 @cache
 def icon(name: str) -> Any:
+    """Return the QIcon for a state or a command, drawn for screen scales 1 to 3."""
     _, filled, strokes = _SHAPES[name]
     made = QtGui.QIcon()
     for scale in (1, 2, 3):
@@ -63,7 +66,7 @@ def icon(name: str) -> Any:
             polygon = QtGui.QPolygonF([QtCore.QPointF(x, y) for x, y in stroke])
             (painter.drawPolygon if filled else painter.drawPolyline)(polygon)
         painter.end()
-        # Or a selected row would tint it.
+        # Without a pixmap for Selected, Qt would tint the icon in a selected row.
         for mode in (QtGui.QIcon.Mode.Normal, QtGui.QIcon.Mode.Selected):
             made.addPixmap(pixmap, mode)
     return made

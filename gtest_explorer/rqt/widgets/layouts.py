@@ -1,4 +1,4 @@
-"""Small stock widgets and layouts, as both panels use them."""
+"""Shorthands for building layouts and small stock widgets."""
 
 from typing import Any
 
@@ -12,24 +12,29 @@ def fixed_font() -> Any:
 
 
 def is_dark(widget: Any) -> bool:
+    """Return whether the widget's theme has a dark background."""
     return bool(widget.palette().base().color().lightness() < 128)
 
 
 def row(*widgets: Any, stretch: Any = None) -> Any:
+    """Return a widget with `widgets` side by side. The one in `stretch` gets the spare room."""
     return _boxed(QtWidgets.QHBoxLayout, widgets, stretch)
 
 
 def column(*widgets: Any, stretch: Any = None) -> Any:
+    """Return a widget with `widgets` stacked. The one in `stretch` gets the spare room."""
     return _boxed(QtWidgets.QVBoxLayout, widgets, stretch)
 
 
 def fill(parent: Any, content: Any, margin: int = 0) -> None:
+    """Make `content` take up all of `parent`, but for a margin in pixels."""
     layout = QtWidgets.QVBoxLayout(parent)
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.addWidget(content)
 
 
 def splitter(*widgets: Any, sizes: list[int], vertical: bool = False) -> Any:
+    """Return a QSplitter of `widgets`, which start in the proportions of `sizes`."""
     made = QtWidgets.QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
     for widget in widgets:
         made.addWidget(widget)
@@ -38,7 +43,7 @@ def splitter(*widgets: Any, sizes: list[int], vertical: bool = False) -> Any:
 
 
 def combo_box(name: str, items: dict[str, str]) -> Any:
-    """A combo box, given each item's value and text."""
+    """Return a combo box. `items` maps each item's value to its text."""
     box = QtWidgets.QComboBox()
     box.setAccessibleName(name)
     box.setToolTip(name)
@@ -48,6 +53,7 @@ def combo_box(name: str, items: dict[str, str]) -> Any:
 
 
 def popup_menu(parent: Any) -> Any:
+    """Return an empty menu that deletes itself when it closes."""
     menu = QtWidgets.QMenu(parent)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return menu

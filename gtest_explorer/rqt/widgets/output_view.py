@@ -19,6 +19,8 @@ _Cursor = QtGui.QTextCursor
 
 
 class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
+    """A text box for a test's output, above a search field. It is hidden while empty."""
+
     def __init__(self) -> None:
         super().__init__()
         self.text = QtWidgets.QPlainTextEdit()
@@ -34,6 +36,7 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
         self.replace('')
 
     def replace(self, text: str) -> None:
+        """Show `text` in place of the present output."""
         self.text.clear()
         self._format = QtGui.QTextCharFormat()
         self._partial_escape = ''
@@ -42,11 +45,12 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
         self.append(text)
 
     def append(self, text: str) -> None:
-        """The view takes up room only while it has text."""
+        """Add `text`, and keep the end in view unless the user has scrolled up."""
         if not text:
             return
         self.show()
         text = self._partial_escape + shorten(text, KEPT_OUTPUT)
+        # An escape may be split between two pieces of text, so hold its start back.
         unfinished = _UNFINISHED_STYLE.search(text, max(0, len(text) - 50))
         text, self._partial_escape = (
             (text[: unfinished.start()], unfinished[0]) if unfinished else (text, '')
@@ -66,12 +70,13 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
             bar.setValue(bar.maximum())
 
     def _wrapped(self, text: str) -> str:
-        """Qt lays out a line whole, and the limit counts lines."""
+        """Break very long lines, which are slow to lay out and would escape MAX_LINES."""
         padded = _LONG_LINE.sub('\\g<0>\n', ' ' * self._column + text)
         text, self._column = padded[self._column :], len(padded) - padded.rfind('\n') - 1
         return text
 
     def _restyle(self, codes: list[int]) -> None:
+        """Apply the codes of one ANSI style escape to the text that follows."""
         colours = _ON_DARK if is_dark(self) else _ON_LIGHT
         while codes:
             code = codes.pop(0)
@@ -80,7 +85,7 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
             elif code in (1, 22):
                 weights = QtGui.QFont.Weight
                 self._format.setFontWeight(weights.Bold if code == 1 else weights.Normal)
-            elif code in (38, 48):  # A colour by number or by its parts, which no theme suits.
+            elif code in (38, 48):  # Skip 256-colour and RGB codes: they ignore the theme.
                 del codes[: 2 if codes[:1] == [5] else 4]
             elif code // 10 in (3, 9):
                 self._format.clearForeground()
@@ -88,6 +93,7 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
                     self._format.setForeground(QtGui.QColor(colours[code % 10 - 1]))
 
     def _find(self, *, again: bool) -> None:
+        """Select a match of the search field, wrapping around. `again` skips the current one."""
         cursor: Any = self.text.textCursor()
         start = cursor.selectionEnd() if again else cursor.selectionStart()
         document, words = self.text.document(), self.search.text()

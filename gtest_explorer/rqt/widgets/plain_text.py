@@ -1,4 +1,4 @@
-"""Keeps text from being taken for markup."""
+"""Shows text literally where Qt would read it as markup: test names may hold anything."""
 
 import html
 from typing import Any
@@ -10,19 +10,21 @@ _MAX_TOOLTIP = 1000
 
 
 def tooltip(text: str) -> str:
-    """Qt guesses whether a tooltip is markup, so make it markup that says only `text`."""
+    """Return `text` as escaped HTML, since a tooltip has no plain-text mode."""
     escaped = html.escape(printable(shorten(text, _MAX_TOOLTIP)))
     return f'<p style="white-space: pre">{escaped}</p>'
 
 
 def menu_text(text: str) -> str:
+    """Escape `text` for a menu, where '&' marks a mnemonic and a tab starts a shortcut."""
     return printable(text).replace('&', '&&').replace('\t', ' ')
 
 
 def plain_label(text: str = '') -> Any:
+    """Return a selectable label that never interprets markup."""
     label = QtWidgets.QLabel(text)
     label.setTextFormat(Qt.TextFormat.PlainText)
     label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-    # Or a long text would widen the window.
+    # Otherwise a long text would widen the window.
     label.setMinimumWidth(1)
     return label

@@ -14,6 +14,8 @@ _STEPS = 1000
 
 
 class Progress(QtWidgets.QWidget):  # type: ignore[misc]
+    """A progress bar in the colour of the run's state, beside its counts and duration."""
+
     def __init__(self) -> None:
         super().__init__()
         self.bar: Any = QtWidgets.QProgressBar()
@@ -24,6 +26,7 @@ class Progress(QtWidgets.QWidget):  # type: ignore[misc]
         self.show_run(None, is_active=False)
 
     def show_run(self, summary: Summary | None, *, is_active: bool) -> None:
+        """Show a run. One that is not active and never ended shows as unfinished."""
         if not summary:
             self.bar.reset()
             self.label.setText('No run yet')

@@ -18,7 +18,7 @@ _MAX_ENTRY = 4000
 
 
 class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
-    """Everything goes in as formatted text, and nothing as markup."""
+    """A read-only view of a result, problems or notes. It never interprets text as markup."""
 
     place_clicked = Signal(str, int)
 
@@ -30,17 +30,18 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         self.anchorClicked.connect(self._open_link)
 
     def show_state(self, title: str, state: str, words: str) -> None:
+        """Replace the content with a title, and `words` in the colour of `state`."""
         self.reset()
         self._add(f'{title}\n', bold=True)
         self._add(words, state=state, bold=True)
 
     def show_result(self, result: CaseResult) -> None:
+        """Replace the content with a case's verdict, message and failures."""
         state = state_of(result)
         self.show_state(result.id, state, f'{state_words(state)} in {seconds(result.duration)}')
-        repeats_failures = result.status is Status.FAILED and not result.message.startswith(
-            'the process'
-        )
-        if result.message and not (repeats_failures and result.failures):
+        # A failed case's message only sums up its failures, unless it says how the process ended.
+        is_gist = result.status is Status.FAILED and not result.message.startswith('the process')
+        if result.message and not (is_gist and result.failures):
             self._add(f'\n{result.message}', fixed=True)
         for failure in result.failures:
             self._add('\n\n')
@@ -48,6 +49,7 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
             self._add(f'\n{failure.message}', fixed=True)
 
     def add_problems(self, problems: Iterable[Problem]) -> None:
+        """Append errors and warnings to what is shown."""
         for problem in list(problems)[:_MOST_ENTRIES]:
             self._add('' if self.document().isEmpty() else '\n\n')
             word, state = ('Problem', 'errored') if problem.is_error else ('Warning', 'skipped')
@@ -57,13 +59,16 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
             self._add(f'\n{problem.output.rstrip()}' if problem.output else '', fixed=True)
 
     def show_notes(self, notes: Iterable[Note]) -> None:
+        """Replace the content with discovery's notes on what it found or left out."""
         self.setPlainText(printable('\n'.join(f'{n.subject}: {n.text}' for n in notes)))
 
     def reset(self) -> None:
+        """Clear the text and its links."""
         self.clear()
         self._places = []
 
     def _add(self, text: str, *, state: str = '', bold: bool = False, fixed: bool = False) -> None:
+        """Append text, in the colour of `state` if given. `fixed` picks a monospace font."""
         style = QtGui.QTextCharFormat()
         if fixed:
             style.setFont(fixed_font())
@@ -74,6 +79,7 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         self._insert(text, style)
 
     def _link(self, file: str, line: int) -> None:
+        """Append a file:line link, whose target is an index into `_places`."""
         if not file:
             self._add('unknown file')
             return

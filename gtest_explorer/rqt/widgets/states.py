@@ -1,9 +1,12 @@
-"""States."""
+"""The states that the panels show for cases and runs, and the text for them.
+
+A state is a string that names an icon: the value of a Status, 'running', 'not_run' or 'flaky'.
+"""
 
 from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import BAD_STATUSES, CaseResult, RunState, Status, Summary
 
-# A state is a status, or one of three more. A group shows the first that one of its cases has.
+# In order of priority: a group shows the first state that any of its cases has.
 STATES = (
     *('running', 'crashed', 'timed_out', 'failed', 'errored'),
     *('cancelled', 'not_run', 'flaky', 'passed', 'skipped'),
@@ -13,18 +16,22 @@ _STATE_OF_STATUS = {status: status.value for status in Status}
 
 
 def state_of(result: CaseResult) -> str:
+    """Return the result's status as a state, or 'flaky' if it passed on a retry."""
     return 'flaky' if result.flaky else _STATE_OF_STATUS[result.status]
 
 
 def state_words(state: str) -> str:
+    """Return a state as it is shown to the user."""
     return state.replace('_', ' ')
 
 
 def seconds(duration: float) -> str:
+    """Format a duration given in seconds, as in '12 ms' or '3.4 s'."""
     return f'{duration * 1000:.0f} ms' if duration < 1 else f'{duration:.1f} s'
 
 
 def run_state(summary: Summary) -> str:
+    """Return the state that stands for a run. It is 'failed' from the first failure on."""
     if summary.errors or any(summary.counts.get(status) for status in BAD_STATUSES):
         return 'failed'
     if not summary.has_ended:
@@ -35,5 +42,6 @@ def run_state(summary: Summary) -> str:
 
 
 def run_text(summary: Summary) -> str:
+    """Return a run's counts, preceded by its RunState unless it finished normally."""
     state = '' if summary.state is RunState.FINISHED else f'{summary.state.value}: '
     return state + PLAIN.counts(summary)

@@ -1,4 +1,4 @@
-"""What is known about each case: its last verdict, whether it runs, and what it printed."""
+"""The latest verdict, problems and output that the panel has seen for each test."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,6 +12,8 @@ _MOST_OUTPUTS = 500
 
 
 class Verdict(NamedTuple):
+    """What a case's row shows: its state, its duration, and the run that these come from."""
+
     state: str
     duration: float = 0.0
     run_id: str = ''
@@ -21,6 +23,8 @@ _NOT_RUN, _DISABLED, _RUNNING = Verdict('not_run'), Verdict('skipped'), Verdict(
 
 
 def stored_verdicts(cases: Iterable[CaseHistory]) -> dict[str, Verdict]:
+    """Return each case's latest verdict in the server's history, by case id."""
+
     def state(case: CaseHistory) -> str:
         is_flaky = case.status.value == 'passed' and case.recent.endswith(FLAKY_LETTER)
         return 'flaky' if is_flaky else case.status.value
@@ -29,21 +33,28 @@ def stored_verdicts(cases: Iterable[CaseHistory]) -> dict[str, Verdict]:
 
 
 class LatestResults:
+    """The latest verdicts, problems and output, gathered across runs.
+
+    A subject is the id of what a problem or output belongs to, such as a case or a target.
+    """
+
     def __init__(self) -> None:
         self.verdicts: dict[str, Verdict] = {}
         self.running: set[str] = set()
         # By subject: the run that had problems with it, and those problems.
         self.problems: dict[str, tuple[str, list[Problem]]] = {}
-        # By case or target: the run that printed last, and its text.
+        # By subject, least recent first: the run in which it last printed, and the text.
         self._outputs: dict[str, tuple[str, BoundedText]] = {}
 
     def verdict(self, case: Case) -> Verdict:
+        """Return what to show for `case` now, even if it is running or has never run."""
         if case.id in self.running:
             return _RUNNING
         never_runs = case.disabled or case.skip_reason
         return self.verdicts.get(case.id) or (_DISABLED if never_runs else _NOT_RUN)
 
     def record(self, run_id: str, results: list[CaseResult]) -> None:
+        """Store a run's results, and drop the problems that other runs had with their targets."""
         for result in results:
             earlier = self.verdicts.get(result.id)
             # Within one run, a bad verdict outlasts the passes of later rounds.
@@ -56,12 +67,13 @@ class LatestResults:
                     del self.problems[target]
 
     def add_problem(self, run_id: str, problem: Problem) -> None:
+        """Store a problem. It replaces those that another run had with the same subject."""
         if self.problems.get(problem.subject, ('',))[0] != run_id:
             self.problems[problem.subject] = run_id, []
         self.problems[problem.subject][1].append(problem)
 
     def add_output(self, run_id: str, subject: str, text: str) -> bool:
-        """Return whether this is the subject's first text in that run."""
+        """Store printed text, and return whether it is the subject's first in that run."""
         earlier_run, output = self._outputs.pop(subject, ('', None))
         is_first = output is None or earlier_run != run_id
         if output is None or is_first:
@@ -73,6 +85,6 @@ class LatestResults:
         return is_first
 
     def output(self, subject: str, run_id: str = '') -> str:
-        """What it printed last, if that was in the given run."""
+        """Return the subject's latest output, or '' if it is not from the given run."""
         printed_in, output = self._outputs.get(subject, ('', None))
         return output.text if output and run_id in ('', printed_in) else ''

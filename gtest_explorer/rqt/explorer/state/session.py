@@ -26,34 +26,47 @@ _DEFAULTS = RunOptions()
 
 @dataclass(frozen=True)
 class Inventory:
-    """A listing, with the lookups that are too slow to make on the GUI thread."""
+    """The server's Listing, with indexes that are too slow to build on the GUI thread."""
 
     listing: Listing = field(default_factory=Listing)
+    # By source file, then by line.
     cases_by_line: dict[str, dict[int, list[Case]]] = field(default_factory=dict)
+    # The number of cases, by target id.
     target_sizes: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, listing: Listing) -> 'Inventory':
+        """Build the indexes for `listing`."""
         inventory = cls(listing, target_sizes=Counter(case.target_id for case in listing.cases))
         for case in listing.cases:
-            inventory.cases_by_line.setdefault(case.file, {}).setdefault(case.line, []).append(
-                case
-            )
+            lines = inventory.cases_by_line.setdefault(case.file, {})
+            lines.setdefault(case.line, []).append(case)
         return inventory
 
     def ids_of(self, cases: Collection[Case]) -> tuple[str, ...]:
-        """A complete target goes by its own id, and so takes in cases that the listing lacks."""
+        """Return ids that select `cases`.
+
+        If all of a target's cases are among them, the target's id stands for them, so that
+        cases added since the last discovery run too.
+        """
         counts = Counter(case.target_id for case in cases)
         complete = {id_ for id_, count in counts.items() if count == self.target_sizes[id_]}
         return (*complete, *(case.id for case in cases if case.target_id not in complete))
 
 
 class Session(QtCore.QObject):  # type: ignore[misc]
+    """Mirrors the chosen server's tests and runs, and sends it the panel's requests.
+
+    Requests return at once. What comes of them arrives through the signals, on the GUI thread.
+    """
+
+    # `inventory` has been replaced.
     listed = Signal()
-    # The ids of the cases whose state changed; None for any number of them, or for problems.
+    # The ids of the cases whose state changed; None if any case or problem may have changed.
     states_changed = Signal(object)
+    # `summary` or `active` has changed.
     progressed = Signal()
-    # A case or target, its text, and whether that replaces what it printed before.
+    # The id of a case or target, its text, and whether that replaces what it printed before.
     printed = Signal(str, str, bool)
     # The ids of the targets that a build has changed.
     rebuilt = Signal(object)
@@ -72,14 +85,17 @@ class Session(QtCore.QObject):  # type: ignore[misc]
 
     @property
     def catalog(self) -> CatalogUpdate | None:
+        """The server's latest announcement of its catalog, which also names its machine."""
         return self.connection.client.catalog if self.connection.client else None
 
     @property
     def problems(self) -> list[Problem]:
+        """The problems from discovery and then from runs, without duplicates."""
         from_runs = (each for _, problems in self.latest.problems.values() for each in problems)
         return list(dict.fromkeys([*self.inventory.listing.problems, *from_runs]))
 
     def run(self, selection: Selection = _EVERYTHING, options: RunOptions = _DEFAULTS) -> None:
+        """Ask the server to start a run. It is followed like any other once it appears."""
         self.connection.ask(lambda c: c.wait(c.run(selection, options)), lambda _: None)
 
     def run_cases(
@@ -89,21 +105,25 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         target_ids: Collection[str] = (),
         until_fail: bool = False,
     ) -> None:
+        """Run `cases` and the targets in `target_ids`. Do nothing if both are empty."""
         if cases or target_ids:
-            # Whoever picks only disabled cases means them.
+            # A user who selects only disabled cases wants them to run.
             disabled = all(case.disabled for case in cases)
             options = RunOptions(until_fail=until_fail, run_disabled=disabled)
             self.run(Selection(ids=(*self.inventory.ids_of(cases), *target_ids)), options)
 
     def stop(self) -> None:
+        """Cancel all of the server's active runs."""
         self.connection.ask(lambda client: client.wait(client.cancel()), lambda _: None)
 
     def want_namespaces(self) -> None:
+        """Fetch the cases' C++ namespaces, now and in every later discovery."""
         if not self._wants_namespaces:
             self._wants_namespaces = True
             self.discover()
 
     def discover(self, *, refresh: bool = False) -> None:
+        """Fetch the tests, then emit `listed`. `refresh` makes the server list them again."""
         if self.connection.state is not LinkState.CONNECTED:
             return
         self._discoveries += 1
@@ -122,8 +142,9 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.connection.ask(fetch, done)
 
     def _reset(self) -> None:
+        """Forget all that came from the previous server."""
         self.inventory, self.latest = Inventory(), LatestResults()
-        # The active runs, each with the cases that it is running.
+        # The ids of the cases that each active run is running, by the run's id.
         self.active: dict[str, tuple[str, ...]] = {}
         self.summary: Summary | None = None
         self._next_output: dict[str, int] = {}
@@ -132,6 +153,8 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.progressed.emit()
 
     def _load_from_server(self) -> None:
+        """Fetch the tests, their stored verdicts and the last run, after connecting."""
+
         def fetch(client: Client) -> tuple[dict[str, Verdict], StoredRun | None]:
             cases = client.wait(client.get_history(latest=True)).latest
             return stored_verdicts(cases), client.wait(client.get_run(limit=1))
@@ -140,6 +163,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
 
         def done(answer: tuple[dict[str, Verdict], StoredRun | None]) -> None:
             verdicts, last_run = answer
+            # Verdicts that arrived during the fetch are newer than the stored ones.
             newer = {i: v for i, v in self.latest.verdicts.items() if before.get(i) is not v}
             self.latest.verdicts = verdicts | newer
             if last_run and not self.active:
@@ -158,6 +182,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
                 self._end_run(run_id)
 
     def _on_update(self, update: TopicUpdate) -> None:
+        """Apply a status, output or catalog update. Results come through `_follow_run`."""
         if isinstance(update, StatusUpdate) and update.run_id in self.active:
             self.active[update.run_id] = update.running
             self._update_running()
@@ -176,6 +201,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
                 self.rebuilt.emit(update.changed_targets)
 
     def _follow_run(self, summary: Summary) -> None:
+        """Mark a run as active, and read its events on a thread until it ends."""
         run_id, latest, post = summary.run_id, self.latest, self.connection.mailbox.post
 
         def fetch(client: Client) -> None:
@@ -191,6 +217,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.connection.ask(fetch, lambda _: None)
 
     def _apply_events(self, latest: LatestResults, run_id: str, batch: list[Event]) -> None:
+        """Record a batch's results and problems, unless the server has been switched since."""
         if latest is not self.latest:
             return
         subjects_before = set(latest.problems)
@@ -213,13 +240,14 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.progressed.emit()
 
     def _show_summary(self, summary: Summary) -> None:
-        """The progress bar stays with the newest run for as long as that is active."""
+        """Make this the run in the progress bar, unless a newer, active one is there."""
         shown = self.summary
         if not shown or shown.run_id not in self.active or summary.started >= shown.started:
             self.summary = summary
         self.progressed.emit()
 
     def _update_running(self) -> None:
+        """Recompute which cases are running, over all active runs."""
         before = self.latest.running
         self.latest.running = {id_ for running in self.active.values() for id_ in running}
         if changed := before ^ self.latest.running:

@@ -1,4 +1,4 @@
-"""The rows of the test tree, with their results rolled up."""
+"""The rows of the test tree, and the totals that each group of cases shows."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -16,38 +16,49 @@ Path = tuple[str, ...]
 
 @dataclass(frozen=True)
 class TreeChoices:
+    """How the user wants the tree grouped and filtered. Empty values mean the defaults."""
+
     group_by: str = ''
     nest_by: str = ''
     search: str = ''
-    # None of them means any.
+    # Show only the cases in these states; if empty, show all.
     states: frozenset[str] = frozenset()
 
 
 @dataclass(slots=True)
 class Totals:
+    """How many cases at or below a row are in each state, and their summed duration."""
+
     counts: Counter[str] = field(default_factory=Counter)
     duration: float = 0.0
-    # A problem concerns it, whatever its cases say.
+    # An error was reported for something in this group, even if all its cases passed.
     has_error: bool = False
 
     @property
     def state(self) -> str:
+        """The state for the row's icon. An error keeps a group of passes from looking green."""
         state = next((each for each in STATES if self.counts[each]), 'not_run')
         return 'errored' if self.has_error and state not in ('running', *BAD_STATES) else state
 
 
 @dataclass(eq=False, slots=True)
 class Item:
+    """One row of the tree: a grouping Node, its position, and its cached totals."""
+
     node: Node
     parent: 'Item | None' = None
     row: int = 0
     children: list['Item'] | tuple[()] = ()
-    # None until they are needed, and after a change below.
+    # A cache for `totals_of`: None until computed, and again when a case below changes.
     totals: Totals | None = None
 
     @property
     def path(self) -> Path:
-        """Names it in any tree of the same grouping; a case, in any tree at all."""
+        """A key that finds this row again after the tree is rebuilt.
+
+        A case's key is its id. A group's is the kinds and labels from the root down to it, so
+        it holds only while the grouping stays the same.
+        """
         if self.node.case:
             return (self.node.case.id,)
         return (
@@ -56,8 +67,10 @@ class Item:
 
 
 class Tree:
+    """The rows for one Listing and TreeChoices, with groups by path and cases by id."""
+
     def __init__(self, listing: Listing, choices: TreeChoices, latest: LatestResults) -> None:
-        """Slow for a large listing, and safe to call off the GUI thread."""
+        """Build the rows. Slow for many cases, and safe to call off the GUI thread."""
         self.by_path: dict[Path, Item] = {}
         self.by_id: dict[str, Item] = {}
         self._groups: list[Item] = []
@@ -65,9 +78,11 @@ class Tree:
         self.root = self._add_item(Node(Kind.WORKSPACE, '', nodes), None, 0)
 
     def find(self, path: Path) -> Item | None:
+        """Return the group or case with that `Item.path`, if it is in this tree."""
         return self.by_path.get(path) or self.by_id.get(path[0])
 
     def invalidate_totals(self, ids: Collection[str] | None) -> None:
+        """Drop the cached totals of the groups above these cases, or of all if given None."""
         for item in self._groups if ids is None else ():
             item.totals = None
         for case in filter(None, map(self.by_id.get, ids or ())):
@@ -76,6 +91,7 @@ class Tree:
                 group.totals, group = None, group.parent
 
     def _add_item(self, node: Node, parent: Item | None, row: int) -> Item:
+        """Create and index the rows for `node` and all below it, and return the top one."""
         item = Item(node, parent, row)
         if node.case:
             self.by_id[node.case.id] = item
@@ -89,7 +105,11 @@ class Tree:
 
 
 def totals_of(item: Item, latest: LatestResults, error_subjects: Collection[str]) -> Totals:
-    """`error_subjects` holds the subjects of the problems that are errors."""
+    """Return a row's totals, and cache them if it is a group.
+
+    `error_subjects` holds the subject of each problem that is an error. A group is marked if it
+    contains one of them, and a workspace's row is marked if there is any at all.
+    """
     if item.totals:
         return item.totals
     if case := item.node.case:
@@ -99,9 +119,7 @@ def totals_of(item: Item, latest: LatestResults, error_subjects: Collection[str]
     verdicts = list(map(latest.verdict, cases))
     totals = Totals(Counter(v.state for v in verdicts), sum(v.duration for v in verdicts))
     if error_subjects:
-        totals.has_error = any(
-            subject in error_subjects for subject in _problem_subjects(item, cases)
-        )
+        totals.has_error = any(id_ in error_subjects for id_ in _problem_subjects(item, cases))
         totals.has_error |= item.node.kind is Kind.WORKSPACE
     for child in item.children if len(cases) < len(item.children) else ():
         if not child.node.case:
@@ -114,23 +132,24 @@ def totals_of(item: Item, latest: LatestResults, error_subjects: Collection[str]
 
 
 def _problem_subjects(item: Item, cases: list[Case]) -> Iterator[str]:
+    """Yield the ids of the targets and the package whose errors mark this group."""
     if target := item.node.target:
         yield from (target.id, target.package_id)
     yield from {case.target_id for case in cases}
 
 
 def _folded_children(node: Node) -> list[Node]:
+    """Return the node's children, grouped into ranges if there are more than MAX_CHILDREN."""
     if len(node.children) <= MAX_CHILDREN:
         return node.children
-    pages = [
-        node.children[start : start + MAX_CHILDREN]
-        for start in range(0, len(node.children), MAX_CHILDREN)
-    ]
+    starts = range(0, len(node.children), MAX_CHILDREN)
+    pages = [node.children[start : start + MAX_CHILDREN] for start in starts]
     ranges = [Node(Kind.PART, f'{page[0].label} … {page[-1].label}', page) for page in pages]
     return _folded_children(replace(node, children=ranges))
 
 
 def _filtered(listing: Listing, choices: TreeChoices, latest: LatestResults) -> Listing:
+    """Return the part of `listing` that matches every search word and the chosen states."""
     if not (choices.search.strip() or choices.states):
         return listing
     cases = listing.cases

@@ -22,7 +22,9 @@ _ROLES = (Role.DisplayRole, Role.DecorationRole, Role.ToolTipRole, Role.TextAlig
 
 
 class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
-    # Instead of dataChanged, for which a view would visit every row in the range.
+    """Presents a Tree to Qt, and rebuilds it on a thread when the tests or choices change."""
+
+    # Emitted instead of dataChanged, which makes a view visit every row in the range.
     results_changed = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -39,16 +41,19 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         session.states_changed.connect(self._on_states_changed)
 
     def choose(self, choices: TreeChoices) -> None:
+        """Set the grouping and filters. The tree is rebuilt shortly afterwards."""
         self.choices = choices
         if choices.group_by == 'namespace':
             self._session.want_namespaces()
         self._rebuild_soon()
 
     def item(self, index: Any) -> Item:
+        """Return the row at a QModelIndex, or the root for an invalid one."""
         item: Item = index.internalPointer() if index.isValid() else self.tree.root
         return item
 
     def index_of(self, item: Item) -> Any:
+        """Return the QModelIndex of the row's first column."""
         return self.createIndex(item.row, 0, item) if item.parent else _ROOT
 
     def totals(self, item: Item) -> Totals:
@@ -93,6 +98,7 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         return seconds(totals.duration) if has_run else ''
 
     def result_text(self, item: Item) -> str:
+        """Return the text of the Result column: a case's state, or a group's counts."""
         node, totals = item.node, self.totals(item)
         if node.case:
             is_off = node.case.disabled and totals.state == 'skipped'
@@ -103,6 +109,7 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         return ', '.join(['problem'] * totals.has_error + parts)
 
     def _rebuild(self) -> None:
+        """Build a new tree on a thread. Only the newest build is used."""
         session = self._session
         self._builds += 1
         number = self._builds

@@ -1,4 +1,4 @@
-"""The right side of the explorer panel: what is known about the current row, and its source."""
+"""The right side of the explorer panel: the current row's details and source."""
 
 from functools import partial
 
@@ -17,12 +17,14 @@ from gtest_explorer.rqt.widgets.report_view import ReportView
 
 
 class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
+    """Tabs for the current row's result, all problems and discovery's notes, above the source."""
+
     def __init__(self, session: Session, model: TreeModel) -> None:
         super().__init__()
         self._session = session
         self._model = model
         self._item: Item | None = None
-        # What the views show now, so that they are left alone while it holds.
+        # What the views show now, so that they are redrawn only when it changes.
         self._shown: object = None
         self._problems_shown: object = None
         self._result: CaseResult | None = None
@@ -44,6 +46,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         session.listed.connect(self._show_discovery)
 
     def show_item(self, item: Item | None) -> None:
+        """Show a row of the tree, or none. A different row brings the Result tab forward."""
         is_other_row = (item and item.path) != (self._item and self._item.path)
         self._item = item
         if is_other_row and item:
@@ -51,6 +54,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         self._refresh()
 
     def _refresh(self) -> None:
+        """Update the views if the current row or its result has changed."""
         self._show_problems()
         item, latest = self._item, self._session.latest
         case = item.node.case if item else None
@@ -71,6 +75,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
             self.report.add_problems(p for p in self._session.problems if p.subject == target.id)
 
     def _show_case(self, case: Case, verdict: Verdict, shown: object) -> None:
+        """Show the case's source, and fetch its stored result if it has one."""
         self.source.show_place(case.file, case.line)
         if verdict.run_id:
             self._session.connection.ask(
@@ -79,6 +84,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
             )
 
     def _show_result(self, requested_for: object, result: CaseResult | None) -> None:
+        """Show a fetched result and its first failure, unless the row has changed since."""
         if not result or requested_for != self._shown:
             return
         self._result = result
@@ -89,11 +95,13 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
             self._show_place(first.file, first.line)
 
     def _show_place(self, file: str, line: int) -> None:
+        """Show a line of source, with the result's failures in that file marked."""
         failures = self._result.failures if self._result else ()
         self.source.show_place(file, line, [each.line for each in failures if each.file == file])
 
     @property
     def _output_subject(self) -> str:
+        """The id of the case or target whose output is shown, or ''."""
         node = self._item.node if self._item else None
         owner = node and (node.case or node.target)
         return owner.id if owner else ''

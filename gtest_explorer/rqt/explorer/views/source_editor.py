@@ -13,11 +13,13 @@ _PADDING = 4
 
 
 class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
+    """A read-only text box for C++ source, with a gutter at its left."""
+
     # A line that has an icon, and the place on the screen that was clicked.
     icon_clicked = Signal(int, object)
 
     def __init__(self, icon_at: Callable[[int], str]) -> None:
-        """`icon_at` names a line's icon, if it has one."""
+        """`icon_at` returns the name of a line's icon, or '' if it has none."""
         super().__init__()
         self.icon_at = icon_at
         self.setAccessibleName('Source')
@@ -30,6 +32,7 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
 
     @property
     def line(self) -> int:
+        """The number of the cursor's line, from 1."""
         return int(self.textCursor().blockNumber()) + 1
 
     def show_source(self, source: SourceText) -> None:
@@ -38,13 +41,14 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
         self._place_gutter()
 
     def go_to(self, line: int, failing: Collection[int]) -> None:
+        """Centre `line` and tint it blue, and tint the `failing` lines red."""
         self.setTextCursor(self._cursor_at(line))
         self.centerCursor()
         marks = {line: 'running'} | dict.fromkeys(failing, 'failed')
         self.setExtraSelections([self._mark(*each) for each in marks.items() if each[0]])
 
     def visible_lines(self) -> Iterator[tuple[int, Any]]:
-        """Yield each line's number and rectangle."""
+        """Yield the number and rectangle of each line on screen."""
         block = self.firstVisibleBlock()
         while block.isValid():
             area = self.blockBoundingGeometry(block).translated(self.contentOffset()).toRect()
@@ -58,6 +62,7 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
         self._place_gutter()
 
     def _place_gutter(self) -> None:
+        """Size the gutter to fit the largest line number and an icon."""
         digits = self.fontMetrics().horizontalAdvance(str(self.blockCount()))
         width = 0 if self.document().isEmpty() else digits + _ICON + 3 * _PADDING
         self.setViewportMargins(width, 0, 0, 0)
@@ -69,6 +74,7 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
         return QtGui.QTextCursor(self.document().findBlockByNumber(number))
 
     def _mark(self, line: int, state: str) -> Any:
+        """Return a selection that tints `line` in the colour of `state`."""
         mark, tint = QtWidgets.QTextEdit.ExtraSelection(), icons.colour(state)
         tint.setAlpha(70 if state == 'failed' else 35)
         mark.cursor = self._cursor_at(line)
@@ -78,6 +84,8 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
 
 
 class _Gutter(QtWidgets.QWidget):  # type: ignore[misc]
+    """The strip beside the text that draws line numbers and icons, and reports clicks on them."""
+
     def __init__(self, editor: SourceEditor) -> None:
         super().__init__(editor)
         self._editor = editor

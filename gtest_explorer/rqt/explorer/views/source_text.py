@@ -18,14 +18,16 @@ Tokens = list[list[tuple[int, int, Any]]]
 
 @dataclass(frozen=True)
 class SourceText:
+    """A file's text and syntax tokens, or the reason why it cannot be shown."""
+
     text: str = ''
     tokens: Tokens | tuple[()] = ()
-    # Why there is no text.
+    # Completes a sentence that starts with the file's name; empty if the file was read.
     why_missing: str = ''
 
 
 def read_source(file: str) -> SourceText:
-    """Slow for a large file, and safe to call off the GUI thread."""
+    """Read and tokenise a file. Slow for a large one, and safe to call off the GUI thread."""
     if not os.path.isfile(file):
         return SourceText(why_missing='is not on this machine')
     if os.path.getsize(file) > MAX_SOURCE_BYTES:
@@ -48,13 +50,15 @@ def read_source(file: str) -> SourceText:
 
 
 class Highlighter(QtGui.QSyntaxHighlighter):  # type: ignore[misc]
+    """Colours an editor's text from the tokens that `read_source` found."""
+
     def __init__(self, editor: Any) -> None:
         super().__init__(editor.document())
         self._editor = editor
         self.prepare(())
 
     def prepare(self, tokens: Tokens | tuple[()]) -> None:
-        """Call this before the text is set."""
+        """Set the tokens, and colours that suit the theme. Call it before setting the text."""
         self._tokens = tokens
         style = get_style_by_name('monokai' if is_dark(self._editor) else 'default')
         self._colours = {

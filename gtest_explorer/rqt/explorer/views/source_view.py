@@ -17,12 +17,16 @@ from gtest_explorer.rqt.widgets.states import STATES
 from gtest_explorer.system.files import stamp
 from gtest_explorer.text import printable
 
+_NO_SOURCE = 'The binary names no source for this case.'
 _MOST_IN_MENU = 30
-# A line's icon is worked out for each repaint.
+# A line with more cases gets a plain icon, since its state is computed on every repaint.
 _MOST_CASES_FOR_STATE_ICON = 2000
 
 
 class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
+    """Shows a source file, with an icon beside each test that offers to run or debug it."""
+
+    # Their arguments: a list of cases; one case; a file and a line.
     run_requested = Signal(object)
     debug_requested = Signal(object)
     edit_requested = Signal(str, int)
@@ -48,6 +52,10 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         fill(self, column(heading, self.editor, stretch=self.editor))
 
     def show_place(self, file: str, line: int, failing: Collection[int] = ()) -> None:
+        """Show `file` at `line`, and mark the `failing` lines.
+
+        The file is read on a thread, and only if it is not the version already shown.
+        """
         self._requests += 1
         number, loaded = self._requests, self._loaded
 
@@ -73,11 +81,7 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         self.title.setText(printable(os.path.basename(file)) + remark)
         self.title.setToolTip(tooltip(file))
         self.edit_button.setEnabled(os.path.isfile(file))
-        reason = (
-            f'{file} {source.why_missing}.'
-            if file
-            else 'The binary names no source for this case.'
-        )
+        reason = f'{file} {source.why_missing}.' if file else _NO_SOURCE
         self.editor.setPlaceholderText(printable(reason) if source.why_missing else '')
         self.editor.show_source(source)
 
@@ -85,6 +89,7 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         return self._session.inventory.cases_by_line.get(self.file, {}).get(line, [])
 
     def _icon_at(self, line: int) -> str:
+        """Return the name of the icon for the cases defined on `line`, or '' if none is."""
         cases = self._cases_at(line)
         if len(cases) > _MOST_CASES_FOR_STATE_ICON:
             return 'run_selected'
@@ -93,6 +98,7 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         return 'run_selected' if state == 'not_run' else state
 
     def _show_menu(self, line: int, position: Any) -> None:
+        """Offer to run or debug the cases on `line`. A parameterised test has several."""
         cases, menu = self._cases_at(line), popup_menu(self)
         if len(cases) == 1:
             self._add_case(menu, cases[0])
@@ -108,9 +114,11 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         menu.popup(position)
 
     def _add_case(self, menu: Any, case: Case) -> None:
+        """Add the Run and Debug entries for `case` to `menu`."""
         _add(menu, 'run', 'Run', partial(self.run_requested.emit, [case]))
         _add(menu, 'debug', 'Debug', partial(self.debug_requested.emit, case))
 
 
 def _add(menu: Any, icon: str, text: str, action: Callable[[], None]) -> None:
+    """Add an entry that calls `action` to `menu`."""
     menu.addAction(icons.icon(icon), text).triggered.connect(lambda: action())

@@ -1,4 +1,4 @@
-"""The view of the test tree, which keeps its selection and expansion through every rebuild."""
+"""The view of the test tree."""
 
 from typing import Any
 
@@ -13,6 +13,8 @@ _Select = QtCore.QItemSelectionModel.SelectionFlag
 
 
 class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
+    """Shows a TreeModel, and keeps selection, expansion and scrolling across its rebuilds."""
+
     # The current Item, or None.
     current_changed = Signal(object)
 
@@ -51,22 +53,24 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         return [self.tests.item(index) for index in self.selectedIndexes() if not index.column()]
 
     def selected_cases(self) -> list[Case]:
+        """Return the cases in or below the selected rows, each once."""
         items = self.selected_items()
         return list({case.id: case for item in items for case in item.node.cases()}.values())
 
     def reveal(self, case_id: str) -> None:
+        """Select a case and scroll to it, unless it is filtered out."""
         if item := self.tests.tree.by_id.get(case_id):
             self.setCurrentIndex(self.tests.index_of(item))
             self.scrollTo(self.currentIndex())
 
     def resizeEvent(self, event: Any) -> None:
-        """In a narrow dock, the names matter more than the counts."""
+        """Shrink the Result column in a narrow dock, where the names matter more."""
         super().resizeEvent(event)
         em = self.fontMetrics().height()
         self.header().resizeSection(1, min(max(4 * em, self.width() - 21 * em), 13 * em))
 
     def paintEvent(self, event: Any) -> None:
-        # Through Python, the GIL is taken once, and not from busy threads again for each cell.
+        # This override takes the GIL once per repaint. Without it, each cell would wait for it.
         super().paintEvent(event)
 
     def _remember_expansion(self, index: Any, is_open: bool) -> None:
@@ -87,6 +91,7 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         self._scrolled = self.verticalScrollBar().value()
 
     def _restore(self) -> None:
+        """Reapply the remembered expansion, selection and scrolling to a rebuilt tree."""
         tree, index_of = self.tests.tree, self.tests.index_of
         self._open_groups()
         selection = QtCore.QItemSelection()
@@ -103,6 +108,7 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         self.current_changed.emit(self.current)
 
     def _open_groups(self) -> None:
+        """Expand groups as the user left them, and the others while few rows show."""
         level, rows = list(self.tests.tree.root.children), 0
         while groups := [item for item in level if item.children]:
             rows += len(level)
