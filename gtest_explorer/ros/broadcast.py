@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gtest_explorer import msg
+import gtest_explorer.msg as msg
 from gtest_explorer.events import (
     CaseEnded,
     CaseFinished,
@@ -24,7 +24,7 @@ from gtest_explorer.ros.to_messages import wire
 
 MAX_RESULTS = 1000
 _MAX_OUTPUT_TEXT = 32 * 1024
-# In a flood, output beyond this many messages a batch is dropped, which leaves a gap.
+# Output beyond this many messages in one batch is dropped, leaving a gap in the sequence numbers.
 _MAX_OUTPUTS = 400
 _STATUS_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 1.0
@@ -32,12 +32,19 @@ _HEARTBEAT_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Publishers:
+    """The node's publishers for the three topics that report on runs."""
+
     results: Any
     output: Any
     status: Any
 
 
 class Broadcast:
+    """Publishes one run's results, output and status.
+
+    `status` is the latest RunStatus message. ActiveRuns completes `ended` with the final summary.
+    """
+
     def __init__(self, run: LocalRun, publishers: Publishers) -> None:
         self.run = run
         self.ended: Future[Summary] = Future()
@@ -48,21 +55,25 @@ class Broadcast:
         self._running: dict[str, None] = {}
         self._offset = 0
         self._sequence = 0
-        self._published = 0.0
-        self._has_news = True
+        self._published_at = 0.0
+        self._has_changed = True
 
     def publish_all(self) -> Summary:
-        """Return the summary, whose status is for the caller to publish."""
+        """Publish until the run ends, and return its summary.
+
+        The caller publishes the final status.
+        """
         for batch in self.run.events():
             self._tally.add(batch)
             self._publish_output([event for event in batch if type(event) is Output])
             self._publish_results([e.result for e in batch if type(e) is CaseFinished])
             if batch and type(batch[-1]) is RunFinished:
                 return batch[-1].summary
-            self._track(batch)
+            self._update_status(batch)
         raise AssertionError('every run ends with RunFinished')
 
-    def _track(self, batch: list[Event]) -> None:
+    def _update_status(self, batch: list[Event]) -> None:
+        """Track the running cases, and publish the status if a change or a heartbeat is due."""
         for event in batch:
             if type(event) is CaseStarted:
                 self._running[event.id] = None
@@ -70,13 +81,13 @@ class Broadcast:
                 self._running.pop(event.id, None)
             if type(event) in (CaseStarted, JobFinished, Output):
                 self.state = RunState.RUNNING
-        self._has_news |= bool(batch)
-        pause = _STATUS_SECONDS if self._has_news else _HEARTBEAT_SECONDS
-        if time.monotonic() - self._published >= pause:
+        self._has_changed |= bool(batch)
+        pause = _STATUS_SECONDS if self._has_changed else _HEARTBEAT_SECONDS
+        if time.monotonic() - self._published_at >= pause:
             summary = replace(self._tally.summary, state=self.state)
             self.status = to_messages.status(summary, self._running)
             self._publishers.status.publish(self.status)
-            self._published, self._has_news = time.monotonic(), False
+            self._published_at, self._has_changed = time.monotonic(), False
 
     def _publish_results(self, results: list[CaseResult]) -> None:
         for start in range(0, len(results), MAX_RESULTS):
@@ -88,11 +99,12 @@ class Broadcast:
             self._offset += len(messages)
 
     def _publish_output(self, outputs: list[Output]) -> None:
-        last_sent = self._sequence + _MAX_OUTPUTS
+        """Publish a batch's output, joined by case and cut into messages of bounded size."""
+        limit = self._sequence + _MAX_OUTPUTS
         for (target, id_), chunks in itertools.groupby(outputs, lambda o: (o.target_id, o.id)):
             text = ''.join(chunk.text for chunk in chunks)
             for start in range(0, len(text), _MAX_OUTPUT_TEXT):
-                if self._sequence < last_sent:
+                if self._sequence < limit:
                     message = msg.Output(
                         run_id=self.run.summary.run_id,
                         target=wire(target),
@@ -102,8 +114,8 @@ class Broadcast:
                     )
                     self._publishers.output.publish(message)
                 self._sequence += 1
-        if self._sequence > last_sent:
-            # Without a later message, nobody would see the gap.
+        if self._sequence > limit:
+            # Send an empty message, since clients see a gap only when a later number arrives.
             self._publishers.output.publish(
                 msg.Output(run_id=self.run.summary.run_id, sequence=self._sequence)
             )

@@ -17,7 +17,11 @@ def serve(
     handle: Callable[[Any], Any],
     refuse: Callable[[Exception], Any],
 ) -> None:
-    """`handle` returns a response or a Future of one. `refuse` makes one from an exception."""
+    """Create a service whose handler may answer later.
+
+    `handle` takes the request, and returns a response or a Future of one. If either raises,
+    `refuse` turns the exception into the response.
+    """
 
     def callback(request: Any, _: Any) -> Any:
         try:
@@ -31,7 +35,7 @@ def serve(
     def send_when_ready(response: Any, header: Any) -> None:
         if isinstance(response, Future):
             response.add_done_callback(
-                lambda done: send_when_ready(_outcome(done, refuse), header)
+                lambda done: send_when_ready(_response_from(done, refuse), header)
             )
             return
         try:
@@ -47,7 +51,10 @@ def serve(
 def then(
     future: 'Future[_Before]', work: Callable[[_Before], _After], pool: Executor | None = None
 ) -> 'Future[_After]':
-    """Apply `work` once `future` is done: in `pool`, or else on the thread that finished it."""
+    """Return a future of `work` applied to the result of `future`. Exceptions pass through.
+
+    `work` runs in `pool`, or else on the thread that completed `future`.
+    """
     result: Future[_After] = Future()
 
     def finish() -> None:
@@ -60,7 +67,8 @@ def then(
     return result
 
 
-def _outcome(done: 'Future[Any]', refuse: Callable[[Exception], Any]) -> Any:
+def _response_from(done: 'Future[Any]', refuse: Callable[[Exception], Any]) -> Any:
+    """Return a finished future's result, or the refusal for its exception."""
     try:
         return done.result()
     except Exception as error:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gtest_explorer import msg
+import gtest_explorer.msg as msg
 from gtest_explorer.ids import target_of
 from gtest_explorer.model import (
     Case,

@@ -6,7 +6,8 @@ from typing import Any
 
 from rclpy.duration import Duration
 
-from gtest_explorer import msg, srv
+import gtest_explorer.msg as msg
+import gtest_explorer.srv as srv
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, problem_from
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.options import RunOptions, Selection

@@ -6,7 +6,8 @@ A request carries an option in the field of the same name. An option that has no
 from dataclasses import replace
 from typing import Any
 
-from gtest_explorer import msg, srv
+import gtest_explorer.msg as msg
+import gtest_explorer.srv as srv
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Mode
 from gtest_explorer.options import RunOptions, Selection, declared_in

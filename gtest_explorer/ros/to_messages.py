@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gtest_explorer import msg
+import gtest_explorer.msg as msg
 from gtest_explorer.model import Case, Listing, Problem, Target
 from gtest_explorer.results import CaseHistory, CaseResult, JobRecord, Status, Summary
 

@@ -1,25 +1,15 @@
 """Arranges cases in a tree, for the terminal and the panels alike."""
 
-import math
 import os
-import re
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum
-from functools import lru_cache
-from typing import Any
 
-from gtest_explorer.errors import UsageError
 from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Grouping, Listing, Target
+from gtest_explorer.settings.split_by import cutter
 
 GROUP_BY = ('executable', 'namespace', 'name')
 NEST_BY = ('folder', 'suite', 'split')
-_MAX_EXPRESSION = 1000
-# Compiling an expression takes time and memory in proportion to its counts, multiplied.
-_MAX_REPEATS = 100_000
-# A target's names may take this long to split, and a little more for each name.
-_SPLIT_SECONDS, _SECONDS_PER_NAME = 1.0, 0.0005
 
 
 class Kind(Enum):
@@ -38,6 +28,8 @@ Level = tuple[Kind, str]
 
 @dataclass(eq=False, slots=True)
 class Node:
+    """One row of the tree: a case, or a group of rows."""
+
     kind: Kind
     label: str
     children: list['Node'] = field(default_factory=list)
@@ -81,7 +73,7 @@ def build_tree(listing: Listing, group_by: str = '', nest_by: str = '') -> list[
             root += ((Kind.PACKAGE, target.package), (Kind.TARGET, target.name))
             group(root).target = target
         parents: dict[tuple[object, ...], Node] = {}
-        split = splitter(grouping)
+        split = _splitter(grouping)
         for case in cases.get(target.id, ()):
             *parts, label = split(case)
             key = (case.namespace, case.file, *parts)
@@ -91,46 +83,12 @@ def build_tree(listing: Listing, group_by: str = '', nest_by: str = '') -> list[
     return top.children
 
 
-def splitter(grouping: Grouping) -> Callable[[Case], list[str]]:
+def _splitter(grouping: Grouping) -> Callable[[Case], list[str]]:
     """Return the function that cuts a case's name into groups and a label."""
     if grouping.nest_by != 'split':
         return lambda case: [case.suite, case.name]
-    cut = _cutter(grouping.split_by, grouping.split_is_regex)
+    cut = cutter(grouping.split_by, grouping.split_is_regex)
     return lambda case: [part for part in cut(case.full_name) if part] or [case.full_name]
-
-
-def _cutter(separator: str, is_regex: bool) -> Callable[[str], list[str]]:
-    if not is_regex:
-        return lambda name: name.split(separator)
-    expression, seconds_left = _compile(separator), _SPLIT_SECONDS
-
-    def cut(name: str) -> list[str]:
-        nonlocal seconds_left
-        began = time.thread_time()
-        try:
-            parts: list[str] = expression.split(name, timeout=max(seconds_left, _SECONDS_PER_NAME))
-        except TimeoutError:
-            raise UsageError(f'split_by {separator!r} takes too long; simplify it') from None
-        seconds_left += _SECONDS_PER_NAME - (time.thread_time() - began)
-        # Captured groups are separators, not levels.
-        return parts[:: expression.groups + 1]
-
-    return cut
-
-
-@lru_cache(maxsize=32)
-def _compile(expression: str) -> Any:
-    import regex  # Slow to import, and rarely needed.
-
-    if len(expression) > _MAX_EXPRESSION:
-        raise UsageError(f'it is longer than the limit of {_MAX_EXPRESSION:,} characters')
-    counts = re.findall(r'\{\s*(\d+)', expression)
-    if math.prod(max(1, int(count)) for count in counts) > _MAX_REPEATS:
-        raise UsageError(f'its counts multiply to more than the limit of {_MAX_REPEATS:,} repeats')
-    try:
-        return regex.compile(expression)
-    except (regex.error, RecursionError) as error:
-        raise UsageError(f'{expression!r} is not a regular expression: {error}') from None
 
 
 def _levels(case: Case, parts: list[str], target: Target, grouping: Grouping) -> tuple[Level, ...]:

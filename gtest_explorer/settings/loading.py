@@ -8,9 +8,9 @@ from typing import Any
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Grouping, Mode
-from gtest_explorer.selection.grouping import splitter
 from gtest_explorer.settings import vscode
 from gtest_explorer.settings.model import Executable, Override, Settings, SettingsSource
+from gtest_explorer.settings.split_by import cutter
 from gtest_explorer.settings.validation import MAX_BYTES, validate
 from gtest_explorer.system.files import exists
 
@@ -207,7 +207,7 @@ class _Builder:
             text = data['split_by']['regex'] if is_regex else data['split_by']
             base = replace(base, nest_by='split', split_by=text, split_is_regex=is_regex)
             try:
-                splitter(base)
+                cutter(text, is_regex)
             except UsageError as error:
                 raise UsageError(f'{self._file}: split_by: {error}') from None
         return replace(base, **{key: data[key] for key in ('group_by', 'nest_by') if key in data})

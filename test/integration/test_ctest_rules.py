@@ -48,7 +48,9 @@ def test_depends_orders_targets_whatever_their_verdict(workspace):
 
 def test_a_cycle_of_dependencies_is_an_error(workspace):
     register(workspace, a=('DEPENDS b', 'A.a'), b=('DEPENDS a', 'B.a'))
-    assert workspace.run().code == 1
+    answer = workspace.run()
+    assert (answer.statuses, answer.code) == ({'A.a': 'errored', 'B.a': 'errored'}, 1)
+    assert answer.results['A.a']['message'] == 'not run: its DEPENDS lead into a cycle'
 
 
 def with_fixtures(workspace, set_up, *cases):
@@ -61,7 +63,8 @@ def test_fixtures_run_around_the_tests_that_require_them(workspace):
     with_fixtures(workspace, 'sleep 0.2 && echo up >> log.txt', 'A.a log=a', 'A.b log=a fail')
     assert workspace.run('p/b').code == 0
     assert workspace.log() == []
-    assert len(workspace.run('-j', 4, '--mode', 'case').statuses) == 3
+    statuses = workspace.run('-j', 4, '--mode', 'case').statuses
+    assert statuses == {'A.a': 'passed', 'A.b': 'failed', 'B.a': 'passed'}
     assert workspace.log() == ['up', 'a', 'a', 'down']
 
 
@@ -147,7 +150,9 @@ def test_a_pass_expression_gives_one_verdict_whatever_the_selection(workspace, f
 @pytest.mark.parametrize('properties', ['PASS_REGULAR_EXPRESSION PASSED', 'WILL_FAIL ON'])
 def test_no_rule_excuses_the_exit_code_of_a_wrapper(workspace, properties, code):
     register(workspace, t=(properties, 'S.a'))
-    assert workspace.run('--wrapper', f"""sh -c '"$@"; exit {code}' sh""").code == 1
+    answer = workspace.run('--wrapper', f"""sh -c '"$@"; exit {code}' sh""")
+    assert (answer.statuses, answer.code) == ({'S.a': 'failed'}, 1)
+    assert f'exited with code {code}' in answer.results['S.a']['message']
 
 
 @pytest.mark.parametrize('mode', MODES)

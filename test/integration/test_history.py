@@ -191,3 +191,10 @@ def test_a_killed_run_is_pruned_and_an_active_one_is_not(workspace):
     workspace.write('go', '')
     assert [run['run_id'] for run in runs[1:]] == [finish(active).objects[0]['run_id']]
     finish(killed)
+
+
+def test_a_run_is_stored_while_its_reader_is_stuck(workspace):
+    workspace.scripted('S.a flood=1 fail', 'S.b sleep=300')
+    process = workspace.start('run', '--json', '--mode', 'case', '-j', 1)
+    wait_until(lambda: '"finished"' in workspace.call('show', '--json').stdout)
+    assert finish(process).code == 1

@@ -9,6 +9,7 @@ from gtest_explorer.system.domains.leases import lease_domain
 from support.workspace import finish, wait_until
 
 SHOW = 'env=ROS_DOMAIN_ID env=ROS_AUTOMATIC_DISCOVERY_RANGE env=ROS_LOCALHOST_ONLY'
+NOTE_DOMAIN = 'shell=echo%20$ROS_DOMAIN_ID%20>>domains'
 
 
 def variables(answer, name):
@@ -25,18 +26,16 @@ def ros_package(workspace, *cases, properties=''):
 
 
 def test_each_process_of_a_ros_package_holds_a_domain_of_its_own(workspace):
-    ros_package(workspace, *(f'S.{name} {SHOW} log await=go' for name in 'abc'))
+    ros_package(workspace, *(f'S.{name} {SHOW} {NOTE_DOMAIN} log await=go' for name in 'abc'))
     env = {'ROS_DOMAIN_ID': '2', 'ROS_AUTOMATIC_DISCOVERY_RANGE': 'OFF', 'ROS_DISTRO': 'humble'}
     process = workspace.start('run', '--json', '--mode', 'case', '-j', 3, env=env)
     wait_until(lambda: len(workspace.log()) == 3)
-    leases = {number: lease_domain(number) for number in range(1, 20)}
-    for lease in filter(None, leases.values()):
-        lease.release()
+    domains = {int(line) for line in (workspace.root / 'domains').read_text().split()}
+    assert [lease_domain(each) for each in domains] == [None] * 3
     workspace.write('go', '')
     answer = finish(process)
     seen = [variables(answer, f'S.{name}') for name in 'abc']
-    assert len({each[0] for each in seen} - {'2'}) == 3
-    assert not any(leases.get(int(each[0])) for each in seen)
+    assert {int(each[0]) for each in seen} == domains - {0, 2}
     assert {tuple(each[1:]) for each in seen} == {('LOCALHOST', '1')}
 
 

@@ -196,3 +196,21 @@ def test_a_killed_explorer_ends_a_test_whose_environment_cannot_be_read(workspac
     process.kill()
     finish(process)
     wait_until(lambda: not any(map(is_alive, workspace.log())))
+
+
+def test_a_job_is_small_and_holds_nothing_of_the_callers_environment(workspace):
+    workspace.scripted(*(f'S.c{n}' for n in range(2000)))
+    spy = (
+        'import pickle\n'
+        'from gtest_explorer.execution.local import LocalExecutor as E\n'
+        'real = E.execute\n'
+        'def execute(self, job, placement):\n'
+        '    with open("job", "wb") as file: pickle.dump(job, file)\n'
+        '    return real(self, job, placement)\n'
+        'E.execute = execute\n'
+    )
+    workspace.write('site/sitecustomize.py', spy)
+    path = f'{workspace.root}/site:{os.environ.get("PYTHONPATH", "")}'
+    assert workspace.run('p/t::S.c7', env={'PYTHONPATH': path, 'TOKEN': 'secret'}).code == 0
+    pickled = (workspace.root / 'job').read_bytes()
+    assert (len(pickled) < 5000, b'secret' in pickled) == (True, False)

@@ -1,12 +1,13 @@
 """The public contract, a fact a line. RECORD=1 adds new facts, and never removes one."""
 
+import importlib
 import inspect
 import json
 import os
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
-from gtest_explorer import options, results
+from gtest_explorer import results
 from gtest_explorer.cli.arguments import make_parser
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.ros.client import Client
@@ -14,6 +15,33 @@ from support.programs import REPOSITORY
 
 PINNED = Path(__file__).with_name('contract.txt')
 DOCUMENTED_CALLS = ('discover', 'run', 'cancel', 'get_run', 'get_output', 'get_history', 'wait')
+RELEASED_NAMES = [
+    f'{module}.{name}'
+    for module, names in {
+        'errors': 'ExitCode ExplorerError Interrupted NothingSelected UsageError',
+        'options': 'DebugOptions RunOptions Selection',
+        'model': 'Case Command Grouping Listing Mode Note Problem Severity '
+        'Target TargetState Workspace',
+        'results': 'CaseHistory CaseResult Failure HistoryOverview JobRecord '
+        'RunState Status StoredRun Summary',
+        'ros.client': 'Client ServerLost connect find_servers',
+    }.items()
+    for name in names.split()
+]
+MEMBERS = {
+    'Case': 'id target_id suite name file line disabled skip_reason namespace full_name location',
+    'CaseHistory': 'id status duration run_id recent',
+    'Command': 'program args cwd env launcher argv',
+    'Failure': 'file line message location',
+    'HistoryOverview': 'runs slowest flakiest latest',
+    'JobRecord': 'target_id slot start duration cases waited_for troubled',
+    'Listing': 'workspaces targets cases whole problems notes advice has_errors cases_by_target',
+    'Problem': 'severity subject message output unbuilt is_error',
+    'StoredRun': 'summary results problems jobs',
+    'Target': 'id workspace package name command state cases filters disabled_filters '
+    'unregistered ctest_names labels timeout rules ros grouping source_directory sources '
+    'fingerprint package_id',
+}
 
 
 def interfaces():
@@ -64,8 +92,19 @@ def python_api():
     for name in DOCUMENTED_CALLS:
         parameters = list(inspect.signature(getattr(Client, name)).parameters)
         yield from (f'python Client.{name} {n} {each}' for n, each in enumerate(parameters))
-    for kind in (options.Selection, options.RunOptions, results.CaseResult, results.Summary):
-        yield from (f'python {kind.__name__} {n} {f.name}' for n, f in enumerate(fields(kind)))
+    for path in RELEASED_NAMES:
+        module, _, name = path.rpartition('.')
+        released = getattr(importlib.import_module(f'gtest_explorer.{module}'), name)
+        yield f'python import gtest_explorer.{path}'
+        names = [each.name for each in fields(released)] if is_dataclass(released) else []
+        if name in ('Selection', 'RunOptions', 'CaseResult', 'Summary'):
+            yield from (f'python {name} {n} {each}' for n, each in enumerate(names))
+        elif name in MEMBERS:
+            yield from (
+                f'python {name}.{each}'
+                for each in MEMBERS[name].split()
+                if each in {*names, *dir(released)}
+            )
 
 
 def test_nothing_that_was_promised_is_gone(workspace):

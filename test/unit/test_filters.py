@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gtest_explorer.frameworks.gtest.filters import build_filter, matcher
+from gtest_explorer.frameworks.gtest.filters import build_filter, lookalikes, matcher
 
 NAMES = st.sets(st.text('ab-:*?. é[', min_size=1, max_size=4), min_size=1, max_size=8)
 
@@ -28,7 +28,7 @@ def google_test_selects(filter_, name):
 @given(NAMES, st.data())
 def test_a_filter_selects_exactly_the_wanted_cases_or_names_the_extras(names, data):
     wanted = data.draw(st.sets(st.sampled_from(sorted(names)), min_size=1))
-    built = build_filter(sorted(wanted), lambda: sorted(names))
+    built = build_filter(sorted(wanted), lookalikes(sorted(names)))
     assert {n for n in names if google_test_selects(built.text, n)} == wanted | built.extras
     assert not wanted & built.extras
 
@@ -44,4 +44,4 @@ def test_the_matcher_reads_a_filter_as_google_test_does(filter_, name):
 
 
 def test_a_neighbour_of_a_wildcard_is_shut_out():
-    assert build_filter(['S.a-b'], lambda: ['S.a-b', 'S.axb']).text == 'S.a?b-S.axb'
+    assert build_filter(['S.a-b'], lookalikes(['S.a-b', 'S.axb'])).text == 'S.a?b-S.axb'

@@ -1,0 +1,87 @@
+"""Builds and starts the commands for rerunning, debugging and editing a test.
+
+Ids and paths come from a server, so they are always quoted or passed as separate arguments.
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import threading
+from collections.abc import Sequence
+
+from gtest_explorer.debugging.editors import editor_command
+from gtest_explorer.errors import UsageError
+from gtest_explorer.model import Case, Workspace
+from gtest_explorer.settings.loading import DEFAULT_FILES
+
+_PROGRAM = 'gtest-explore'
+# Terminal programs, each with the option that precedes the command to run.
+_TERMINALS = {
+    'x-terminal-emulator': '-e',
+    'gnome-terminal': '--',
+    'ptyxis': '--',
+    'konsole': '-e',
+    'xfce4-terminal': '-x',
+    'xterm': '-e',
+}
+_WINDOWED_EDITORS = frozenset(
+    {'clion', 'code', 'code-insiders', 'codium', 'cursor', 'gedit', 'gvim', 'kate', 'subl', 'zed'}
+)
+# Keeps the window open after an error, so that it can be read. Ctrl-C reaches only the command.
+_HOLD_ON_ERROR = 'trap : INT; "$@"; test $? -le 1 || { echo "Press Enter to close."; read line; }'
+
+
+def rerun_command(server: str, ids: Sequence[str], *, disabled: bool) -> str:
+    """Return the shell command that runs `ids` on `server`; `disabled` adds --run-disabled."""
+    flags = ['--server', server, *['--run-disabled'] * disabled]
+    return shlex.join([_PROGRAM, 'run', *flags, *map(_as_pattern, ids)])
+
+
+def debug_command(case: Case, workspaces: Sequence[Workspace], debugger: str) -> list[str]:
+    """Return the arguments of a command that debugs `case` and stops at its start."""
+    words = [_PROGRAM, 'debug', _as_pattern(case.id), '--break', f'--debugger={debugger}']
+    for workspace in workspaces:
+        words.append(f'--workspace={workspace.path}')
+        usual = ('', *(os.path.join(workspace.path, name) for name in DEFAULT_FILES))
+        if workspace.settings_file not in usual:
+            words.append(f'--config={workspace.settings_file}')
+    return words
+
+
+def through_ssh(host: str, command: Sequence[str]) -> str:
+    """Return a shell command that runs `command` on `host`.
+
+    It uses an interactive shell there, since people source ROS in their .bashrc.
+    """
+    remote = shlex.join(['bash', '-ic', shlex.join(command)])
+    return shlex.join(['ssh', '-t', '--', host, remote])
+
+
+def start_in_terminal(command: Sequence[str]) -> None:
+    """Run `command` in a new terminal window. Raise UsageError if none can be started."""
+    names = [*filter(None, [os.environ.get('TERMINAL')]), *_TERMINALS]
+    if not (terminal := next(filter(shutil.which, names), None)):
+        raise UsageError('No terminal program was found: set TERMINAL, or run this yourself:')
+    option = _TERMINALS.get(os.path.basename(terminal), '-e')
+    _start([terminal, option, 'sh', '-c', _HOLD_ON_ERROR, _PROGRAM, *command])
+
+
+def start_editor(file: str, line: int) -> None:
+    """Open the user's editor at that line, in a terminal unless it has a window of its own."""
+    command = editor_command(file, line)
+    (_start if os.path.basename(command[0]) in _WINDOWED_EDITORS else start_in_terminal)(command)
+
+
+def _start(command: Sequence[str]) -> None:
+    """Start `command` in its own session without waiting. A thread reaps it."""
+    try:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, start_new_session=True)
+    except (OSError, ValueError) as error:
+        raise UsageError(f'{command[0]} cannot be started: {error}') from None
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def _as_pattern(id_: str) -> str:
+    """Return a pattern that matches the id. A leading dash would read as an option."""
+    return f'?{id_[1:]}' if id_.startswith('-') else id_

@@ -1,0 +1,91 @@
+"""The latest verdict, problems and output that the panel has seen for each test."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gtest_explorer.ids import target_of
+from gtest_explorer.model import Case, Problem
+from gtest_explorer.results import FLAKY_LETTER, CaseHistory, CaseResult
+from gtest_explorer.rqt.widgets.states import BAD_STATES, state_of
+from gtest_explorer.text import KEPT_OUTPUT, BoundedText
+
+_MOST_OUTPUTS = 500
+
+
+class Verdict(NamedTuple):
+    """What a case's row shows: its state, its duration, and the run that these come from."""
+
+    state: str
+    duration: float = 0.0
+    run_id: str = ''
+
+
+_NOT_RUN, _DISABLED, _RUNNING = Verdict('not_run'), Verdict('skipped'), Verdict('running')
+
+
+def stored_verdicts(cases: Iterable[CaseHistory]) -> dict[str, Verdict]:
+    """Return each case's latest verdict in the server's history, by case id."""
+
+    def state(case: CaseHistory) -> str:
+        is_flaky = case.status.value == 'passed' and case.recent.endswith(FLAKY_LETTER)
+        return 'flaky' if is_flaky else case.status.value
+
+    return {case.id: Verdict(state(case), case.duration, case.run_id) for case in cases}
+
+
+class LatestResults:
+    """The latest verdicts, problems and output, gathered across runs.
+
+    A subject is the id of what a problem or output belongs to, such as a case or a target.
+    """
+
+    def __init__(self) -> None:
+        self.verdicts: dict[str, Verdict] = {}
+        self.running: set[str] = set()
+        # By subject: the run that had problems with it, and those problems.
+        self.problems: dict[str, tuple[str, list[Problem]]] = {}
+        # By subject, least recent first: the run in which it last printed, and the text.
+        self._outputs: dict[str, tuple[str, BoundedText]] = {}
+
+    def verdict(self, case: Case) -> Verdict:
+        """Return what to show for `case` now, even if it is running or has never run."""
+        if case.id in self.running:
+            return _RUNNING
+        never_runs = case.disabled or case.skip_reason
+        return self.verdicts.get(case.id) or (_DISABLED if never_runs else _NOT_RUN)
+
+    def record(self, run_id: str, results: list[CaseResult]) -> None:
+        """Store a run's results, and drop the problems that other runs had with their targets."""
+        for result in results:
+            earlier = self.verdicts.get(result.id)
+            # Within one run, a bad verdict outlasts the passes of later rounds.
+            if not (earlier and earlier.run_id == run_id and earlier.state in BAD_STATES):
+                self.verdicts[result.id] = Verdict(state_of(result), result.duration, run_id)
+            self.running.discard(result.id)
+        if self.problems:
+            for target in {target_of(result.id) for result in results} & self.problems.keys():
+                if self.problems[target][0] != run_id:
+                    del self.problems[target]
+
+    def add_problem(self, run_id: str, problem: Problem) -> None:
+        """Store a problem. It replaces those that another run had with the same subject."""
+        if self.problems.get(problem.subject, ('',))[0] != run_id:
+            self.problems[problem.subject] = run_id, []
+        self.problems[problem.subject][1].append(problem)
+
+    def add_output(self, run_id: str, subject: str, text: str) -> bool:
+        """Store printed text, and return whether it is the subject's first in that run."""
+        earlier_run, output = self._outputs.pop(subject, ('', None))
+        is_first = output is None or earlier_run != run_id
+        if output is None or is_first:
+            output = BoundedText(KEPT_OUTPUT)
+        output.add(text)
+        self._outputs[subject] = run_id, output
+        if len(self._outputs) > _MOST_OUTPUTS:
+            del self._outputs[next(iter(self._outputs))]
+        return is_first
+
+    def output(self, subject: str, run_id: str = '') -> str:
+        """Return the subject's latest output, or '' if it is not from the given run."""
+        printed_in, output = self._outputs.get(subject, ('', None))
+        return output.text if output and run_id in ('', printed_in) else ''

@@ -1,0 +1,128 @@
+"""The right side of the explorer panel: the current row's details and source."""
+
+from functools import partial
+
+from gtest_explorer.model import Case
+from gtest_explorer.results import CaseResult
+from gtest_explorer.rqt.explorer.state.latest_results import Verdict
+from gtest_explorer.rqt.explorer.state.session import Session
+from gtest_explorer.rqt.explorer.state.tree_items import Item
+from gtest_explorer.rqt.explorer.state.tree_model import TreeModel
+from gtest_explorer.rqt.explorer.views.source_view import SourceView
+from gtest_explorer.rqt.qt import QtGui, QtWidgets
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import fill, splitter
+from gtest_explorer.rqt.widgets.output_view import OutputView
+from gtest_explorer.rqt.widgets.report_view import ReportView
+
+
+class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
+    """Tabs for the current row's result, all problems and discovery's notes, above the source."""
+
+    def __init__(self, session: Session, model: TreeModel) -> None:
+        super().__init__()
+        self._session = session
+        self._model = model
+        self._item: Item | None = None
+        # What the views show now, so that they are redrawn only when it changes.
+        self._shown: object = None
+        self._problems_shown: object = None
+        self._result: CaseResult | None = None
+        self.report = ReportView('Result')
+        self.output = OutputView()
+        self.problems = ReportView('Problems')
+        self.problems.setPlaceholderText('No problems')
+        self.explanation = ReportView('Discovery')
+        self.source = SourceView(session)
+        self.tabs = QtWidgets.QTabWidget()
+        self.tabs.addTab(splitter(self.report, self.output, sizes=[500, 400]), 'Result')
+        self.tabs.addTab(self.problems, 'Problems')
+        self.tabs.addTab(self.explanation, 'Discovery')
+        self.splitter = splitter(self.tabs, self.source, sizes=[400, 500], vertical=True)
+        fill(self, self.splitter)
+        self.report.place_clicked.connect(self._show_place)
+        model.results_changed.connect(self._refresh)
+        session.printed.connect(self._on_printed)
+        session.listed.connect(self._show_discovery)
+
+    def show_item(self, item: Item | None) -> None:
+        """Show a row of the tree, or none. A different row brings the Result tab forward."""
+        is_other_row = (item and item.path) != (self._item and self._item.path)
+        self._item = item
+        if is_other_row and item:
+            self.tabs.setCurrentIndex(0)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """Update the views if the current row or its result has changed."""
+        self._show_problems()
+        item, latest = self._item, self._session.latest
+        case = item.node.case if item else None
+        verdict = latest.verdict(case) if case else None
+        shown = item and (item.path, case, verdict or self._model.result_text(item))
+        if shown == self._shown:
+            return
+        self._shown, self._result = shown, None
+        self.output.replace(latest.output(self._output_subject, verdict.run_id if verdict else ''))
+        if not item:
+            self.report.reset()
+            return
+        state, words = self._model.totals(item).state, self._model.result_text(item)
+        self.report.show_state(case.id if case else item.node.label, state, words)
+        if case and verdict:
+            self._show_case(case, verdict, shown)
+        elif target := item.node.target:
+            self.report.add_problems(p for p in self._session.problems if p.subject == target.id)
+
+    def _show_case(self, case: Case, verdict: Verdict, shown: object) -> None:
+        """Show the case's source, and fetch its stored result if it has one."""
+        self.source.show_place(case.file, case.line)
+        if verdict.run_id:
+            self._session.connection.ask(
+                lambda client: client.wait(client.get_output(verdict.run_id, case.id)),
+                partial(self._show_result, shown),
+            )
+
+    def _show_result(self, requested_for: object, result: CaseResult | None) -> None:
+        """Show a fetched result and its first failure, unless the row has changed since."""
+        if not result or requested_for != self._shown:
+            return
+        self._result = result
+        self.report.show_result(result)
+        if result.output:
+            self.output.replace(result.output if result.has_more_output else '')
+        if first := next((failure for failure in result.failures if failure.file), None):
+            self._show_place(first.file, first.line)
+
+    def _show_place(self, file: str, line: int) -> None:
+        """Show a line of source, with the result's failures in that file marked."""
+        failures = self._result.failures if self._result else ()
+        self.source.show_place(file, line, [each.line for each in failures if each.file == file])
+
+    @property
+    def _output_subject(self) -> str:
+        """The id of the case or target whose output is shown, or ''."""
+        node = self._item.node if self._item else None
+        owner = node and (node.case or node.target)
+        return owner.id if owner else ''
+
+    def _on_printed(self, subject: str, text: str, is_first: bool) -> None:
+        if subject and subject == self._output_subject:
+            (self.output.replace if is_first else self.output.append)(text)
+
+    def _show_discovery(self) -> None:
+        listing = self._session.inventory.listing
+        self.explanation.show_notes(listing.notes)
+        self.report.setPlaceholderText(listing.advice or 'Select a test')
+        self._show_problems()
+
+    def _show_problems(self) -> None:
+        problems = self._session.problems
+        if problems == self._problems_shown:
+            return
+        self._problems_shown = problems
+        self.problems.reset()
+        self.problems.add_problems(problems)
+        has_error = any(problem.is_error for problem in problems)
+        self.tabs.setTabText(1, f'Problems ({len(problems)})' if problems else 'Problems')
+        self.tabs.setTabIcon(1, icons.icon('errored') if has_error else QtGui.QIcon())

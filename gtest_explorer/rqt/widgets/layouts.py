@@ -1,0 +1,73 @@
+"""Shorthands for building layouts and small stock widgets."""
+
+from typing import Any
+
+from gtest_explorer.rqt.qt import Qt, QtGui, QtWidgets
+
+
+def fixed_font() -> Any:
+    font = QtGui.QFontDatabase.systemFont(QtGui.QFontDatabase.SystemFont.FixedFont)
+    font.setStyleHint(QtGui.QFont.StyleHint.Monospace)
+    return font
+
+
+def is_dark(widget: Any) -> bool:
+    """Return whether the widget's theme has a dark background."""
+    return bool(widget.palette().base().color().lightness() < 128)
+
+
+def row(*widgets: Any, stretch: Any = None) -> Any:
+    """Return a widget with `widgets` side by side. The one in `stretch` gets the spare room."""
+    return _boxed(QtWidgets.QHBoxLayout, widgets, stretch)
+
+
+def column(*widgets: Any, stretch: Any = None) -> Any:
+    """Return a widget with `widgets` stacked. The one in `stretch` gets the spare room."""
+    return _boxed(QtWidgets.QVBoxLayout, widgets, stretch)
+
+
+def fill(parent: Any, content: Any, margin: int = 0) -> None:
+    """Make `content` take up all of `parent`, but for a margin in pixels."""
+    layout = QtWidgets.QVBoxLayout(parent)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.addWidget(content)
+
+
+def splitter(*widgets: Any, sizes: list[int], vertical: bool = False) -> Any:
+    """Return a QSplitter of `widgets`, which start in the proportions of `sizes`."""
+    made = QtWidgets.QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal)
+    for widget in widgets:
+        made.addWidget(widget)
+    made.setSizes(sizes)
+    return made
+
+
+def combo_box(name: str, items: dict[str, str]) -> Any:
+    """Return a combo box. `items` maps each item's value to its text."""
+    box = QtWidgets.QComboBox()
+    box.setAccessibleName(name)
+    box.setToolTip(name)
+    for value, text in items.items():
+        box.addItem(text, value)
+    return box
+
+
+def popup_menu(parent: Any) -> Any:
+    """Return an empty menu that deletes itself when it closes."""
+    menu = QtWidgets.QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return menu
+
+
+def copy_to_clipboard(text: str) -> None:
+    QtWidgets.QApplication.clipboard().setText(text)
+
+
+def _boxed(kind: Any, widgets: tuple[Any, ...], stretch: Any) -> Any:
+    box = QtWidgets.QWidget()
+    layout = kind(box)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for widget in widgets:
+        layout.addWidget(widget, int(widget is stretch))
+    return box

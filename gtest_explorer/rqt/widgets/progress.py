@@ -1,0 +1,41 @@
+"""How far a run has come, as a bar and in counts."""
+
+from dataclasses import replace
+from typing import Any
+
+from gtest_explorer.results import RunState, Summary
+from gtest_explorer.rqt.qt import QtGui, QtWidgets
+from gtest_explorer.rqt.widgets import icons
+from gtest_explorer.rqt.widgets.layouts import fill, row
+from gtest_explorer.rqt.widgets.plain_text import plain_label
+from gtest_explorer.rqt.widgets.states import run_state, run_text, seconds
+
+_STEPS = 1000
+
+
+class Progress(QtWidgets.QWidget):  # type: ignore[misc]
+    """A progress bar in the colour of the run's state, beside its counts and duration."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bar: Any = QtWidgets.QProgressBar()
+        self.bar.setRange(0, _STEPS)
+        self.bar.setFixedWidth(14 * self.fontMetrics().height())
+        self.label = plain_label()
+        fill(self, row(self.bar, self.label, stretch=self.label))
+        self.show_run(None, is_active=False)
+
+    def show_run(self, summary: Summary | None, *, is_active: bool) -> None:
+        """Show a run. One that is not active and never ended shows as unfinished."""
+        if not summary:
+            self.bar.reset()
+            self.label.setText('No run yet')
+            return
+        if not (is_active or summary.has_ended):
+            summary = replace(summary, state=RunState.UNFINISHED)
+        self.bar.setValue(_STEPS * summary.done // max(1, summary.total, summary.done))
+        self.bar.setFormat(f'{summary.done} / {summary.total}')
+        palette = self.bar.palette()
+        palette.setColor(QtGui.QPalette.ColorRole.Highlight, icons.colour(run_state(summary)))
+        self.bar.setPalette(palette)
+        self.label.setText(f'{run_text(summary)} in {seconds(summary.duration)}')
