@@ -47,6 +47,24 @@ class CaseFinished:
 
 
 @dataclass(frozen=True, slots=True)
+class CaseRetrying:
+    """Provisional: a case went wrong after a shortcut of ours, and will run again without it."""
+
+    result: CaseResult
+    # How it ran, as in "beside arm/test_io".
+    circumstances: str
+
+
+@dataclass(frozen=True, slots=True)
+class ShortcutsRuledOut:
+    """A target has passed only without these shortcuts, so later runs must not take them."""
+
+    target_id: str
+    splitting: bool
+    overlapping: bool
+
+
+@dataclass(frozen=True, slots=True)
 class ProblemFound:
     problem: Problem
 
@@ -77,6 +95,8 @@ Event = (
     | CaseEnded
     | Output
     | CaseFinished
+    | CaseRetrying
+    | ShortcutsRuledOut
     | ProblemFound
     | JobFinished
     | TotalChanged

@@ -14,11 +14,12 @@ from gtest_explorer.events import Event
 from gtest_explorer.execution.local import LocalExecutor
 from gtest_explorer.history.queries import History
 from gtest_explorer.history.recorder import Recorder
+from gtest_explorer.history.target_notes import TargetNotes
 from gtest_explorer.jobs import Purpose
 from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import RunState, Summary
-from gtest_explorer.scheduling.new_cases import NewCaseFinder
+from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.plan import Plan, make_plan, unselected_warnings
 from gtest_explorer.scheduling.policies import Policies
 from gtest_explorer.scheduling.resources import Resources
@@ -123,7 +124,9 @@ class Explorer:
         listing, notes = narrow_by_history(select(catalog, selection), options, self.history)
         if not listing.cases:
             raise EmptySelection(listing)
-        policies = Policies(catalog, self.workspaces, options, self.domains)
+        policies = Policies(
+            catalog, self.workspaces, options, self.domains, self.history.shortcuts()
+        )
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
         plan = make_plan(listing, catalog.fixtures, policies, estimates, self.slots)
         warnings = (*unselected_warnings(plan, listing), *policies.problems(selection))
@@ -132,10 +135,11 @@ class Explorer:
             plan,
             options,
             estimates,
-            NewCaseFinder(catalog.targets_by_id, self._discoverer.relist),
+            NewCases(catalog.targets_by_id, self._discoverer.relist),
             (*listing.problems, *warnings),
             urgent=self.history.failed_cases() if options.failed_first else (),
             slice_seconds=self._slice_seconds,
+            strict=selection.strict,
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
         return self._submit(request, listing)
@@ -164,11 +168,18 @@ class Explorer:
         complete = (t for t in listing.targets if t.id in listing.complete_targets and t.cases)
         fixtures = [job.target for job in plan.jobs if job.purpose is Purpose.FIXTURE]
         users = [target for target in listing.targets if target.rules.fixtures_required]
+        notes = TargetNotes(
+            fingerprints={target.id: run_fingerprint(target, options) for target in complete},
+            unsplit=plan.unsplit,
+            fixture_users={
+                f.id: [t.id for t in users if t.package_id == f.package_id] for f in fixtures
+            },
+            unlisted={target.id for target in plan.targets if not target.binary.is_listed},
+        )
         return Recorder(
             self.history.database,
             summary,
-            {target.id: run_fingerprint(target, options) for target in complete},
-            {f.id: [t.id for t in users if t.package_id == f.package_id] for f in fixtures},
+            notes,
             # Time under valgrind or a debugger says nothing about the next run.
             timed=not (options.wrapper or options.debug),
         )

@@ -1,11 +1,11 @@
 """What the scheduler hands to an executor, and what comes back. All of it is plain data."""
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Protocol
+from typing import Any, Protocol
 
 from gtest_explorer.events import Event
 from gtest_explorer.model import Case, Mode, Problem, Registration, Target, Timeout
@@ -23,6 +23,8 @@ class Policy:
     locks: frozenset[str] = frozenset()
     isolate: bool = False
     run_disabled: bool = False
+    # Whether no other process of its package may run beside it.
+    keeps_apart: bool = False
     # For what no setting can change. The fields above win over those of the same name in it.
     options: RunOptions = field(default_factory=RunOptions)
 
@@ -36,6 +38,8 @@ class Purpose(Enum):
     FIXTURE = auto()
     # To see how the process of some cases ends. They have their verdicts already.
     EXIT_CHECK = auto()
+    # To run the plain way what went wrong after a shortcut of ours.
+    CONFIRMATION = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +57,25 @@ class Job:
     takes_new_cases: bool = False
     # In seconds.
     estimate: float = 0.0
+    # Whether all that its process runs is selected, so that any failure in it counts.
+    is_complete: bool = False
+    # The number of the planned job that it is, or is a piece or the rest of; else None.
+    origin: int | None = None
+    # Whether we have split it off that job, to save time.
+    is_split: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its process must be as under CTest: the same arguments, and a pipe."""
+        return bool(self.target.binary.why_whole) or self.policy.mode is Mode.REGISTERED
+
+    def with_cases(self, cases: Iterable[Case], **changes: Any) -> 'Job':
+        """Return a job like this one, for a process that is told to run these cases."""
+        return replace(
+            self,
+            cases=tuple(cases),
+            **{'registration': None, 'takes_new_cases': False, 'is_complete': False, **changes},
+        )
 
 
 class Cause(Enum):
@@ -109,6 +132,10 @@ class Outcome:
     remaining: tuple[tuple[Case, ...], ...] = ()
     # Cases that the job did not know of. Each has a result, or is among the remaining.
     new_cases: tuple[Case, ...] = ()
+    # The ids of the job's cases that its report lacks. They are errored, unless they are gone.
+    missing: tuple[str, ...] = ()
+    # Placeholders that new cases have taken the place of, and that get no result.
+    replaced: tuple[Case, ...] = ()
     # Whether the program has turned out to hold the job's cases, and no others.
     confirms_case_list: bool = False
 

@@ -18,6 +18,7 @@ class Mode(Enum):
     CASE = 'case'
     EXECUTABLE = 'executable'
     BATCH = 'batch'
+    REGISTERED = 'registered'
 
 
 class TargetState(Enum):
@@ -45,10 +46,17 @@ class Case:
     disabled: bool = False
     skip_reason: str = ''
     namespace: str = ''
+    # The index, among its target's registrations, of the one that answers for it.
+    registration: int = 0
 
     @property
     def full_name(self) -> str:
         return f'{self.suite}.{self.name}' if self.suite else self.name
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it stands for whatever its registration's process turns out to run."""
+        return not self.suite
 
     @property
     def location(self) -> str:
@@ -86,6 +94,8 @@ class Environment:
     root: str = ''
     scripts: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()
+    # What `colcon test` would source instead, for mode `registered`; None if it is the same.
+    package_scripts: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -94,6 +104,8 @@ class Timeout:
 
     seconds: float = 60.0
     source: str = 'the default'
+    # CTest holds a whole process to its limit, where we hold each case to it.
+    is_from_ctest: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,6 +125,8 @@ class Rules:
     pass_expressions: tuple[str, ...] = ()
     fail_expressions: tuple[str, ...] = ()
     skip_expressions: tuple[str, ...] = ()
+    # ament fails a test that leaves no result file.
+    needs_report: bool = False
 
     @property
     def need_registered_process(self) -> bool:
@@ -165,6 +179,10 @@ class Registration:
     disabled: bool = False
     # Whether the filter is the name of one case.
     is_one_case: bool = False
+    # The program's arguments exactly as registered; None for the target's own, and the filter.
+    arguments: tuple[str, ...] | None = None
+    # Its place in CTest's order, within its package.
+    position: int | None = None
 
 
 @dataclass(frozen=True)
@@ -192,6 +210,12 @@ class Binary:
     unregistered: tuple[str, ...] = field(default=(), repr=False)
     # The names that the framework's filters cannot tell from some other name.
     lookalikes: tuple[str, ...] = field(default=(), repr=False)
+    # Why we cannot choose among its cases, and so run it only as registered; empty if we can.
+    why_whole: str = ''
+    # Without a case list, each registration has one placeholder case, which has no suite.
+    is_listed: bool = True
+    # Where an unknown launcher starts the program: the launcher's file, and the program's.
+    launched_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -281,10 +305,16 @@ class Problem:
     output: str = ''
     # Whether it is about something that is not built, which --strict makes an error.
     unbuilt: bool = False
+    # Whether --strict makes this warning an error for another reason.
+    fails_strict: bool = False
 
     @property
     def is_error(self) -> bool:
         return self.severity is Severity.ERROR
+
+    def under_strict(self) -> 'Problem':
+        is_raised = self.unbuilt or self.fails_strict
+        return replace(self, severity=Severity.ERROR) if is_raised else self
 
 
 @dataclass(frozen=True)

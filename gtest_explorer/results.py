@@ -175,3 +175,13 @@ FLAKY_LETTER = 'k'
 
 def verdict_letter(result: CaseResult) -> str:
     return FLAKY_LETTER if result.flaky else result.status[0]
+
+
+@dataclass(frozen=True)
+class ShortcutRecord:
+    """What earlier runs have shown about the shortcuts that `auto` may take with a target."""
+
+    # A digest of its cases, if they passed unsplit and have not failed since.
+    passed_unsplit: str = ''
+    never_split: bool = False
+    never_overlap: bool = False

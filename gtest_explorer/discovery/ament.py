@@ -12,12 +12,15 @@ _ISOLATOR = 'lib/rmw_test_fixture_implementation/run_rmw_isolated'
 
 @dataclass(frozen=True)
 class AmentTest:
+    """What ament's runner is told: the real command, and how to run it."""
+
     runner: str
     result_file: str
     command: tuple[str, ...]
     changes: tuple[Change, ...]
     skipped: bool
     skip_code: int | None
+    needs_report: bool
 
     @property
     def is_isolated(self) -> bool:
@@ -58,6 +61,7 @@ def unwrap(command: Sequence[str]) -> AmentTest | None:
         ),
         skipped='--skip-test' in options,
         skip_code=int(skip_code) if skip_code.isdecimal() else None,
+        needs_report='--generate-result-on-success' not in options,
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from gtest_explorer.discovery.packages import Package
 from gtest_explorer.frameworks.protocol import Framework, Registered
-from gtest_explorer.model import Change, Registration, Rules, TargetState
+from gtest_explorer.model import Change, Registration, Rules, TargetState, Timeout
 from gtest_explorer.settings.model import Executable
 
 
@@ -21,10 +21,12 @@ class Launch:
     cwd: str = ''
     changes: tuple[Change, ...] = ()
     labels: tuple[str, ...] = ()
-    timeout: float | None = None
+    timeout: Timeout | None = None
     rules: Rules = field(default_factory=Rules)
     runner_leases: bool = False
     runner_wraps: bool = False
+    # See `Binary.launched_files`.
+    launched_files: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Candidate:
 
     @property
     def real_program(self) -> str:
-        return os.path.realpath(self.launch.program)
+        return os.path.realpath((self.launch.program, *self.launch.launched_files)[-1])
 
     def read_by(self, framework: Framework) -> 'Candidate':
         """Return the candidate of one registration, as that framework understands it."""
@@ -107,11 +109,12 @@ def with_unique_names(candidates: list[Candidate]) -> list[Candidate]:
     return named
 
 
-def _claim(candidate: Candidate) -> tuple[bool, bool, int]:
+def _claim(candidate: Candidate) -> tuple[bool, bool, bool, int]:
     """Rank a candidate among those with its name. The highest needs no suffix."""
     is_entry_id = bool(candidate.entry and candidate.entry.id == candidate.name)
     return (
         is_entry_id,
         candidate.is_ament,
+        not candidate.launch.launched_files,
         sum(bool(each.name) for each in candidate.registrations),
     )

@@ -1,5 +1,6 @@
 """Lists the cases of a target by asking its binary, or the cache."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,10 +11,11 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.libraries import LibraryFolders
 from gtest_explorer.discovery.probe import settled_kind
 from gtest_explorer.frameworks.protocol import CaseList
+from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.model import Command, Target, TargetState
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, linked_libraries, run_path
-from gtest_explorer.system.environments import Environments
+from gtest_explorer.system.environments import Environments, without_profiles
 from gtest_explorer.system.files import digest, stamp
 from gtest_explorer.system.supervisor import Captured, Supervisor
 from gtest_explorer.text import plural
@@ -56,6 +58,8 @@ class Lister:
     def _list_cases(self, target: Target, cache: Cache, findings: Findings) -> Target | None:
         command = self._environments.command_of(target)
         findings.depend_on(command.program)
+        if files := target.binary.launched_files:
+            return _behind_launcher(target, command, files, findings)
         key = ('cases', target.id, command.argv, command.cwd, bool(target.filters))
         answer = cache.get(key)
         is_cached = answer is not None and self._is_current(answer, command, findings)
@@ -115,7 +119,7 @@ class Lister:
                 'run_path': folders,
                 'candidates': candidates,
                 'loader_cache': stamp(_LOADER_CACHE),
-                'is_sound': has_all and not case_list.fault,
+                'is_sound': has_all and case_list.is_lasting and not case_list.fault,
             }
         findings.error(
             target.id,
@@ -133,7 +137,23 @@ class Lister:
             self._domains.borrowed(target.ros, self._supervisor.check_open) as domain,
         ):
             plain = self._environments.command_of(target, domain)
+            plain = replace(plain, env=without_profiles(plain.env, folder))
             return frameworks.of(target).list_cases(target, plain, folder, run)
+
+
+def _behind_launcher(
+    target: Target, command: Command, files: tuple[str, ...], findings: Findings
+) -> Target:
+    """Give placeholders to a target whose launcher might do anything, and so is never listed."""
+    libraries, _ = linked_libraries(files[-1], command.cwd, command.env)
+    findings.depend_on(*files, *libraries)
+    fingerprint = digest([(path, stamp(path)) for path in (*files, *libraries)])
+    target = with_placeholders(target, f'{os.path.basename(command.argv[0])} starts it')
+    _explain(target, False, findings)
+    return replace(
+        target,
+        binary=replace(target.binary, fingerprint=fingerprint, case_count=len(target.cases)),
+    )
 
 
 def _environment_digest(env: Mapping[str, str]) -> str:
@@ -146,7 +166,11 @@ def _explain(target: Target, cached: bool, findings: Findings) -> None:
     text = f'{plural(len(target.cases), "case")} in {target.command.program}, from {origin}'
     if target.unregistered:
         text += f'; {len(target.unregistered)} more left out: no registered filter selects them'
+    if target.binary.why_whole:
+        text += f'; it runs whole, as registered: {target.binary.why_whole}'
     findings.note(target.id, text + (' (cached listing)' if cached else ''))
+    if target.binary.why_whole:
+        return
     names = {case.full_name for case in target.cases} if target.filters else set()
     stale = [
         r.filter or ''

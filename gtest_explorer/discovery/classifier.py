@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -68,7 +69,9 @@ class Classifier:
     def _add(self, entry: CTestEntry, subject: str) -> None:
         wrapped = ament.unwrap(entry.command)
         launch = self._launch(entry, wrapped)
-        registration = Registration(entry.name, disabled=bool(entry.properties.get('DISABLED')))
+        registration = Registration(
+            entry.name, disabled=bool(entry.properties.get('DISABLED')), position=entry.position
+        )
         given = Candidate(
             self._package, launch, entry.name, (registration,), is_ament=bool(wrapped)
         )
@@ -78,6 +81,8 @@ class Classifier:
                 launch = replace(launch, args=framework.without_report(launch.args))
             self.fixtures.append(replace(given, launch=launch))
             self._findings.note(subject, 'a CTest fixture: runs with the tests that require it')
+        if entry.is_custom_command:
+            return
         if not (test := self._as_test(given, entry, wrapped)):
             self._findings.note(subject, f'left out: {_what_it_is(given.launch)}')
             return
@@ -95,14 +100,18 @@ class Classifier:
         if args[:2] == ['-E', 'chdir'] and len(args) > 3:
             cwd, (program, *args) = os.path.join(cwd, args[2]), args[3:]
         if wrapped:
-            rules = replace(rules, skip_code=wrapped.skip_code or rules.skip_code)
+            rules = replace(
+                rules,
+                skip_code=wrapped.skip_code or rules.skip_code,
+                needs_report=wrapped.needs_report,
+            )
         return Launch(
             program=program,
             args=tuple(args),
             cwd=cwd,
             changes=changes_of(entry) + (wrapped.changes if wrapped else ()),
             labels=tuple(sorted(entry.strings('LABELS'))),
-            timeout=entry.properties.get('TIMEOUT'),
+            timeout=entry.timeout,
             rules=rules,
             runner_leases=bool(wrapped and wrapped.is_isolated),
             runner_wraps=bool(wrapped and wrapped.needs_isolator),
@@ -135,28 +144,28 @@ class Classifier:
         """Return the candidate with the framework's program apart from what launches it."""
         launch = given.launch
         command = [launch.program, *launch.args]
-        for index, word in enumerate(
-            command if is_declared or _is_launcher(command) else command[:1]
-        ):
-            path = os.path.normpath(os.path.join(launch.cwd, word))
-            if not word.startswith('-') and self._is_test_program(
-                path, framework, launch, is_declared, index
-            ):
-                launcher, args = tuple(command[:index]), tuple(command[index + 1 :])
-                launch = replace(launch, program=path, args=args, launcher=launcher)
-                name = given.name if given.is_ament else os.path.basename(path)
-                return replace(given, launch=launch, name=name)
-        # Split, to see into the likes of `sh -c './test --flag'`.
-        words = (word for argument in launch.args for word in (argument, *argument.split()))
-        for word in dict.fromkeys(word for word in words if not word.startswith('-')):
-            path = os.path.normpath(os.path.join(launch.cwd, word))
-            if self._is_test_program(path, framework, launch, False, index=1):
-                self._findings.warn(
-                    f'{self._subject}/{given.name}',
-                    f'left out: it hands the Google Test binary {path} to {launch.program}, '
-                    'which may not run it; add the binary under executables',
+        for index, word in enumerate(command):
+            # Split, to see into the likes of `sh -c './test --flag'`.
+            for part in dict.fromkeys((word, *word.split()) if index else (word,)):
+                path = os.path.normpath(os.path.join(launch.cwd, part))
+                if part.startswith('-') or not self._is_test_program(
+                    path, framework, launch, is_declared, index
+                ):
+                    continue
+                launcher = tuple(command[:index])
+                if part == word:
+                    launch = replace(
+                        launch, program=path, args=tuple(command[index + 1 :]), launcher=launcher
+                    )
+                if part != word or not _only_passes_on(launcher, launch.cwd):
+                    files = (os.path.join(launch.cwd, each) for each in launcher)
+                    launch = replace(launch, launched_files=(*filter(os.path.isfile, files), path))
+                is_named_by_ctest = given.is_ament or (launch.launched_files and not is_declared)
+                return replace(
+                    given,
+                    launch=launch,
+                    name=given.name if is_named_by_ctest else os.path.basename(path),
                 )
-                break
         return None
 
     def _unbuilt(self, given: Candidate) -> Candidate:
@@ -204,6 +213,14 @@ def _what_it_is(launch: Launch) -> str:
 
 def _is_launcher(command: list[str]) -> bool:
     return command[1:3] == ['-E', 'env'] or bool(_LAUNCHER.fullmatch(os.path.basename(command[0])))
+
+
+def _only_passes_on(launcher: tuple[str, ...], cwd: str) -> bool:
+    """Return whether the words before a program do nothing but start it with its arguments."""
+    if not launcher:
+        return True
+    programs = (w for w in launcher[1:] if shutil.which(w) or os.path.isfile(os.path.join(cwd, w)))
+    return _is_launcher(list(launcher)) and all(_is_launcher([each]) for each in programs)
 
 
 def _launched_program(command: list[str]) -> str:

@@ -8,9 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gtest_explorer.discovery import ctest_custom
 from gtest_explorer.discovery.cache import Cache
+from gtest_explorer.discovery.ctest_options import CTestOptions
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.model import Timeout
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.environments import without_profiles
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -28,7 +32,11 @@ class CTestEntry:
     command: tuple[str, ...]
     properties: Mapping[str, Any]
     # False when CTest could not find the program; the command is then the program alone, if known.
-    resolved: bool = True
+    resolved: bool
+    position: int
+    timeout: Timeout
+    # Whether it is a command from CTestCustom.cmake, and no test.
+    is_custom_command: bool
 
     def strings(self, name: str) -> tuple[str, ...]:
         value = self.properties.get(name, ())
@@ -61,59 +69,93 @@ class CTest:
         self._cache = cache
 
     def registrations(
-        self, build: str, configuration: str, subject: str, findings: Findings
+        self, build: str, options: CTestOptions, subject: str, findings: Findings
     ) -> list[CTestEntry]:
+        """Return the tests that CTest would run there, in its order."""
         files = _TestFiles()
-        _read_test_files(f'{build}/CTestTestfile.cmake', configuration, files, subject, findings)
-        key = ('ctest', build, configuration, self._settings.ctest_path)
-        tests = self._cache.get(key)
-        if tests is None:
-            tests = self._ask(build, configuration, files, subject, findings)
+        for file in (f'{build}/CTestTestfile.cmake', ctest_custom.custom_file(build)):
+            _read_test_files(file, options.configuration, files, subject, findings)
+        key = ('ctest', build, options.configuration, options.selecting, self._settings.ctest_path)
+        if (answer := self._cache.get(key)) is None:
+            answer = self._ask(build, options, files, subject, findings)
             # An included script can compute anything, and an unbuilt program can appear.
-            if tests and not files.includes and all('command' in test for test in tests):
-                programs = [test['command'][0] for test in tests]
+            if (
+                answer['tests']
+                and not files.includes
+                and all('command' in t for t in answer['tests'])
+            ):
+                programs = [test['command'][0] for test in answer['tests']]
                 findings.depend_on(*programs)
-                stamps = {path: findings.inputs[path] for path in (*files.texts, *programs)}
-                self._cache.put(key, tests, stamps)
+                self._cache.put(
+                    key,
+                    answer,
+                    {path: findings.inputs[path] for path in (*files.texts, *programs)},
+                )
+        tests, custom = answer['tests'], answer['custom']
+        for name in custom[ctest_custom.IGNORED]:
+            findings.note(f'{subject}/{name}', 'left out: CTestCustom.cmake ignores it')
         missing = {} if all('command' in test for test in tests) else files.programs()
+        try:
+            tests = ctest_custom.with_commands(tests, custom, build)
+        except ValueError as error:
+            findings.error(subject, f'a command in CTestCustom.cmake cannot be read: {error}')
         return [
             CTestEntry(
                 test['name'],
                 tuple(test.get('command') or [missing.get(test['name'], '')]),
-                {each['name']: each['value'] for each in test.get('properties', ())},
+                test['properties'],
                 resolved='command' in test,
+                position=position,
+                timeout=_timeout_of(test, options),
+                is_custom_command='is_custom_command' in test,
             )
-            for test in tests
+            for position, test in enumerate(tests)
         ]
 
     def _ask(
-        self, build: str, configuration: str, files: _TestFiles, subject: str, findings: Findings
-    ) -> list[Any]:
+        self,
+        build: str,
+        options: CTestOptions,
+        files: _TestFiles,
+        subject: str,
+        findings: Findings,
+    ) -> dict[str, Any]:
         """Return CTest's tests, without any PRE_TEST discovery that fails and spoils them."""
         ctest = self._settings.ctest_path
-        argv = [ctest, '--show-only=json-v1', *(['-C', configuration] if configuration else [])]
+        argv = [ctest, '--show-only=json-v1', '-C', options.configuration, *options.selecting]
         skipped: list[str] = []
         while True:
             with self._supervisor.scratch() as folder:
                 (folder / 'CTestTestfile.cmake').write_bytes(os.fsencode(_script(build, skipped)))
+                ctest_custom.prepare(build, folder)
                 answer = folder / 'tests.json'
                 with answer.open('wb') as stdout:
                     result = self._supervisor.capture(
                         argv,
                         str(folder),
-                        self._env,
+                        without_profiles(self._env, folder),
                         self._settings.discovery_timeout,
                         stdout=stdout,
                     )
+                custom = ctest_custom.collect(folder)
                 if result.code == 0:
-                    return _parse(answer, subject, findings)
+                    return {'tests': _parse(answer, subject, findings), 'custom': custom}
             said = ' '.join(result.output.split())
             culprits = [path for path in files.includes if path in said and path not in skipped]
             where = culprits[0] if culprits else f'{build}/CTestTestfile.cmake'
             findings.error(subject, f'reading {where}, {ctest} {result.ending}', result.output)
             if not culprits:
-                return []
+                return {'tests': [], 'custom': custom}
             skipped.append(culprits[0])
+
+
+def _timeout_of(test: Any, options: CTestOptions) -> Timeout:
+    seconds = test['properties'].get('TIMEOUT')
+    return (
+        options.timeout
+        if seconds is None
+        else Timeout(float(seconds), "the registration's TIMEOUT", True)
+    )
 
 
 def _script(build: str, skipped: list[str]) -> str:
@@ -132,7 +174,12 @@ def _parse(answer: Path, subject: str, findings: Findings) -> list[Any]:
             raise ValueError(f'it is larger than the limit of {_MAX_JSON_BYTES >> 20} MiB')
         text = os.fsdecode(answer.read_bytes())
         # An included script may print messages before the JSON.
-        return list(json.loads(text[text.rfind('\n{\n') + 1 :])['tests'])
+        tests = list(json.loads(text[text.rfind('\n{\n') + 1 :])['tests'])
+        for test in tests:
+            test['properties'] = {
+                each['name']: each['value'] for each in test.get('properties', ())
+            }
+        return tests
     except (ValueError, KeyError, TypeError) as error:
         findings.error(subject, f"CTest's answer cannot be read: {error}")
         return []

@@ -47,6 +47,7 @@ class Discoverer:
 
     def discover(self, wants_package: Callable[[str], bool], *, refresh: bool) -> Catalog:
         catalogs = []
+        self._environments.forget()
         caches = [Cache(each.root, refresh=refresh) for each in self._workspaces.values()]
         with self._pool() as pool:
             for (name, settings), cache in zip(self._workspaces.items(), caches, strict=True):

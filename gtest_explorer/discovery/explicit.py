@@ -32,6 +32,8 @@ def with_entries(
         matches = [each for each in registered if each.real_program == program]
         matches = [each for each in matches if each.package.name == entry.package] or matches
         overridden.update(map(id, matches))
+        # The entry is the way to run such a program without its launcher.
+        matches = [each for each in matches if not each.launch.launched_files]
         inherited, differing = _common_launch(matches)
         if matches:
             names = ', '.join(each.name for each in matches)

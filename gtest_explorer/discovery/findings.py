@@ -20,9 +20,19 @@ class Findings:
     def note(self, subject: str, text: str) -> None:
         self.notes.append(Note(subject, text))
 
-    def warn(self, subject: str, message: str, output: str = '', *, unbuilt: bool = False) -> None:
+    def warn(
+        self,
+        subject: str,
+        message: str,
+        output: str = '',
+        *,
+        unbuilt: bool = False,
+        fails_strict: bool = False,
+    ) -> None:
         output = shorten(output, _MAX_PROBLEM_OUTPUT)
-        self.problems.append(Problem(Severity.WARNING, subject, message, output, unbuilt))
+        self.problems.append(
+            Problem(Severity.WARNING, subject, message, output, unbuilt, fails_strict)
+        )
 
     def error(self, subject: str, message: str, output: str = '') -> None:
         output = shorten(output, _MAX_PROBLEM_OUTPUT)

@@ -3,19 +3,21 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.manifests import BadManifest, read_manifest
-from gtest_explorer.discovery.pruning import IGNORE_MARKERS, Pruner
+from gtest_explorer.discovery.pruning import Pruner
+from gtest_explorer.discovery.source_tree import SourceTree
+from gtest_explorer.errors import UsageError
+from gtest_explorer.settings.colcon_files import Metadata
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.files import exists, is_within, text_of
+from gtest_explorer.system.files import exists, text_of
 
-# Pruned folders are searched only to name their packages, and may be huge.
-_MAX_PRUNED_DEPTH = 5
+_PROJECT = re.compile(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
 _CACHE_ENTRY = re.compile(r'^(CMAKE_\w+|BUILD_TESTING):\w+=(.*)$', re.MULTILINE)
 
 
@@ -26,6 +28,8 @@ class Package:
     build: str
     is_ros: bool
     uses_cmake: bool = True
+    # What colcon's defaults and metadata would pass to CTest.
+    ctest_arguments: tuple[str, ...] = ()
 
 
 def read_cmake_cache(build: str) -> dict[str, str]:
@@ -40,8 +44,9 @@ class PackageFinder:
         self._settings = settings
         self._prefix = prefix
         self._findings = findings
-        self._visited: set[str] = set()
-        self._outputs = {os.path.realpath(settings.build_base), settings.install_base}
+        self._metadata = Metadata()
+        # colcon builds plain CMake and Python projects too, which no package.xml announces.
+        self._is_colcons = os.path.exists(f'{settings.build_base}/.built_by')
         self.pruner = Pruner(settings.root, settings.exclude)
         self.packages: dict[str, Package] = {}
         # Packages that were left out, with the reason.
@@ -52,105 +57,113 @@ class PackageFinder:
         for folder in (*self._settings.source_roots, *self._settings.build_directories):
             if folder not in usual and not (os.path.exists(folder) or glob.glob(folder)):
                 self._findings.warn(self._prefix, f'there is no folder {folder}', unbuilt=True)
+        for file in self._settings.colcon.meta_files:
+            self._findings.depend_on(file)
+            with self._reading_metadata():
+                self._metadata.add_file(file)
+        tree = SourceTree(self._settings, self.pruner, self._prefix, self._findings)
         for root in self._settings.source_roots:
-            for folder, reason in self._manifest_folders(root):
-                self._add_ros_package(folder, reason)
+            for folder, reason in tree.package_folders(root, self._is_package):
+                self._add_package(folder, reason)
         for name, reason in self.left_out.items():
             if name not in self.packages:
                 self.pruner.pruned[os.path.realpath(self._build_of(name))] = reason
         if self._settings.source_roots:
             with self._findings.looking_at(self._prefix):
-                self._add_packages_without_manifest()
-        for pattern in self._settings.build_directories:
+                self._add_other_builds(tree.visited)
+        for pattern in (*self._settings.build_directories, *self._settings.preset_directories):
             self._findings.depend_on(os.path.dirname(pattern))
             matches = [] if os.path.exists(pattern) else sorted(glob.glob(pattern))
             for build in matches or [pattern]:
                 with self._findings.looking_at(self._prefix):
                     self._add_cmake_project(build)
 
-    def _manifest_folders(self, root: str) -> Iterator[tuple[str, str]]:
-        """Yield each folder that holds a package.xml, and why it is left out, if it is."""
-        pending = [(root, self._marked_above(root), 0)]
-        while pending:
-            folder, reason, pruned_depth = pending.pop()
-            real = os.path.realpath(folder)
-            if real in self._visited or real in self._outputs or pruned_depth > _MAX_PRUNED_DEPTH:
-                continue
-            if not reason:
-                self._findings.depend_on(
-                    *(f'{folder}/{n}' for n in (*IGNORE_MARKERS, 'package.xml'))
-                )
-            try:
-                entries = {entry.name: _is_folder(entry) for entry in os.scandir(folder)}
-            except OSError as error:
-                self._findings.depend_on(folder)
-                if not reason and not isinstance(error, (FileNotFoundError, NotADirectoryError)):
-                    self._findings.error(self._prefix, f'cannot search {folder}: {error.strerror}')
-                continue
-            reason = reason or self.pruner.prune(folder, entries)
-            if not reason:
-                self._visited.add(real)
-            if 'package.xml' in entries:
-                yield folder, reason
-                continue
-            if not reason:
-                self._findings.depend_on(folder)
-            for name in sorted(entries, reverse=True):
-                if entries[name] and not name.startswith('.'):
-                    pending.append((f'{folder}/{name}', reason, pruned_depth + bool(reason)))
+    def _is_package(self, folder: str, files: Collection[str]) -> bool:
+        if 'package.xml' in files:
+            return True
+        with self._findings.looking_at(self._prefix):
+            return (
+                self._is_colcons and 'CMakeLists.txt' in files and bool(self._project_name(folder))
+            )
+        return False
 
-    def _marked_above(self, root: str) -> str:
-        """Return why a folder between the workspace and `root` is left out, if one is."""
-        for folder in map(str, Path(root).parents):
-            if is_within(folder, self._settings.root) and folder != self._settings.root:
-                markers = [n for n in IGNORE_MARKERS if os.path.lexists(f'{folder}/{n}')]
-                if reason := self.pruner.prune(folder, markers):
-                    return reason
-        return ''
+    def _project_name(self, folder: str) -> str:
+        """Return the name of a plain CMake package. The workspace itself is one only if built."""
+        project = _PROJECT.search(text_of(f'{folder}/CMakeLists.txt'))
+        name = project[1] if project else ''
+        return name if folder != self._settings.root or exists(self._build_of(name)) else ''
 
-    def _add_ros_package(self, folder: str, reason: str) -> None:
+    def _add_package(self, folder: str, reason: str) -> None:
         manifest = f'{folder}/package.xml'
+        is_ros = os.path.lexists(manifest)
         try:
-            name, build_type = read_manifest(manifest, self._cache)
+            name, build_type = (
+                read_manifest(manifest, self._cache)
+                if is_ros
+                else (self._project_name(folder), 'cmake')
+            )
         except BadManifest as error:
             if not reason:
                 self._findings.error(
                     self._prefix + os.path.basename(folder), f'{manifest}: {error}'
                 )
             return
-        build = self._build_of(name)
+        arguments: tuple[str, ...] = ()
+        self._findings.depend_on(f'{folder}/colcon.pkg')
+        with self._reading_metadata():
+            name, arguments = self._metadata.of(folder, name)
+        build, colcon = self._build_of(name), self._settings.colcon
+        if name in colcon.skipped_packages:
+            reason = reason or "colcon's defaults skip it"
         if reason := reason or self.pruner.excluded(build):
             self.left_out[name] = reason
             self._findings.note(self._prefix + name, f'left out: {reason}')
         elif twin := self.packages.get(name):
+            file = 'package.xml' if is_ros else 'CMakeLists.txt'
             self._findings.error(
                 self._prefix + name,
-                f'two packages have this name: {twin.source}/package.xml and {manifest}; '
+                f'two packages have this name: {twin.source} and {folder}/{file}; '
                 'rename one, or put a COLCON_IGNORE file beside it',
             )
         else:
             uses_cmake = build_type in ('ament_cmake', 'cmake', 'catkin')
-            self.packages[name] = Package(name, folder, build, True, uses_cmake)
+            self.packages[name] = Package(
+                name, folder, build, is_ros, uses_cmake, colcon.ctest_arguments + arguments
+            )
 
-    def _add_packages_without_manifest(self) -> None:
-        """Add the plain CMake packages that colcon has built."""
+    def _add_other_builds(self, searched: Collection[str]) -> None:
+        """Add the CMake builds whose sources were searched, but gave no package's name."""
         base = self._settings.build_base
         self._findings.depend_on(base)
+        taken = {os.path.realpath(package.source) for package in self.packages.values()}
         for name in sorted(os.listdir(base)) if exists(f'{base}/') else ():
             if name in self.packages or name in self.left_out:
                 continue
-            source = None
+            build, source = self._build_of(name), None
             with self._findings.looking_at(self._prefix + name):
-                source = read_cmake_cache(self._build_of(name)).get('CMAKE_HOME_DIRECTORY')
+                source = read_cmake_cache(build).get('CMAKE_HOME_DIRECTORY')
             if not source:
                 continue
-            reason = self.pruner.why_left_out(source) or self.pruner.excluded(self._build_of(name))
-            if not reason and os.path.realpath(source) not in self._visited:
+            reason = self.pruner.why_left_out(source) or self.pruner.excluded(build)
+            if not reason and os.path.realpath(source) not in searched:
                 reason = f'its source, {source}, is not a package under source_roots'
+            elif not reason and os.path.realpath(source) in taken:
+                reason = f'its source, {source}, now has another name'
             if reason:
                 self._findings.note(self._prefix + name, f'left out: {reason}')
             elif not os.path.exists(f'{source}/package.xml'):
-                self.packages[name] = Package(name, source, self._build_of(name), False)
+                self.packages[name] = Package(
+                    name, source, build, False, True, self._settings.colcon.ctest_arguments
+                )
+
+    @contextmanager
+    def _reading_metadata(self) -> Iterator[None]:
+        """Warn of a file of colcon's that is not valid, as colcon itself does."""
+        with self._findings.looking_at(self._prefix):
+            try:
+                yield
+            except UsageError as error:
+                self._findings.warn(self._prefix, str(error), fails_strict=True)
 
     def _add_cmake_project(self, build: str) -> None:
         self._findings.depend_on(f'{build}/CMakeCache.txt', f'{build}/CTestTestfile.cmake')
@@ -173,11 +186,3 @@ class PackageFinder:
 
     def _build_of(self, name: str) -> str:
         return os.path.join(self._settings.build_base, name)
-
-
-def _is_folder(entry: 'os.DirEntry[str]') -> bool:
-    """Return whether to search an entry. A link that we may not follow is reported when we do."""
-    try:
-        return entry.is_dir()
-    except OSError as error:
-        return isinstance(error, PermissionError)

@@ -3,6 +3,7 @@
 import os
 
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.packages import Package
 from gtest_explorer.model import Environment
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.environments import SETUP_SECONDS, Environments
@@ -31,3 +32,20 @@ def workspace_environment(
     for script in scripts:
         findings.note(script, 'sourced')
     return Environment(settings.root, tuple(scripts))
+
+
+def package_scripts(settings: Settings, package: Package) -> tuple[str, ...] | None:
+    """Return what `colcon test` sources for a package: its dependencies, and then itself."""
+    # colcon wrote this for the build, and works out the same dependencies for the tests.
+    dependencies = f'{package.build}/colcon_command_prefix_build.sh'
+    if not (settings.source_workspace and os.path.isfile(dependencies)):
+        return None
+    name = os.path.basename(package.build)
+    isolated_or_merged = (
+        f'{settings.install_base}{each}/share/{name}/package.sh' for each in (f'/{name}', '')
+    )
+    return (
+        *settings.setup_scripts,
+        dependencies,
+        *[*filter(os.path.isfile, isolated_or_merged)][:1],
+    )

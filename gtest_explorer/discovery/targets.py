@@ -1,12 +1,14 @@
 """Completes a candidate with the workspace's settings and environment."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from gtest_explorer.discovery.ament import find_isolator
 from gtest_explorer.discovery.candidates import Candidate
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.frameworks import is_disabled_by_name
+from gtest_explorer.discovery.packages import Package
+from gtest_explorer.frameworks import callers_variables, is_disabled_by_name
 from gtest_explorer.model import (
     Binary,
     Command,
@@ -34,14 +36,20 @@ class TargetMaker:
     prefix: str
     environment: Environment
     environments: Environments
+    package_scripts: Callable[[Package], tuple[str, ...] | None]
 
     def make(self, candidate: Candidate, findings: Findings, suffix: str = '') -> Target:
         settings, launch, entry = self.settings, candidate.launch, candidate.entry
         name = candidate.name + suffix
         id_ = f'{self.prefix}{candidate.package.name}/{name}'
-        changes = launch.changes + changes_from(settings.env)
-        changes += changes_from(entry.env) if entry else ()
-        environment = replace(self.environment, changes=changes)
+        own = changes_from(settings.env) + (changes_from(entry.env) if entry else ())
+        # Discovery has read the registration's, and would not know what these choose.
+        changes = launch.changes + tuple(c for c in own if c.name not in callers_variables())
+        environment = replace(
+            self.environment,
+            changes=changes,
+            package_scripts=self.package_scripts(candidate.package),
+        )
         env = self.environments.resolve(environment)
         state, reason = TargetState.BROKEN, ''
         with findings.looking_at(id_):
@@ -81,7 +89,7 @@ class TargetMaker:
             source_directory=source,
             registrations=candidate.registrations,
             conditions=conditions,
-            binary=Binary(candidate.framework, sources),
+            binary=Binary(candidate.framework, sources, launched_files=launch.launched_files),
             settings_fingerprint=self._fingerprint(candidate, conditions, findings),
         )
 
@@ -100,17 +108,11 @@ class TargetMaker:
         )
 
     def _timeout(self, candidate: Candidate) -> Timeout:
-        for seconds, source in (
-            (
-                candidate.entry.timeout if candidate.entry else None,
-                "the executables entry's timeout",
-            ),
-            (self.settings.timeout, "the settings' timeout"),
-            (candidate.launch.timeout, "the registration's TIMEOUT"),
-        ):
-            if seconds is not None:
-                return Timeout(float(seconds), source)
-        return Timeout()
+        if candidate.entry and candidate.entry.timeout is not None:
+            return Timeout(float(candidate.entry.timeout), "the executables entry's timeout")
+        if self.settings.timeout is not None:
+            return Timeout(float(self.settings.timeout), "the settings' timeout")
+        return candidate.launch.timeout or Timeout()
 
 
 def _state(candidate: Candidate) -> tuple[TargetState, str]:

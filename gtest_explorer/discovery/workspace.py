@@ -1,9 +1,11 @@
 """Discovers one workspace: packages, registrations, targets and cases."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import TypeVar
 
 from gtest_explorer.discovery.cache import Cache
@@ -11,10 +13,11 @@ from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_na
 from gtest_explorer.discovery.case_lists import Lister, warn_of_unregistered_cases
 from gtest_explorer.discovery.classifier import Classifier
 from gtest_explorer.discovery.ctest import CTest, CTestEntry
+from gtest_explorer.discovery.ctest_options import read_options
 from gtest_explorer.discovery.explicit import with_entries
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.packages import Package, PackageFinder, read_cmake_cache
-from gtest_explorer.discovery.setup_scripts import workspace_environment
+from gtest_explorer.discovery.setup_scripts import package_scripts, workspace_environment
 from gtest_explorer.discovery.targets import TargetMaker
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.settings.model import Settings
@@ -76,7 +79,14 @@ class WorkspaceDiscovery:
             test for classifier in classifiers for test in merge(self._kept(classifier.tests))
         ]
         candidates = with_unique_names(with_entries(registered, settings, finder, findings))
-        maker = TargetMaker(settings, self._name, self._prefix, environment, self._environments)
+        maker = TargetMaker(
+            settings,
+            self._name,
+            self._prefix,
+            environment,
+            self._environments,
+            functools.cache(functools.partial(package_scripts, settings)),
+        )
         targets = self._in_parallel(
             self._list,
             [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
@@ -157,7 +167,8 @@ class WorkspaceDiscovery:
     ) -> list[CTestEntry]:
         subject = self._prefix + package.name
         ctest = CTest(self._settings, self._env, self._supervisor, self._cache)
-        chosen = self._settings.build_configuration
+        options = read_options(package.ctest_arguments, package.build, subject, findings)
+        chosen = self._settings.build_configuration or options.configuration
         available = [
             each for each in cmake.get('CMAKE_CONFIGURATION_TYPES', '').split(';') if each
         ]
@@ -167,7 +178,12 @@ class WorkspaceDiscovery:
             # A multi-config build: take the configuration with the most tests built.
             built = Counter(
                 {
-                    c: _count_built(ctest.registrations(package.build, c, subject, Findings()), c)
+                    c: _count_built(
+                        ctest.registrations(
+                            package.build, replace(options, configuration=c), subject, Findings()
+                        ),
+                        c,
+                    )
                     for c in available
                 }
             )
@@ -175,7 +191,9 @@ class WorkspaceDiscovery:
             findings.note(
                 subject, f'uses the configuration {chosen}; build_configuration sets another'
             )
-        registrations = ctest.registrations(package.build, chosen, subject, findings)
+        registrations = ctest.registrations(
+            package.build, replace(options, configuration=chosen), subject, findings
+        )
         for other in available:
             if other.lower() != chosen.lower() and _count_built(
                 registrations, other, package.build

@@ -54,7 +54,8 @@ class Backtraces:
 
     def _extended(self, result: CaseResult) -> CaseResult:
         stacks = self._at_timeout if result.status is Status.TIMED_OUT else ''
-        if result.status is Status.CRASHED and not self._placement.should_stop():
+        can_run_alone = not self._job.target.binary.why_whole
+        if result.status is Status.CRASHED and can_run_alone and not self._placement.should_stop():
             stacks = self._crash_again(result.id)
         return replace(result, message=f'{result.message}\n{stacks}') if stacks else result
 

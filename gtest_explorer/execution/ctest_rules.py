@@ -7,7 +7,7 @@ from gtest_explorer.frameworks.protocol import Evidence
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
-from gtest_explorer.model import Mode, Problem, Rules, Severity
+from gtest_explorer.model import Problem, Rules, Severity
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.text import without_colours
 
@@ -30,10 +30,10 @@ def judge_with_rules(job: Job, evidence: Evidence) -> Outcome:
     ):
         return evidence.judge(job)
     skip = _first_match(rules.skip_expressions, _transcript(evidence.trace))
-    if skip and (len(job.cases) == 1 or not evidence.has_begun):
+    if skip and (len(job.cases) == 1 >= len(evidence.trace.cases) or not evidence.has_begun):
         return Outcome(tuple(_skipped(CaseResult(c.id, Status.SKIPPED), skip) for c in job.cases))
     # The process that resumes after a crash is not the one that the rule is about.
-    if rules.need_registered_process and (job.registration or job.policy.mode is Mode.CASE):
+    if rules.need_registered_process and job.registration:
         outcome = _judge_by_process(job, evidence)
     else:
         outcome = _fail_on_match(job, evidence.trace, evidence.judge(job))
@@ -57,6 +57,18 @@ def judge_fixture(job: Job, trace: Trace, ending: Ending) -> Outcome:
         return Outcome()
     message = f'this {"set-up" if rules.fixtures_setup else "clean-up"} test {fault}'
     return Outcome(problems=(Problem(Severity.ERROR, job.target.id, message, trace.outside.text),))
+
+
+def overtime_warnings(job: Job, ending: Ending, seconds: float) -> list[Problem]:
+    """Warn of a registered process whose cases kept to a limit that CTest sets for them all."""
+    limit = job.policy.timeout
+    is_over = limit.is_from_ctest and 0 < limit.seconds < seconds and ending.cause is Cause.EXITED
+    if not (is_over and job.registration and job.registration.name) or job.policy.options.wrapper:
+        return []
+    message = (
+        f'its cases together ran past {limit.seconds:g} s ({limit.source}), which CTest would fail'
+    )
+    return [Problem(Severity.WARNING, job.target.id, message, fails_strict=True)]
 
 
 def _why_failed(rules: Rules, trace: Trace, ending: Ending) -> str:
@@ -87,9 +99,11 @@ def _judge_by_process(job: Job, evidence: Evidence) -> Outcome:
         if fault and any(result.is_bad for result in outcome.results):
             return outcome
         message = f'the process {fault or _UNEXPECTED_SUCCESS}'
+        if not outcome.results:
+            return Outcome(problems=(Problem(Severity.ERROR, job.target.id, message),))
         return replace(outcome, results=tuple(_failed(r, message, trace) for r in outcome.results))
     # Among many cases, a pass expression hides no failure, whichever of them are selected.
-    if not rules.will_fail and job.registration and job.target.binary.case_count > 1:
+    if not rules.will_fail and len(trace.cases) > 1:
         return outcome
     rule = 'WILL_FAIL' if rules.will_fail else 'PASS_REGULAR_EXPRESSION'
     results = [

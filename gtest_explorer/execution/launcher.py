@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Cause, Ending, Job, Placement
-from gtest_explorer.model import Command
+from gtest_explorer.model import Command, Mode
 from gtest_explorer.system.process import Process
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -18,7 +18,10 @@ _FATAL_SIGNALS = (
 
 @dataclass(frozen=True)
 class Ended:
+    """What is known about a process besides its output."""
+
     ending: Ending
+    seconds: float
     # When each process that it left behind was started, on the monotonic clock.
     leak_times: Sequence[float]
 
@@ -31,16 +34,19 @@ def run_process(
     supervisor: Supervisor,
     at_timeout: Callable[[Process], None] | None = None,
 ) -> Ended:
-    """Run `command`, and feed its output to `trace`. The time limit restarts with each case."""
+    """Run `command`, and feed its output to `trace`."""
     wrapper, limit = job.target.ros.runner_wrapper, job.policy.timeout
     argv = [wrapper, *command.argv] if wrapper else command.argv
     stopped_as: Cause | None = None
     age_at_boundary = 0.0
-    with supervisor.start(argv, command.cwd, command.env, group=placement.run_id) as process:
+    is_per_case = not (limit.is_from_ctest and job.policy.mode is Mode.REGISTERED)
+    with supervisor.start(
+        argv, command.cwd, command.env, group=placement.run_id, use_pipe=job.is_exact
+    ) as process:
         for text in process.output():
             if events := trace.feed(text):
                 placement.emit(events)
-            if trace.last_boundary == trace.now:
+            if is_per_case and trace.last_boundary == trace.now:
                 age_at_boundary = process.age
             if stopped_as or process.has_ended:
                 continue
@@ -57,12 +63,12 @@ def run_process(
             process.spare_children()  # It may have started a service for its dependants.
         leak_times = process.leftover_births()
     placement.emit(trace.close())
-    code = _signal_behind(process.code) if wrapper or command.launcher else process.code
-    return Ended(
-        Ending(stopped_as, code, limit) if stopped_as else Ending.of_code(code), leak_times
-    )
-
-
-def _signal_behind(code: int) -> int:
-    """Return minus a signal's number if a wrapper has passed it on as 128 plus that number."""
-    return 128 - code if code - 128 in _FATAL_SIGNALS else code
+    code = process.code
+    if wrapper and 256 - code in _FATAL_SIGNALS:  # ament's wrapper exits with minus the signal.
+        code -= 256
+    elif (
+        command.launcher or job.target.binary.launched_files or wrapper
+    ) and code - 128 in _FATAL_SIGNALS:
+        code = 128 - code  # As a shell reports it.
+    ending = Ending(stopped_as, code, limit) if stopped_as else Ending.of_code(code)
+    return Ended(ending, process.age, leak_times)

@@ -9,12 +9,12 @@ from gtest_explorer import frameworks
 from gtest_explorer.debugging.session import debug
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.backtrace import Backtraces
-from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules
+from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_warnings
 from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
-from gtest_explorer.model import Command
+from gtest_explorer.model import Command, Mode
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.environments import Environments
@@ -31,12 +31,14 @@ class LocalExecutor:
         self._gone_since: dict[str, float] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
-        if job.purpose is not Purpose.FIXTURE:
+        if job.purpose is not Purpose.FIXTURE and not job.target.binary.launched_files:
             self._wait_for_linker(job.target.command.program, placement)
         for file in job.target.rules.required_files:
             if not os.path.exists(file):
                 raise ExplorerError(f'the required file {file} is missing')
-        plain = self._environments.command_of(job.target, placement.domain)
+        plain = self._environments.command_of(
+            job.target, placement.domain, as_colcon=job.policy.mode is Mode.REGISTERED
+        )
         if job.purpose is Purpose.FIXTURE:
             trace = Trace(job)
             ended = run_process(job, plain, trace, placement, self._supervisor)
@@ -60,6 +62,10 @@ class LocalExecutor:
             )
             evidence = monitor.finish(ended.ending)
         outcome = with_leaks(job, judge_with_rules(job, evidence), monitor.trace, ended.leak_times)
+        outcome = replace(
+            outcome,
+            problems=(*outcome.problems, *overtime_warnings(job, ended.ending, ended.seconds)),
+        )
         if options.backtrace and not placement.should_stop():
             outcome = stacks.added_to(outcome)
         if job.takes_new_cases and job.registration and evidence.reported_names is not None:

@@ -31,6 +31,8 @@ class CaseList:
     # What went wrong, as the predicate of a sentence, and what the program printed then.
     fault: str = ''
     output: str = ''
+    # Whether the same program would give the same answer again, so that it may be cached.
+    is_lasting: bool = True
 
 
 class Monitor(Protocol):

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 
 from gtest_explorer.events import CaseEnded, CaseStarted, Event, Output
+from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Job
 from gtest_explorer.results import Status
 from gtest_explorer.text import BoundedText
@@ -37,6 +38,7 @@ class Trace:
     def __init__(self, job: Job) -> None:
         self._target_id = job.target.id
         self._ids = {case.full_name: case.id for case in job.cases}
+        self._is_listed = job.target.binary.is_listed
         self._events: list[Event] = []
         self._case_text: BoundedText | None = None
         self._kept = 0
@@ -89,7 +91,8 @@ class Trace:
 
     def _start_case(self, name: str) -> None:
         earlier = self.cases.get(name)
-        self.current = TracedCase(name, self._ids.get(name, ''), self.now)
+        id_ = self._ids.get(name, '') if self._is_listed else case_id(self._target_id, name)
+        self.current = TracedCase(name, id_, self.now)
         # A program may repeat a case, and its failure must stand.
         if not (earlier and earlier.status is Status.FAILED):
             self.cases[name] = self.current

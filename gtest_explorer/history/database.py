@@ -41,6 +41,12 @@ _MIGRATIONS = (
     CREATE TABLE targets (
         id TEXT PRIMARY KEY, passed_as TEXT NOT NULL, troubled INTEGER NOT NULL) WITHOUT ROWID;
     """,
+    """
+    CREATE TABLE shortcuts (
+        target TEXT PRIMARY KEY, passed_unsplit TEXT NOT NULL DEFAULT '',
+        never_split INTEGER NOT NULL DEFAULT 0, never_overlap INTEGER NOT NULL DEFAULT 0
+    ) WITHOUT ROWID;
+    """,
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 _BUSY_SECONDS = 30

@@ -22,6 +22,7 @@ from gtest_explorer.results import (
     CaseHistory,
     CaseResult,
     HistoryOverview,
+    ShortcutRecord,
     StoredRun,
     Summary,
 )
@@ -120,6 +121,15 @@ class History:
         """Return the fingerprint with which each target last passed, unless it failed since."""
         query = "SELECT id, passed_as FROM targets WHERE passed_as != ''"
         return dict(self._read(itemgetter(0, 1), query))
+
+    def shortcuts(self) -> dict[str, ShortcutRecord]:
+        """Return what is known about splitting and overlapping each target, by its id."""
+        return dict(
+            self._read(
+                lambda row: (row[0], ShortcutRecord(row[1], bool(row[2]), bool(row[3]))),
+                'SELECT target, passed_unsplit, never_split, never_overlap FROM shortcuts',
+            )
+        )
 
     def _find(self, run_id: str) -> tuple[int, Summary] | None:
         rows = self._read(

@@ -1,7 +1,6 @@
 """Writes a run into the history as its events arrive."""
 
 import sqlite3
-from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ from gtest_explorer.events import (
     JobFinished,
     ProblemFound,
     RunFinished,
+    ShortcutsRuledOut,
     Tally,
 )
 from gtest_explorer.history.database import Database, GaveUp
@@ -28,7 +28,7 @@ from gtest_explorer.history.rows import (
     storable,
     summary_text,
 )
-from gtest_explorer.ids import Id, target_of
+from gtest_explorer.history.target_notes import TargetNotes
 from gtest_explorer.model import Problem, Severity
 from gtest_explorer.results import CaseResult, RunState, Status, Summary, verdict_letter
 from gtest_explorer.text import KEPT_OUTPUT
@@ -36,7 +36,7 @@ from gtest_explorer.text import KEPT_OUTPUT
 RECENT_VERDICTS = 20
 # What a row takes besides its texts, with its share of the indexes.
 _ROW_BYTES = 120
-_STORED = (CaseFinished, ProblemFound, JobFinished, RunFinished)
+_STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, RunFinished)
 
 # Within one run, a bad verdict outlasts the passes of later rounds.
 _UPDATE_CASE = f"""
@@ -57,27 +57,18 @@ class Recorder:
         self,
         database: Database,
         start: Summary,
-        fingerprints: Mapping[str, str],
-        fixture_users: Mapping[str, Collection[str]],
+        targets: TargetNotes,
         *,
         timed: bool,
     ) -> None:
-        """`fingerprints` has the targets that run all their cases, by id.
-
-        `fixture_users` has the targets that need each fixture. Without `timed`, the run's
-        durations are not kept for estimates.
-        """
-        self._fixture_users = fixture_users
+        """Without `timed`, the run's durations are not kept for estimates."""
         self._database = database
         self._start = start
-        self._fingerprints = fingerprints
+        self._targets = targets
         self._timed = timed
         self._tally = Tally(start)
         self._position = 0
         self._size = 0
-        self._bad: set[str] = set()
-        self._cancelled: set[str] = set()
-        self._with_problems: set[str] = set()
         self._is_hurried = self._has_given_up = False
         database.transact(self._begin, write=True)
         self._mark = ActiveMark(database, start.run_id)
@@ -118,9 +109,6 @@ class Recorder:
         if not events:
             return
         results = [event.result for event in events if type(event) is CaseFinished]
-        for result in results:
-            if result.status is not Status.PASSED and result.status is not Status.SKIPPED:
-                (self._bad if result.is_bad else self._cancelled).add(target_of(result.id))
         write = partial(self._write, events=events, rows=list(map(self._row_of, results)))
         self._database.transact(write, write=True, is_hurried=lambda: self._is_hurried)
         self._position += len(results)
@@ -154,16 +142,13 @@ class Recorder:
                 )
                 self._size += sum(len(text.encode()) for text in row)
                 db.execute('INSERT INTO problems VALUES (?, ?, ?, ?, ?)', (run, *row))
-                if problem.is_error:
-                    self._with_problems.update(
-                        self._fixture_users.get(problem.subject, [problem.subject])
-                    )
             elif type(event) is JobFinished:
                 self._size += _ROW_BYTES
                 row = run, *job_row(event.job)
                 db.execute('INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)', row)
+        self._targets.write(db, events)
         if type(last) is RunFinished:
-            self._write_targets(db)
+            self._targets.write_end(db)
             prune(self._database, db, run, self._start.started)
 
     def _write_run(self, db: sqlite3.Connection, summary: Summary) -> int:
@@ -193,24 +178,6 @@ class Recorder:
                 if r.status is not Status.CANCELLED
             ),
         )
-        # At once, so that even a killed explorer leaves no stale pass behind.
-        db.executemany(
-            "UPDATE targets SET passed_as = '' WHERE id = ?", [(storable(t),) for t in self._bad]
-        )
-
-    def _write_targets(self, db: sqlite3.Connection) -> None:
-        """Note which targets had a problem, for --failed, and which passed, for --changed."""
-        wider = [each for each in map(Id.parse, self._with_problems) if not each.target]
-        for id_ in self._with_problems | (self._fingerprints.keys() - self._cancelled):
-            has_problem = id_ in self._with_problems
-            # A failing setup script casts doubt on more than its own name.
-            doubted = any(subject.contains(Id.parse(id_)) for subject in wider)
-            passed_as = (
-                '' if has_problem or doubted or id_ in self._bad else self._fingerprints[id_]
-            )
-            db.execute(
-                'REPLACE INTO targets VALUES (?, ?, ?)', (storable(id_), passed_as, has_problem)
-            )
 
 
 def _size_of(row: tuple[Any, ...]) -> int:

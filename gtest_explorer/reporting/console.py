@@ -9,6 +9,7 @@ from typing import TextIO
 from gtest_explorer.events import (
     CaseEnded,
     CaseFinished,
+    CaseRetrying,
     CaseStarted,
     Event,
     Output,
@@ -19,7 +20,7 @@ from gtest_explorer.events import (
 )
 from gtest_explorer.model import Problem
 from gtest_explorer.reporting.screen import LiveScreen, Screen
-from gtest_explorer.reporting.style import Style, is_terminal, one_line
+from gtest_explorer.reporting.style import LABELS, Style, is_terminal, one_line
 from gtest_explorer.results import CaseResult, RunState, Status, Summary
 from gtest_explorer.text import plural, printable, without_colours
 
@@ -75,6 +76,13 @@ class ConsoleReporter:
         match event:
             case CaseFinished(result):
                 return self._finished(result)
+            case CaseRetrying(result, circumstances):
+                label = style.label(f'TRY {LABELS[result.status][0]}', 'yellow')
+                again = f'({one_line(circumstances)}; it will run again the plain way)'
+                return [
+                    f'{label} [{result.duration:8.3f}s] {style.case_id(result.id)} {again}',
+                    f'  {one_line(result.message)}',
+                ]
             case Output() if self._options.live_output:
                 return self._live(event.id or event.target_id, event.text)
             case ProblemFound(problem):

@@ -6,6 +6,7 @@ from typing import Any, TextIO
 
 from gtest_explorer.events import (
     CaseFinished,
+    CaseRetrying,
     CaseStarted,
     Event,
     Output,
@@ -108,6 +109,8 @@ def _event(event: Event) -> Json | None:
             return {'event': 'case_started', 'id': id_}
         case CaseFinished(result):
             return {'event': 'case_finished', **_result(result)}
+        case CaseRetrying(result, circumstances):
+            return {'event': 'case_retrying', **_result(result), 'circumstances': circumstances}
         case Output(target_id, id_, text):
             return {'event': 'output', 'id': id_ or None, 'target': target_id, 'text': text}
         case ProblemFound(problem):

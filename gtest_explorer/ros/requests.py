@@ -14,7 +14,8 @@ from gtest_explorer.options import RunOptions, Selection, declared_in
 from gtest_explorer.ros.to_messages import wire, wires
 
 MAX_PATTERNS = 1000
-_MODE_CODES = {mode: getattr(srv.Run.Request, f'MODE_{mode.name}') for mode in Mode}
+# Modes count from 1. The last has no constant in Run.srv, as a released type must not change.
+_MODE_CODES = {mode: code for code, mode in enumerate(Mode, 1)}
 _MODES = {code: mode for mode, code in _MODE_CODES.items()}
 _TO_FIELD: dict[type, Any] = {Mode: _MODE_CODES.get, tuple: wires, str: wire}
 

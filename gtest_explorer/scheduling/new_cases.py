@@ -1,45 +1,83 @@
-"""Finds the cases that a program has gained since it was listed, as from a data file."""
+"""Deals with cases that were not in the case list, such as those from a changed data file."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gtest_explorer.jobs import Job, Outcome
-from gtest_explorer.model import Problem, Severity, Target
+from gtest_explorer.model import Problem, Target, TargetState
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.plan import why_skipped
+from gtest_explorer.scheduling.retries import as_problems
 
 
-@dataclass(frozen=True)
-class NewCaseFinder:
-    targets: Mapping[str, Target]
-    relist: Callable[[Target], tuple[Target, list[Problem]]]
+class NewCases:
+    def __init__(
+        self,
+        targets: Mapping[str, Target],
+        relist: Callable[[Target], tuple[Target, list[Problem]]],
+    ) -> None:
+        self._targets = targets
+        self._relist = relist
+        # By target, the ids of the cases that get a verdict in this round.
+        self._known: dict[str, set[str]] = {}
 
-    def add_to(self, job: Job, outcome: Outcome, *, may_relist: bool) -> Outcome:
-        """Return the outcome with every new case. It is too slow for the scheduler's thread."""
-        if not job.takes_new_cases or outcome.confirms_case_list:
+    def look_for(self, job: Job, outcome: Outcome) -> Outcome:
+        """List the target again if its case list is in doubt, and add what has not run yet.
+
+        This is too slow for the scheduler's thread, and changes no state.
+        """
+        if (
+            not job.takes_new_cases
+            or outcome.confirms_case_list
+            or not job.target.binary.is_listed
+        ):
             return outcome
-        target = self.targets[job.target.id]
-        listed = {case.id for case in target.cases}
-        # A program may run a case that we skip, which then has a verdict already.
-        repeated = {case.id for case in outcome.new_cases} & listed
-        reported = [case for case in outcome.new_cases if case.id not in listed]
-        fresh, problems = self.relist(target) if may_relist else (target, [])
-        known = listed | {case.id for case in reported}
-        unrun = [case for case in fresh.cases if case.id not in known]
+        target = self._targets[job.target.id]
+        fresh, problems = self._relist(target)
+        known = {case.id for case in (*target.cases, *outcome.new_cases)}
+        unrun = [case for case in fresh.cases if case.id not in known and not case.is_placeholder]
         reasons = {case.id: why_skipped(case, job.policy) for case in unrun}
         skipped = [CaseResult(i, Status.SKIPPED, message=why) for i, why in reasons.items() if why]
         runnable = tuple(case for case in unrun if not reasons[case.id])
-        problems += [
-            Problem(
-                Severity.ERROR, target.id, f'{r.id} is disabled, but ran: {r.message}', r.output
-            )
-            for r in outcome.results
-            if r.id in repeated and r.is_bad
-        ]
         return replace(
             outcome,
-            results=(*(r for r in outcome.results if r.id not in repeated), *skipped),
+            results=(*_without_vanished(outcome, fresh), *skipped),
             problems=(*outcome.problems, *problems),
             remaining=(*outcome.remaining, runnable) if runnable else outcome.remaining,
-            new_cases=(*reported, *unrun),
+            new_cases=(*outcome.new_cases, *unrun),
         )
+
+    def admit(self, job: Job, outcome: Outcome) -> Outcome:
+        """Return the outcome without the new cases that get their verdicts from another job."""
+        if not outcome.new_cases:
+            return outcome
+        if (id_ := job.target.id) not in self._known:
+            self._known[id_] = {case.id for case in self._targets[id_].cases}
+        repeated = {case.id for case in outcome.new_cases} & self._known[id_]
+        self._known[id_].update(case.id for case in outcome.new_cases)
+        process = f'in the process of {job.registration.name or id_}' if job.registration else ''
+        problems = as_problems(job, (r for r in outcome.results if r.id in repeated), process)
+        groups = (tuple(c for c in group if c.id not in repeated) for group in outcome.remaining)
+        return replace(
+            outcome,
+            results=tuple(result for result in outcome.results if result.id not in repeated),
+            problems=(*outcome.problems, *problems),
+            remaining=tuple(filter(None, groups)),
+            new_cases=tuple(case for case in outcome.new_cases if case.id not in repeated),
+        )
+
+    def begin_round(self) -> None:
+        self._known = {}
+
+
+def _without_vanished(outcome: Outcome, fresh: Target) -> list[CaseResult]:
+    """Return the results, with a skip for each case that the program no longer has."""
+    if fresh.state is not TargetState.READY:
+        return list(outcome.results)
+    vanished = set(outcome.missing) - {case.id for case in fresh.cases}
+    return [
+        CaseResult(each.id, Status.SKIPPED, message='the program no longer has this case')
+        if each.id in vanished
+        else each
+        for each in outcome.results
+    ]

@@ -1,14 +1,18 @@
 """Turns selected cases into jobs."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from gtest_explorer.jobs import Job, Policy, Purpose
 from gtest_explorer.model import Case, Listing, Mode, Problem, Registration, Severity, Target
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.ordering import needed_fixtures
-from gtest_explorer.scheduling.policies import Policies
-from gtest_explorer.scheduling.splitting import Estimates, balance, split_job
+from gtest_explorer.scheduling.policies import Policies, runs_whole
+from gtest_explorer.scheduling.splitting import Estimates, balance, deal_round_robin
+from gtest_explorer.system.files import digest
+
+# A seed must give the same processes whatever -j is.
+_SHUFFLED_BATCHES = 4
 
 
 @dataclass(frozen=True)
@@ -17,9 +21,15 @@ class Plan:
 
     jobs: tuple[Job, ...]
     # The cases that need no process.
-    skipped: tuple[CaseResult, ...]
+    skipped: tuple[CaseResult, ...] = ()
     # Those that have jobs, fixtures included.
     targets: tuple[Target, ...] = ()
+    # The jobs of `auto` before any split. `Job.origin` is an index into these.
+    origins: tuple[Job, ...] = ()
+    # The ids of the targets that `auto` may split.
+    splittable: frozenset[str] = frozenset()
+    # By id, a digest of the cases of each target that runs all of them, unsplit.
+    unsplit: Mapping[str, str] = field(default_factory=dict)
 
 
 def make_plan(
@@ -29,59 +39,69 @@ def make_plan(
     estimates: Estimates,
     slots: int,
 ) -> Plan:
-    cases: Mapping[str, list[Case]] = listing.cases_by_target()
-    unsplit: list[Job] = []
+    cases = listing.cases_by_target()
     skipped: list[CaseResult] = []
+    fixed: list[Job] = []
+    origins: list[Job] = []
+    targets: list[Target] = []
     for target in listing.targets:
-        base_policy = policies.of(target)
-        runnable = []
+        base_policy, runnable = policies.of(target), []
         for case in cases.get(target.id, ()):
             if reason := why_skipped(case, base_policy):
                 skipped.append(CaseResult(case.id, Status.SKIPPED, message=reason))
             else:
                 runnable.append(case)
-        groups = policies.group(target, runnable) if runnable else {}
-        is_complete = target.id in listing.complete_targets
-        for index, (policy, group) in enumerate(groups.items()):
-            job = Job(
-                target.stripped,
-                tuple(group),
-                policy,
-                registration=_registration_to_run(
-                    target, policy, is_complete and len(groups) == 1
-                ),
-                takes_new_cases=is_complete and not index,
-                estimate=sum(estimates.of(target, group)),
-            )
-            unsplit.append(job)
-    fixed = [
-        piece
-        for job in unsplit
-        if job.policy.mode is not Mode.AUTO
-        for piece in split_for_mode(job, estimates, slots)
-    ]
-    automatic = [job for job in unsplit if job.policy.mode is Mode.AUTO]
-    other_work = sum(job.estimate for job in fixed)
-    jobs = (*fixed, *balance(automatic, other_work, estimates, slots))
-    busy = {job.target.id for job in jobs}
-    targets = [target for target in listing.targets if target.id in busy]
+        if not runnable:
+            continue
+        targets.append(target)
+        groups = policies.group(target, runnable)
+        for job in _jobs_of(target, groups, target.id in listing.complete_targets, slots):
+            job = replace(job, estimate=sum(estimates.of(target, job.cases)))
+            if job.policy.mode is Mode.AUTO:
+                origins.append(replace(job, origin=len(origins)))
+            else:
+                fixed.append(job)
+    digests = {target.id: digest([case.id for case in target.cases]) for target in targets}
+    splittable = frozenset(t.id for t in targets if policies.may_split(t, digests[t.id]))
+    jobs = (
+        *fixed,
+        *balance(origins, splittable, sum(job.estimate for job in fixed), estimates, slots),
+    )
+    divided = {j.target.id for j in jobs if j.is_split or j.policy.mode in (Mode.CASE, Mode.BATCH)}
+    unsplit = {id_: digests[id_] for id_ in (digests.keys() & listing.complete_targets) - divided}
     needed = needed_fixtures(targets, listing.complete_targets, fixtures)
-    fixture_jobs = (Job(each.stripped, (), policies.of(each), Purpose.FIXTURE) for each in needed)
-    return Plan((*fixture_jobs, *jobs), tuple(skipped), (*needed, *targets))
+    fixture_jobs = (
+        Job(each.stripped, (), policies.of(each), Purpose.FIXTURE, each.registrations[0])
+        for each in needed
+    )
+    return Plan(
+        (*fixture_jobs, *jobs),
+        tuple(skipped),
+        (*needed, *targets),
+        tuple(origins),
+        splittable,
+        unsplit,
+    )
 
 
 def unselected_warnings(plan: Plan, listing: Listing) -> list[Problem]:
-    message = 'all its cases are executed, selected or not: its CTest rule is about them all'
+    """Warn of each target that will execute cases which are not selected."""
     return [
-        Problem(Severity.WARNING, job.target.id, message)
+        Problem(
+            Severity.WARNING, target.id, f'all its cases are executed, selected or not: {reason}'
+        )
         for job in plan.jobs
-        if job.registration
-        and job.target.id not in listing.complete_targets
-        and job.target.binary.case_count > 1
+        if (target := job.target).id not in listing.complete_targets
+        and job.registration
+        and job.purpose is Purpose.CASES
+        and not job.registration.is_one_case
+        and len(job.cases) < target.binary.case_count
+        for reason in [target.binary.why_whole or 'its CTest rule is about them all']
     ]
 
 
 def why_skipped(case: Case, policy: Policy) -> str:
+    """Return why a case needs no process; nothing if it runs."""
     if policy.options.debug:
         return ''
     if case.disabled and not policy.run_disabled:
@@ -89,17 +109,53 @@ def why_skipped(case: Case, policy: Policy) -> str:
     return case.skip_reason
 
 
-def split_for_mode(job: Job, estimates: Estimates, slots: int) -> list[Job]:
-    count = {Mode.CASE: len(job.cases), Mode.BATCH: slots}.get(job.policy.mode, 1)
-    count = min(count, len(job.cases))
-    return split_job(job, [job.cases[start::count] for start in range(count)], estimates)
+def _jobs_of(
+    target: Target, groups: Mapping[Policy, list[Case]], is_complete: bool, slots: int
+) -> Iterator[Job]:
+    """Yield the jobs for a target's cases, before `auto` splits any."""
+    for index, (policy, cases) in enumerate(groups.items()):
+        is_everything = is_complete and len(groups) == 1
+        job = Job(target.stripped, tuple(cases), policy, is_complete=is_everything)
+        if policy.mode in (Mode.AUTO, Mode.REGISTERED) or runs_whole(target, policy):
+            jobs = list(_by_registration(target, job))
+        else:
+            batches = _SHUFFLED_BATCHES if policy.options.shuffle_seed else slots
+            count = {Mode.CASE: len(cases), Mode.BATCH: batches}.get(policy.mode, 1)
+            jobs = deal_round_robin(replace(job, registration=_all_in_one(target, job)), count)
+        for number, each in enumerate(jobs):
+            # A registered process reports its own new cases. Otherwise one job looks for them.
+            looks = (
+                not each.registration.is_one_case if each.registration else not (index or number)
+            )
+            yield replace(each, takes_new_cases=True) if is_complete and looks else each
 
 
-def _registration_to_run(target: Target, policy: Policy, is_complete: bool) -> Registration | None:
-    """Return the process that runs the target as registered, if the job is to be that."""
-    is_merged = len(target.filters) > 1 or bool(target.disabled_filters)
-    registration = Registration(filter='*' if is_merged else next(iter(target.filters), None))
-    if target.rules.need_registered_process and policy.mode is Mode.EXECUTABLE:
-        return registration
-    runs_others = (is_merged and target.unregistered) or any(c.skip_reason for c in target.cases)
-    return registration if is_complete and not runs_others else None
+def _by_registration(target: Target, job: Job) -> Iterator[Job]:
+    """Yield a job for each registration that has any of the job's cases, in CTest's order."""
+    owned: dict[int, list[Case]] = {}
+    for case in job.cases:
+        owned.setdefault(case.registration, []).append(case)
+    is_forced, seen = runs_whole(target, job.policy), set()
+    for index, registration in enumerate(target.registrations):
+        process = registration.arguments, registration.filter
+        if index in owned:
+            is_all_it_has = job.is_complete or registration.is_one_case
+            if (is_forced or is_all_it_has) and (is_forced or not registration.disabled):
+                yield replace(job, cases=tuple(owned[index]), registration=registration)
+            else:
+                yield job.with_cases(owned[index])
+        elif job.is_complete and not (
+            registration.disabled or registration.is_one_case or process in seen
+        ):
+            # Others answer for its cases, but they may fail in this process alone.
+            yield replace(job, cases=(), registration=registration)
+        seen.add(process)
+
+
+def _all_in_one(target: Target, job: Job) -> Registration | None:
+    """Return the one process that runs exactly the job's cases without naming them, if any."""
+    if not job.is_complete or any(case.skip_reason for case in target.cases):
+        return None
+    if len(target.registrations) == 1 and not target.registrations[0].disabled:
+        return target.registrations[0]
+    return None if target.unregistered else Registration(filter='*' if target.filters else None)

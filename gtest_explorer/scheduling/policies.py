@@ -1,14 +1,20 @@
 """Weighs flags, overrides and settings into each case's policy."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from gtest_explorer.jobs import Policy
 from gtest_explorer.model import Case, Catalog, Mode, Problem, Severity, Target, Timeout
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.results import ShortcutRecord
 from gtest_explorer.selection.patterns import Pattern
 from gtest_explorer.settings.model import Override, Settings
 from gtest_explorer.system.domains.policy import DomainPolicy, pinned_domain
+
+
+def runs_whole(target: Target, policy: Policy) -> bool:
+    """Return whether the target runs only as registered, whatever the mode and the selection."""
+    is_demanded_by_rule = target.rules.need_registered_process and not policy.options.debug
+    return is_demanded_by_rule or bool(target.binary.why_whole)
 
 
 class Policies:
@@ -20,10 +26,12 @@ class Policies:
         workspaces: Mapping[str, Settings],
         options: RunOptions,
         domains: DomainPolicy,
+        shortcuts: Mapping[str, ShortcutRecord],
     ) -> None:
         self._workspaces = workspaces
         self._options = options
         self._domains = domains
+        self._shortcuts = shortcuts
         self._overrides = {
             name: [(each, Pattern(each.match, catalog).ids) for each in settings.overrides]
             for name, settings in workspaces.items()
@@ -43,7 +51,7 @@ class Policies:
     def of(self, target: Target, overrides: Iterable[Override] = ()) -> Policy:
         """Return the policy for cases with these overrides. Later ones win, and flags over all."""
         settings, options = self._workspaces[target.workspace], self._options
-        mode, timeout, retries, isolate = settings.mode, target.timeout, 0, target.ros.isolate
+        mode, timeout, retries, isolate = settings.mode, target.timeout, 0, settings.ros_isolation
         locks = set(target.rules.locks)
         for override in overrides:
             mode = override.mode or mode
@@ -52,27 +60,40 @@ class Policies:
             retries = retries if override.retries is None else int(override.retries)
             isolate = isolate if override.ros_isolation is None else override.ros_isolation
             locks |= {override.lock} if override.lock else set()
+        mode = options.mode or mode
+        # colcon test isolates nothing, so in its mode a ROS package is isolated only on request.
+        if isolate is None and mode is not Mode.REGISTERED:
+            isolate = target.ros.isolate
+        never_overlap = self._shortcuts.get(target.id, ShortcutRecord()).never_overlap
         if (domain := pinned_domain(target.ros)) is not None and isolate is not False:
             locks.add(f'ROS domain {domain}')
-        policy = Policy(
-            mode=options.mode or mode,
+        return Policy(
+            mode=mode,
             timeout=timeout if options.timeout is None else Timeout(options.timeout, '--timeout'),
             retries=retries if options.retries is None else options.retries,
             locks=frozenset(locks),
             isolate=self._domains.isolates(isolate),
             run_disabled=options.run_disabled or settings.run_disabled,
+            keeps_apart=mode is Mode.REGISTERED or (mode is Mode.AUTO and never_overlap),
             options=options,
         )
-        if target.rules.need_registered_process and not options.debug:
-            per_case = len(target.filters + target.disabled_filters) > 1
-            return replace(policy, mode=Mode.CASE if per_case else Mode.EXECUTABLE)
-        return policy
+
+    def may_split(self, target: Target, cases_digest: str) -> bool:
+        """Return whether the target has earned a split: it passed unsplit, with these cases."""
+        record = self._shortcuts.get(target.id, ShortcutRecord())
+        if record.never_split or record.never_overlap or self._options.shuffle_seed:
+            return False
+        return record.passed_unsplit == cases_digest and not runs_whole(target, self.of(target))
 
     def group(self, target: Target, cases: list[Case]) -> dict[Policy, list[Case]]:
         """Return a target's cases by their policies."""
         overrides = self._overrides[target.workspace]
         if not overrides:
             return {self.of(target): cases}
+        ids_here = {case.id for case in cases}
+        shared = self.of(target, [each for each, ids in overrides if not ids.isdisjoint(ids_here)])
+        if runs_whole(target, shared) or shared.mode is Mode.REGISTERED:
+            return {shared: cases}  # Its processes must not be divided.
         policies: dict[tuple[Override, ...], Policy] = {}
         groups: dict[Policy, list[Case]] = {}
         for case in cases:

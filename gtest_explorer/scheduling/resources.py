@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from gtest_explorer.jobs import Job
 from gtest_explorer.system.domains.policy import Assignment, DomainPolicy
 
+OWN_PACKAGE = 'the other tests of its package'
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Grant:
     """What a job holds while it runs."""
 
+    job: Job
     slots: tuple[int, ...]
-    locks: frozenset[str]
     assignment: Assignment
+    # The ids of the targets of its package that have run beside it so far, its own included.
+    neighbours: set[str]
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Resources:
         self._size = slots
         self._free = list(range(slots))
         self._locks: set[str] = set()
+        self._granted: list[Grant] = []
         self.domains = domains
 
     @property
@@ -44,16 +49,23 @@ class Resources:
             )
         if held := job.policy.locks & self._locks:
             return Refusal(f'the lock {min(held)}')
+        beside = [g for g in self._granted if g.job.target.package_id == job.target.package_id]
+        if beside and (job.policy.keeps_apart or beside[0].job.policy.keeps_apart):
+            return Refusal(OWN_PACKAGE)
         if not (assignment := self.domains.assign(job.target.ros, isolate=job.policy.isolate)):
             return Refusal('a free ROS domain')
         self._free.sort()
         slots, self._free = tuple(self._free[:width]), self._free[width:]
         self._locks |= job.policy.locks
-        return Grant(slots, job.policy.locks, assignment)
+        for other in beside:
+            other.neighbours.add(job.target.id)
+        self._granted.append(Grant(job, slots, assignment, {g.job.target.id for g in beside}))
+        return self._granted[-1]
 
     def release(self, grant: Grant) -> None:
         self._free += grant.slots
-        self._locks -= grant.locks
+        self._locks -= grant.job.policy.locks
+        self._granted.remove(grant)
         grant.assignment.release()
         if len(self._free) == self._size:
             self.domains.unblock()

@@ -4,11 +4,13 @@ It proves nothing about the other cases of the first process: a leak checker's e
 suite's tear-down may have been hidden by the failure. Those cases then run once more, together.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.scheduling.policies import runs_whole
 
 _RETRIED = (Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
 
@@ -54,8 +56,12 @@ class Retries:
         self, job: Job, cases: tuple[Case, ...], again: set[str], final: list[CaseResult]
     ) -> list[Job]:
         retried = tuple(case for case in cases if case.id in again)
-        if job.registration and job.target.rules.need_registered_process:
-            return [replace(job, cases=retried, takes_new_cases=False)]
+        if job.registration and (runs_whole(job.target, job.policy) or job.is_exact):
+            return [
+                replace(
+                    job, cases=retried, takes_new_cases=False, purpose=Purpose.CASES, origin=None
+                )
+            ]
         good = {result.id for result in final if not result.is_bad}
         if others := tuple(case for case in cases if case.id in good):
             check = _ExitCheck(Job(job.target, others, job.policy, Purpose.EXIT_CHECK), set(again))
@@ -72,25 +78,33 @@ class Retries:
 
 def judge_exit_check(job: Job, outcome: Outcome) -> Outcome:
     """Turn whatever went wrong in an exit check into problems of the target."""
-    problems = [
-        Problem(
-            Severity.ERROR,
-            job.target.id,
-            f'{result.id} went wrong when run again without a flaky case: {result.message}',
-            result.output,
-        )
-        for result in outcome.results
-        if result.is_bad
-    ]
+    problems = as_problems(job, outcome.results, 'when run again without a flaky case')
     return Outcome(problems=(*outcome.problems, *problems))
 
 
+def as_problems(job: Job, results: Iterable[CaseResult], when: str) -> list[Problem]:
+    """Return an error for each bad result of a case that has its verdict from another process."""
+    return [
+        Problem(Severity.ERROR, job.target.id, f'{r.id} went wrong {when}: {r.message}', r.output)
+        for r in results
+        if r.is_bad
+    ]
+
+
+def passed_after(earlier: CaseResult, result: CaseResult) -> CaseResult:
+    """Return a flaky pass, which keeps the evidence of the try before."""
+    attempts, before = earlier.attempts + 1, earlier.status.value.replace('_', ' ')
+    message = f'passed on try {attempts}; the try before {before}'
+    return replace(
+        result,
+        attempts=attempts,
+        message=message,
+        failures=earlier.failures,
+        output=earlier.output,
+    )
+
+
 def _after_retry(earlier: CaseResult, result: CaseResult) -> CaseResult:
-    if result.status in (Status.SKIPPED, Status.CANCELLED):
-        return earlier
-    result = replace(result, attempts=earlier.attempts + 1)
-    if result.status is not Status.PASSED:
-        return result
-    before = earlier.status.value.replace('_', ' ')
-    message = f'passed on try {result.attempts}; the try before {before}'
-    return replace(result, message=message, failures=earlier.failures, output=earlier.output)
+    if result.status is Status.PASSED:
+        return passed_after(earlier, result)
+    return replace(result, attempts=earlier.attempts + 1) if result.is_bad else earlier

@@ -1,8 +1,8 @@
 """The state of one run: its rounds, retries and cancellation. Only the scheduler calls it."""
 
-import random
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gtest_explorer.errors import problem_from
 from gtest_explorer.events import (
@@ -22,14 +22,16 @@ from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Mode, Problem, Severity
 from gtest_explorer.options import MAX_SEED, RunOptions
 from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
-from gtest_explorer.scheduling.backlog import Backlog, Priority
-from gtest_explorer.scheduling.new_cases import NewCaseFinder
+from gtest_explorer.scheduling.backlog import Backlog
+from gtest_explorer.scheduling.confirmations import Confirmations
+from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.ordering import make_ordering
-from gtest_explorer.scheduling.plan import Plan, split_for_mode
-from gtest_explorer.scheduling.resources import Grant, Refusal
+from gtest_explorer.scheduling.plan import Plan
+from gtest_explorer.scheduling.priorities import priority
+from gtest_explorer.scheduling.resources import OWN_PACKAGE, Grant, Refusal
 from gtest_explorer.scheduling.retries import Retries, judge_exit_check
 from gtest_explorer.scheduling.round import Round
-from gtest_explorer.scheduling.splitting import Estimates, slice_job
+from gtest_explorer.scheduling.splitting import Estimates, deal_round_robin, slice_job
 from gtest_explorer.text import plural
 
 # Rounds that start no process wait while this many events are unread.
@@ -44,12 +46,13 @@ class RunRequest:
     plan: Plan
     options: RunOptions
     estimates: Estimates
-    new_cases: NewCaseFinder
+    new_cases: NewCases
     problems: tuple[Problem, ...] = ()
     # Jobs with one of these cases go first.
     urgent: Collection[str] = ()
     # Where runs share the slots, `auto` cuts jobs to about this many seconds.
     slice_seconds: float | None = None
+    strict: bool = False
 
 
 class Run:
@@ -62,7 +65,6 @@ class Run:
         self._request = request
         self._options = request.options
         self._tally = Tally(request.summary)
-        self._random = random.Random(request.options.shuffle_seed)
         self._ordering = make_ordering(request.plan.targets)
         self._round_size = len(request.plan.skipped) + sum(len(j.cases) for j in request.plan.jobs)
         self._round_number = 0
@@ -87,21 +89,29 @@ class Run:
 
     def begin(self) -> None:
         self._emit([RunStarted(self._request.summary)])
-        self._report(self._request.problems)
+        self._emit(list(map(ProblemFound, dict.fromkeys(self._request.problems))))
         self._begin_round()
 
     def take(self, acquire: Callable[[Job], Grant | Refusal]) -> tuple[Job, Grant, str] | None:
-        if not (taken := self._round.backlog.take(acquire)):
+        """Return the next job that can start, what it holds, and what it had to wait for."""
+        # A job that needs its package quiet would wait for ever if later ones could pass it.
+        reserved: set[str] = set()
+
+        def acquire_in_turn(job: Job) -> Grant | Refusal:
+            answer = Refusal(OWN_PACKAGE) if job.target.package_id in reserved else acquire(job)
+            if isinstance(answer, Refusal) and job.policy.keeps_apart:
+                reserved.add(job.target.package_id)
+            return answer
+
+        if not (taken := self._round.backlog.take(acquire_in_turn)):
             return None
         job, grant, waited_for = taken
-        if (
-            self._request.slice_seconds
-            and job.policy.mode is Mode.AUTO
-            and job.purpose is Purpose.CASES
-        ):
+        may_split = job.target.id in self._request.plan.splittable and job.origin is not None
+        if self._request.slice_seconds and may_split and job.purpose is Purpose.CASES:
             job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
             self._round.add(rest)
         self._round.start(job)
+        self._confirmations.note_start(job)
         self._has_started_job = True
         return job, grant, waited_for or self._round.waited_for(job)
 
@@ -115,20 +125,27 @@ class Run:
         may_recover = job.policy.retries or rules.need_registered_process or rules.skip_expressions
         return bool(self._options.fail_fast) and not may_recover and len(job.cases) > 1
 
-    def progress(self, events: list[Event]) -> None:
+    def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
         self.stream.put(events)
-        ended = (event for event in events if type(event) is CaseEnded)
-        self._count_bad(event.id for event in ended if event.status is Status.FAILED)
+        if not self._confirmations.is_in_doubt(job, grant.neighbours):
+            ended = (event for event in events if type(event) is CaseEnded)
+            self._count_bad(event.id for event in ended if event.status is Status.FAILED)
 
-    def complete(self, job: Job, outcome: Outcome, record: JobRecord) -> None:
+    def complete(self, job: Job, grant: Grant, outcome: Outcome, record: JobRecord) -> None:
+        """Take in what a job has shown, and queue the jobs that must follow it."""
         if job.purpose is Purpose.EXIT_CHECK:
             outcome = judge_exit_check(job, outcome)
-        if outcome.new_cases:
-            self._expect(len(outcome.new_cases))
-        if self._request.slice_seconds:
-            self._request.estimates.learn({r.id: r.duration for r in outcome.results})
+        weighed = self._confirmations.weigh(
+            job, outcome, grant.neighbours, may_confirm=not self._stopping
+        )
+        self._emit(list(weighed.events))
+        outcome = self.new_cases.admit(job, weighed.outcome)
+        if outcome.new_cases or outcome.replaced:
+            self._expect(len(outcome.new_cases) - len(outcome.replaced))
+        if job.is_exact and job.registration and not self._stopping:
+            outcome = _without_resuming(outcome)
         final, retries = self._retries.sort(job, outcome, may_retry=not self._stopping)
-        self._round.add([*self._resumed(job, outcome), *retries])
+        self._round.add([*weighed.jobs, *_in_turn([*self._resumed(job, outcome), *retries])])
         self._finish_cases(final)
         self._report(outcome.problems)
         self._emit([JobFinished(record)])
@@ -179,7 +196,14 @@ class Run:
             seed = (seed + self._round_number - 2) % MAX_SEED + 1
             options = replace(self._options, shuffle_seed=seed)
             jobs = tuple(replace(j, policy=replace(j.policy, options=options)) for j in jobs)
-        self._round: Round = Round(jobs, self._ordering, Backlog(self._priority), self._refuse)
+        self.new_cases.begin_round()
+        self._confirmations: Confirmations = Confirmations(
+            self._request.plan.origins, set().union(*self._ordering.after.values())
+        )
+        backlog = Backlog(
+            partial(priority, estimates=self._request.estimates, urgent=self._request.urgent)
+        )
+        self._round: Round = Round(jobs, self._ordering, backlog, self._refuse)
 
     def _expect(self, count: int) -> None:
         """Add that many results to the run's total."""
@@ -187,21 +211,15 @@ class Run:
         later_rounds = 0 if self._options.until_fail else self._options.rounds - self._round_number
         self._emit([TotalChanged(self._expected + int(later_rounds) * self._round_size)])
 
-    def _priority(self, job: Job) -> Priority:
-        if self._options.shuffle_seed:
-            return (0, self._random.random())
-        urgent = self._request.urgent and any(c.id in self._request.urgent for c in job.cases)
-        return (-1 if urgent or job.target.rules.fixtures_setup else 0, -job.estimate)
-
     def _resumed(self, job: Job, outcome: Outcome) -> list[Job]:
         """Return the jobs for the cases that a process did not get to."""
-        estimates, slots = self._request.estimates, self._request.summary.slots
-        jobs = []
-        for group in outcome.remaining:
-            rest = Job(
-                job.target, group, job.policy, estimate=sum(estimates.of(job.target, group))
-            )
-            jobs += split_for_mode(rest, estimates, slots if job.policy.mode is Mode.CASE else 1)
+        estimates = self._request.estimates
+        jobs = [
+            job.with_cases(group, estimate=sum(estimates.of(job.target, group)))
+            for group in outcome.remaining
+        ]
+        if job.policy.mode is Mode.CASE:
+            return [one for each in jobs for one in deal_round_robin(each, len(each.cases))]
         return jobs
 
     def _refuse(self, job: Job, reason: str) -> None:
@@ -226,12 +244,18 @@ class Run:
 
     def _withdraw(self) -> None:
         """Cancel the cases of the jobs that have not started."""
-        self._finish_cases(
-            self._retries.give_up(case) or CaseResult(case.id, Status.CANCELLED, message='not run')
-            for job in self._round.withdraw(keep_clean_up=self._interrupts < 2)
-            if job.purpose is not Purpose.EXIT_CHECK
-            for case in job.cases
-        )
+        for job in self._round.withdraw(keep_clean_up=self._interrupts < 2):
+            held = Outcome(remaining=() if job.purpose is Purpose.EXIT_CHECK else (job.cases,))
+            if job.purpose is Purpose.CONFIRMATION:
+                held = self._confirmations.give_up(job)
+            cancelled = (
+                self._retries.give_up(case)
+                or CaseResult(case.id, Status.CANCELLED, message='not run')
+                for group in held.remaining
+                for case in group
+            )
+            self._finish_cases((*held.results, *cancelled))
+            self._report(held.problems)
 
     def _finish_cases(self, results: Iterable[CaseResult]) -> None:
         number = self._round_number
@@ -242,8 +266,31 @@ class Run:
         for problem in problems:
             if (key := (problem.subject, problem.message)) not in self._reported:
                 self._reported.add(key)
-                self._emit([ProblemFound(problem)])
+                self._emit(
+                    [ProblemFound(problem.under_strict() if self._request.strict else problem)]
+                )
 
     def _emit(self, events: list[Event]) -> None:
         self._tally.add(events)
         self.stream.put(events)
+
+
+def _in_turn(follow_ups: list[Job]) -> list[Job]:
+    """Keep the jobs that follow one process from overlapping, as nobody asked `auto` for that."""
+    return [
+        replace(job, policy=replace(job.policy, locks=job.policy.locks | {job.target.id}))
+        if job.policy.mode is Mode.AUTO and not job.is_split
+        else job
+        for job in follow_ups
+    ]
+
+
+def _without_resuming(outcome: Outcome) -> Outcome:
+    """Give the cases that a process did not get to a verdict, as no other process may run them."""
+    message = 'not run: its process ended early, and it runs only as registered'
+    unrun = (
+        CaseResult(c.id, Status.ERRORED, message=message)
+        for each in outcome.remaining
+        for c in each
+    )
+    return replace(outcome, results=(*outcome.results, *unrun), remaining=())

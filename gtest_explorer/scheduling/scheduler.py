@@ -115,14 +115,19 @@ class Scheduler:
         """Execute a job, on a thread of its own, and post the outcome to the inbox."""
         start = run.elapsed
         emit: Callable[[list[Event]], None]
-        emit = partial(self._pass_progress, run) if run.heeds_progress(job) else run.stream.put
+        emit = (
+            partial(self._pass_progress, run, job, grant)
+            if run.heeds_progress(job)
+            else run.stream.put
+        )
         if job.purpose is Purpose.EXIT_CHECK:
             emit = _ignore
         placement = Placement(run.id, grant.assignment.domain, emit, partial(run.should_stop, job))
         try:
             self._resources.domains.check(job.target.ros, isolate=job.policy.isolate)
             outcome = self._executor.execute(job, placement)
-            outcome = run.new_cases.add_to(job, outcome, may_relist=not placement.should_stop())
+            if not placement.should_stop():
+                outcome = run.new_cases.look_for(job, outcome)
         except Exception as error:
             outcome = _failed_to_run(job, error)
         record = JobRecord(
@@ -136,8 +141,8 @@ class Scheduler:
         )
         self._inbox.put((None, partial(self._complete, run, job, grant, outcome, record)))
 
-    def _pass_progress(self, run: Run, events: list[Event]) -> None:
-        self._inbox.put((run, partial(run.progress, events)))
+    def _pass_progress(self, run: Run, job: Job, grant: Grant, events: list[Event]) -> None:
+        self._inbox.put((run, partial(run.progress, job, grant, events)))
 
     def _complete(
         self, run: Run, job: Job, grant: Grant, outcome: Outcome, record: JobRecord
@@ -145,7 +150,7 @@ class Scheduler:
         self._resources.release(grant)
         self._running -= Counter([run])
         if run in self._runs:
-            self._guarded(run, partial(run.complete, job, outcome, record))
+            self._guarded(run, partial(run.complete, job, grant, outcome, record))
 
 
 def _ignore(events: list[Event]) -> None:
@@ -157,7 +162,5 @@ def _failed_to_run(job: Job, error: Exception) -> Outcome:
     message = problem.message
     return Outcome(
         results=tuple(CaseResult(case.id, Status.ERRORED, message=message) for case in job.cases),
-        problems=(problem,)
-        if is_internal(error) or job.purpose is not Purpose.CASES or not job.cases
-        else (),
+        problems=(problem,) if is_internal(error) or not job.cases else (),
     )

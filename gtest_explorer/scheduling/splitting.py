@@ -2,23 +2,20 @@
 
 import heapq
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from gtest_explorer.ids import target_of
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Case, Target
 
-# A target that is known to take less is not worth a second start-up.
-SHORT_SECONDS = 1.0
+# A split must save this many seconds to be worth a second start-up.
+LEAST_SAVING = 0.5
 # A target may overfill its slot by this factor before it is split.
 _TOLERANCE = 1.1
 _UNKNOWN_SECONDS = 0.1
 _SECONDS_PER_COMPARISON = 3e-8
 # Google Test reports whole milliseconds, and mostly none.
 _MIN_SECONDS = 5e-6
-# A slice of cases that never ran starts this small, and grows by this factor.
-_FIRST_SLICE = 4
-_SLICE_GROWTH = 16
 
 
 class Estimates:
@@ -48,29 +45,32 @@ class Estimates:
         return self._known.get(target.id, (0, 0.0))[0]
 
 
-def split_job(job: Job, groups: Sequence[Sequence[Case]], estimates: Estimates) -> list[Job]:
-    if len(groups) == 1:
-        return [job]
-    return [
-        Job(
-            job.target,
-            tuple(group),
-            job.policy,
-            takes_new_cases=job.takes_new_cases and not index,
-            estimate=sum(estimates.of(job.target, group)),
-        )
-        for index, group in enumerate(groups)
-    ]
+def deal_round_robin(job: Job, count: int) -> list[Job]:
+    """Return up to `count` jobs that share the job's cases."""
+    count = min(count, len(job.cases))
+    return (
+        [job.with_cases(job.cases[start::count]) for start in range(count)] if count > 1 else [job]
+    )
 
 
-def balance(jobs: list[Job], other_work: float, estimates: Estimates, slots: int) -> list[Job]:
-    """Fill the slots longest first, splitting only a job that would overfill its slot."""
+def balance(
+    jobs: list[Job],
+    splittable: Collection[str],
+    other_work: float,
+    estimates: Estimates,
+    slots: int,
+) -> list[Job]:
+    """Return the jobs, with each one split that would otherwise end long after the others.
+
+    Only jobs of the `splittable` targets are split. `other_work` is the seconds of all other jobs.
+    """
     fair_share = (other_work + sum(job.estimate for job in jobs)) / slots
     loads = [other_work / slots] * slots
     balanced = []
     for job in sorted(jobs, key=lambda job: -job.estimate):
         loads.sort()
-        if loads[0] + job.estimate <= fair_share * _TOLERANCE or not _may_split(job, estimates):
+        fits = loads[0] + job.estimate <= fair_share * _TOLERANCE
+        if fits or job.target.id not in splittable or not _is_worth_splitting(job, estimates):
             loads[0] += job.estimate
             balanced.append(job)
             continue
@@ -79,31 +79,40 @@ def balance(jobs: list[Job], other_work: float, estimates: Estimates, slots: int
             room += fair_share * _TOLERANCE - loads[count]
             count += 1
         groups, loads[:count] = _deal(job, loads[:count], estimates)
-        balanced += split_job(job, groups, estimates)
+        balanced += _split(job, groups, estimates)
     return balanced
 
 
 def slice_job(job: Job, seconds: float, estimates: Estimates) -> list[Job]:
     """Cut off a first part that should end within `seconds`, and so free its slot soon."""
-    most = max(_FIRST_SLICE, estimates.known_count(job.target) * _SLICE_GROWTH)
-    count, total = 0, 0.0
-    for estimate in estimates.of(job.target, job.cases[:most]):
-        total += estimate
-        if count and total > seconds:
-            break
-        count += 1
+    ends = itertools.accumulate(estimates.of(job.target, job.cases))
+    count = max(1, sum(1 for _ in itertools.takewhile(lambda end: end <= seconds, ends)))
     if len(job.cases) - count <= 1:
         return [job]
-    return split_job(job, [job.cases[:count], job.cases[count:]], estimates)
+    return _split(job, [job.cases[:count], job.cases[count:]], estimates)
 
 
-def _may_split(job: Job, estimates: Estimates) -> bool:
+def _split(job: Job, groups: Sequence[Sequence[Case]], estimates: Estimates) -> list[Job]:
+    if len(groups) == 1:
+        return [job]
+    return [
+        job.with_cases(
+            group,
+            takes_new_cases=job.takes_new_cases and not index,
+            estimate=sum(estimates.of(job.target, group)),
+            is_split=True,
+        )
+        for index, group in enumerate(groups)
+    ]
+
+
+def _is_worth_splitting(job: Job, estimates: Estimates) -> bool:
     if job.policy.locks or job.target.rules.serial or job.target.rules.processors > 1:
-        return False
+        return False  # The pieces could not run side by side.
     # Google Test may compare each name in a filter with each case, so long filters cost time.
     filter_seconds = len(job.cases) * job.target.binary.case_count * _SECONDS_PER_COMPARISON
-    is_known = estimates.known_count(job.target) > 0
-    return len(job.cases) > 1 and is_known and job.estimate >= SHORT_SECONDS + filter_seconds
+    longest = max(estimates.of(job.target, job.cases), default=0)
+    return min(job.estimate / 2, job.estimate - longest) >= LEAST_SAVING + filter_seconds
 
 
 def _deal(

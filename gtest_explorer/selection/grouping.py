@@ -86,7 +86,7 @@ def build_tree(listing: Listing, group_by: str = '', nest_by: str = '') -> list[
 def _splitter(grouping: Grouping) -> Callable[[Case], list[str]]:
     """Return the function that cuts a case's name into groups and a label."""
     if grouping.nest_by != 'split':
-        return lambda case: [case.suite, case.name]
+        return lambda case: [case.name] if case.is_placeholder else [case.suite, case.name]
     cut = cutter(grouping.split_by, grouping.split_is_regex)
     return lambda case: [part for part in cut(case.full_name) if part] or [case.full_name]
 

@@ -16,7 +16,7 @@ _ANY_NAMES = ('\0.\0', '\1\1.\1\1')
 class Pattern:
     """A pattern, in the first reading that matches a case of the catalog."""
 
-    def __init__(self, text: str, catalog: Catalog) -> None:
+    def __init__(self, text: str, catalog: Catalog, *, is_exclusion: bool = False) -> None:
         self.text = text
         cases = catalog.cases_by_id.values()
         has_wildcards = bool(set('*?[') & set(text))
@@ -28,6 +28,11 @@ class Pattern:
             self.ids = {text}
         elif text in catalog.targets_by_id:
             self.ids = {case.id for case in catalog.targets_by_id[text].cases}
+        elif (
+            target := catalog.targets_by_id.get(target_of(text))
+        ) and not target.binary.is_listed:
+            # A case that such a target has reported can only run with all the others.
+            self.ids = {case.id for case in target.cases if not is_exclusion}
         elif ids := _defined_in(cases, text):
             self.ids = ids
         else:

@@ -32,7 +32,11 @@ def narrow_by_history(
         failed, with_problems = history.failed_cases(), history.targets_with_problems()
         if history.database.has_lost_runs:
             return listing, (*notes, '--failed runs everything, as the history cannot be read')
-        cases = tuple(c for c in listing.cases if c.id in failed or c.target_id in with_problems)
+        cases = tuple(
+            c
+            for c in listing.cases
+            if (c.id in failed and not c.is_placeholder) or c.target_id in with_problems
+        )
         advice = 'None of these cases failed the last time that it ran.'
         listing = replace(
             listing,

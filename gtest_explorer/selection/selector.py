@@ -39,7 +39,7 @@ def select(catalog: Catalog, selection: Selection) -> Listing:
 
 def open_to_new_cases(catalog: Catalog, selection: Selection) -> set[str]:
     """Return the ids of the targets in which a case that is not listed yet could be selected."""
-    excluded = [Pattern(text, catalog) for text in selection.exclude]
+    excluded = [Pattern(text, catalog, is_exclusion=True) for text in selection.exclude]
     complete = select(catalog, replace(selection, exclude=())).complete_targets
     return {id_ for id_ in complete if not any(pattern.covers(id_) for pattern in excluded)}
 
@@ -67,7 +67,7 @@ class _Selector:
         target_ids = set(selection.ids) - self._case_ids
         self._wanted = [*self._patterns, *(Pattern(id_, catalog) for id_ in target_ids)]
         self._wants_all = not (selection.patterns or selection.ids)
-        self._excluded = [Pattern(text, catalog) for text in selection.exclude]
+        self._excluded = [Pattern(text, catalog, is_exclusion=True) for text in selection.exclude]
 
     def listing(self) -> Listing:
         targets = [target for target in self._catalog.targets if self._admits(target)]
@@ -145,10 +145,8 @@ class _Selector:
             is_selected = self._reaches(problem.subject) and (not target or self._admits(target))
             if package and not is_selected:
                 yield replace(problem, severity=Severity.WARNING)
-            elif problem.unbuilt and self._selection.strict:
-                yield replace(problem, severity=Severity.ERROR)
             else:
-                yield problem
+                yield problem.under_strict() if self._selection.strict else problem
 
     def _unknown_packages(self) -> Iterator[Problem]:
         for name in self._selection.packages_select:

@@ -8,7 +8,8 @@ from typing import Any
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Grouping, Mode
-from gtest_explorer.settings import vscode
+from gtest_explorer.settings import presets, vscode
+from gtest_explorer.settings.colcon_files import DEFAULTS_FILE, read_defaults
 from gtest_explorer.settings.model import Executable, Override, Settings, SettingsSource
 from gtest_explorer.settings.split_by import cutter
 from gtest_explorer.settings.validation import MAX_BYTES, validate
@@ -21,6 +22,7 @@ _WORKSPACE_MARKS = (
     'build/.built_by',
     'build/CMakeCache.txt',
     'install/.colcon_install_layout',
+    DEFAULTS_FILE,
 )
 _PLAIN_KEYS = (
     'build_configuration',
@@ -43,7 +45,7 @@ def workspace_roots(source: SettingsSource) -> list[str]:
 def load_settings(source: SettingsSource) -> list[Settings]:
     try:
         roots = workspace_roots(source)
-        return [_apply_flags(_load(root, source.config), source) for root in roots]
+        return [_apply_flags(_load(root, source), source) for root in roots]
     except OSError as error:
         raise UsageError(f'{error.filename}: cannot be read: {error.strerror}') from None
 
@@ -55,15 +57,17 @@ def _enclosing_workspace() -> str:
         raise UsageError('the current directory is gone; change to the workspace') from None
     # The shell's spelling comes first: a package linked into src lies elsewhere on disk.
     logical = os.environ.get('PWD', here)
-    for start in (logical, here):
-        if os.path.realpath(start) == here:
-            for folder in (Path(start), *Path(start).parents):
-                if any(os.path.exists(folder / mark) for mark in _WORKSPACE_MARKS):
-                    return str(folder)
+    starts = [Path(start) for start in (logical, here) if os.path.realpath(start) == here]
+    # A package inside a workspace may have presets too, so those count only outside any.
+    for marks in (_WORKSPACE_MARKS, presets.FILES):
+        for folder in (each for start in starts for each in (start, *start.parents)):
+            if any(os.path.exists(folder / mark) for mark in marks):
+                return str(folder)
     return here
 
 
-def _load(root: str, config: str | None) -> Settings:
+def _load(root: str, source: SettingsSource) -> Settings:
+    config = source.config
     own, theirs = (os.path.join(root, name) for name in DEFAULT_FILES)
     candidates = (os.path.abspath(config),) if config else (own, theirs)
     file = ''
@@ -81,8 +85,23 @@ def _load(root: str, config: str | None) -> Settings:
         validate(data, file, vscode.spell)
     elif os.path.isfile(misnamed := own.removesuffix('yaml') + 'yml'):
         raise UsageError(f'{misnamed}: rename it to {FILE_NAME}, or pass it with --config')
-    settings = _Builder(root, file).settings(data)
-    return replace(settings, candidate_files=candidates, warnings=tuple(warnings))
+    colcon = read_defaults(root)
+    flags = {'build_base': source.build_base, 'install_base': source.install_base}
+    data = colcon.settings | data | {key: value for key, value in flags.items() if value}
+    folders: list[str] = []
+    if 'build_directories' not in data and not source.build_base:
+        folders, unreadable = presets.build_folders(root)
+        warnings += unreadable
+    elif source.build_base and data.get('build_directories', ['build']) == ['build']:
+        # A plain CMake project has no packages, and there the flag means its build directory.
+        data['build_directories'] = [source.build_base]
+    return replace(
+        _Builder(root, file).settings(data),
+        preset_directories=tuple(folders),
+        colcon=colcon,
+        candidate_files=(*candidates, *colcon.files, *(f'{root}/{n}' for n in presets.FILES)),
+        warnings=(*warnings, *colcon.warnings),
+    )
 
 
 def _read(file: str) -> bytes:
@@ -97,15 +116,6 @@ def _read(file: str) -> bytes:
 
 
 def _apply_flags(settings: Settings, source: SettingsSource) -> Settings:
-    path = _Builder(settings.root, settings.file).path
-    if source.build_base:
-        base = path(source.build_base)
-        # A plain CMake project has no packages, and there the flag means its build directory.
-        default = settings.build_directories == (path('build'),)
-        directories = (base,) if default else settings.build_directories
-        settings = replace(settings, build_base=base, build_directories=directories)
-    if source.install_base:
-        settings = replace(settings, install_base=path(source.install_base))
     if source.concurrency is not None:
         settings = replace(settings, concurrency=source.concurrency)
     if source.no_ros_isolation:
@@ -130,14 +140,14 @@ class _Builder:
     def settings(self, data: dict[str, Any]) -> Settings:
         grouping = self._grouping(data, Grouping())
         debug = dict(data.get('debug', {}))
-        # colcon builds whatever lies below the folder that it runs in, with or without src.
-        has_src = os.path.isdir(self.path('src')) and not os.path.exists(self.path('package.xml'))
-        flat = not has_src and os.path.exists(self.path('build/.built_by'))
+        build_base = self.path(data.get('build_base', 'build'))
+        # colcon builds whatever lies below the folder that it runs in, in src or not.
+        usual_root = '.' if os.path.exists(f'{build_base}/.built_by') else 'src'
         return Settings(
             root=self._root,
             file=self._file,
-            source_roots=self._paths(data.get('source_roots', ['.' if flat else 'src'])),
-            build_base=self.path(data.get('build_base', 'build')),
+            source_roots=self._paths(data.get('source_roots', [usual_root])),
+            build_base=build_base,
             install_base=self.path(data.get('install_base', 'install')),
             build_directories=self._paths(data.get('build_directories', ['build'])),
             ctest_path=self._program(data.get('ctest_path', 'ctest')),

@@ -6,6 +6,7 @@ from typing import Any
 
 from gtest_explorer.model import Grouping, Mode
 from gtest_explorer.options import EVERY_COMMAND, MAX_CONCURRENCY, check_bounds, option
+from gtest_explorer.settings.colcon_files import Defaults
 
 _EVERYWHERE = {'commands': EVERY_COMMAND, 'in_rerun': True}
 
@@ -44,6 +45,9 @@ class Settings:
     build_base: str
     install_base: str
     build_directories: tuple[str, ...]
+    # Those of CMake's presets. Unlike the others, they need not exist.
+    preset_directories: tuple[str, ...] = ()
+    colcon: Defaults = field(default_factory=Defaults)
     # Empty when there is no settings file.
     file: str = ''
     # Every file whose appearance or change would alter these settings.

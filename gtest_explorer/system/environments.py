@@ -4,6 +4,7 @@ import os
 import shlex
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.model import Change, Command, Environment, Target
@@ -35,7 +36,7 @@ class Environments:
     """Sources each list of scripts once, for discovery and execution alike."""
 
     def __init__(self, supervisor: Supervisor, unwanted: Collection[str]) -> None:
-        """No test gets the variables in `unwanted`."""
+        """No test inherits the variables in `unwanted`, but a registration may set them."""
         self._unwanted = unwanted
         self._supervisor = supervisor
         self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}
@@ -45,12 +46,22 @@ class Environments:
         sourced = (
             self._run_scripts(root, scripts, timeout) if scripts else Sourced(dict(os.environ))
         )
-        self._sourced[root, scripts] = sourced
+        env = {name: value for name, value in sourced.env.items() if name not in self._unwanted}
+        self._sourced[root, scripts] = sourced = replace(sourced, env=env)
         return sourced
 
-    def command_of(self, target: Target, domain: int | None = None) -> Command:
+    def forget(self) -> None:
+        """Source every script again when it is next needed, as a build may have changed it."""
+        self._sourced = {}
+
+    def command_of(
+        self, target: Target, domain: int | None = None, *, as_colcon: bool = False
+    ) -> Command:
         """Return the target's command with its environment, isolated if it is given a domain."""
-        env = self.resolve(target.conditions.environment)
+        environment = target.conditions.environment
+        if as_colcon and environment.package_scripts is not None:
+            environment = replace(environment, scripts=environment.package_scripts)
+        env = self.resolve(environment)
         return replace(target.command, env=isolated(env, domain, target.ros.own_variables))
 
     def resolve(self, environment: Environment) -> dict[str, str]:
@@ -60,8 +71,7 @@ class Environments:
             raise ExplorerError(
                 f'the setup script {sourced.failed_script} {sourced.failure.ending}'
             )
-        env = apply_changes(sourced.env, environment.changes)
-        return {name: value for name, value in env.items() if name not in self._unwanted}
+        return apply_changes(sourced.env, environment.changes)
 
     def _run_scripts(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
         with self._supervisor.scratch() as folder:
@@ -113,3 +123,13 @@ def _parse_dump(dump: bytes) -> dict[str, str]:
     pairs = (entry.partition('=') for entry in os.fsdecode(dump).split('\0'))
     env = {name: value for name, _, value in pairs if name and name not in _SHELL_VARIABLES}
     return env | {name: os.environ[name] for name in _SHELL_VARIABLES if name in os.environ}
+
+
+def without_profiles(env: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Send coverage and profile data to `folder`, for a program that is only being listed."""
+    return {
+        **env,
+        'GCOV_PREFIX': str(folder),
+        'LLVM_PROFILE_FILE': f'{folder}/%p.profraw',
+        'GMON_OUT_PREFIX': f'{folder}/gmon',
+    }

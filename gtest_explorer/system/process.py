@@ -1,6 +1,6 @@
 """One child process in a session of its own, with its output on a pseudo-terminal.
 
-On a pipe, the C library would buffer a test's text and lose it in a crash.
+On a pipe, the C library buffers a test's text and loses it in a crash, so that is only on request.
 """
 
 import codecs
@@ -39,6 +39,8 @@ class Process:
         mark: str,
         sessions: Sessions,
         stdout: BinaryIO | None = None,
+        *,
+        use_pipe: bool = False,
     ) -> None:
         # The seconds that it has been running while we read its output.
         self.age = 0.0
@@ -48,9 +50,10 @@ class Process:
         self._kill_at: float | None = None
         self._at_end = False
         self._spare_children = False
-        self._terminal, child_end = os.openpty()
+        self._terminal, child_end = os.pipe() if use_pipe else os.openpty()
         try:
-            tty.setraw(child_end)
+            if not use_pipe:
+                tty.setraw(child_end)
             self._child = sessions.start(
                 mark,
                 lambda: subprocess.Popen(
@@ -158,8 +161,9 @@ class Process:
             self._hang_up.poll(_GATHER_MS)
         if self._poll.poll(timeout * 1000):
             try:
-                while len(data) < _CHUNK:
-                    data += os.read(self._terminal, _CHUNK)
+                while len(data) < _CHUNK and not self._at_end:
+                    data += (chunk := os.read(self._terminal, _CHUNK))
+                    self._at_end = not chunk
             except BlockingIOError:
                 pass
             except OSError:  # Linux reports a terminal without writers as EIO.

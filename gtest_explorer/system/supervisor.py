@@ -81,9 +81,12 @@ class Supervisor:
         *,
         group: str = '',
         stdout: BinaryIO | None = None,
+        use_pipe: bool = False,
     ) -> Process:
         self.check_open()
-        return Process(argv, cwd, env, self.new_mark(group), self._sessions, stdout)
+        return Process(
+            argv, cwd, env, self.new_mark(group), self._sessions, stdout, use_pipe=use_pipe
+        )
 
     def capture(
         self,

@@ -120,7 +120,7 @@ def test_gdbserver_speaks_on_stdio(workspace):
 def test_a_launch_configuration_runs_the_case_and_holds_only_what_differs(workspace):
     answer = workspace.call('debug', 'Arm.reaches', '--launch-json', 'lldb')
     launch = json.loads(answer.stdout)
-    assert set(launch['env']) == {'ROBOT', 'LSAN_OPTIONS'}
+    assert {n for n in launch['env'] if not n.startswith('GTEST_')} == {'ROBOT', 'LSAN_OPTIONS'}
     assert 'sourceMap' in launch
     assert 'debug.lldb.program is ignored' in answer.stderr
     argv = [launch['program'], *launch['args']]

@@ -75,12 +75,13 @@ def test_ctrl_c_ends_the_rerun_for_a_backtrace(workspace):
 def test_ctrl_c_does_not_wait_for_a_locked_history(workspace, is_under_way):
     workspace.scripted('listing log', 'S.a', 'S.b log hang')
     workspace.run('S.a')
+    listings = len(workspace.log())
     (file,) = Path(os.environ['XDG_STATE_HOME']).glob('*/*.sqlite3')
     with closing(sqlite3.connect(file, timeout=60)) as db:
         if not is_under_way:
             db.execute('BEGIN IMMEDIATE')
         process = workspace.start('run', '--refresh')
-        wait_until(lambda: len(workspace.log()) == 2 + is_under_way)
+        wait_until(lambda: len(workspace.log()) == 2 * listings + is_under_way)
         if is_under_way:
             db.execute('BEGIN IMMEDIATE')
         assert interrupted(process) == 130

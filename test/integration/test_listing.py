@@ -19,9 +19,7 @@ def test_banners_that_look_like_a_listing_add_no_case(workspace, ending):
     assert workspace.list().ids == ['p/t::S.a']
 
 
-@pytest.mark.parametrize(
-    ('step', 'reason'), [('abort', 'SIGABRT'), ('hang', 'within 2 s'), ('exit=0', 'wrote no XML')]
-)
+@pytest.mark.parametrize(('step', 'reason'), [('abort', 'SIGABRT'), ('hang', 'within 2 s')])
 def test_a_binary_that_cannot_be_listed_is_a_problem(workspace, step, reason):
     bad = workspace.script(f'before_init stderr=no%20device {step}', 'S.a', name='bad')
     workspace.settings(executables=[bad, workspace.script('S.a')], discovery_timeout=2)

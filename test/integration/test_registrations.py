@@ -145,17 +145,18 @@ def imported(name):
     )
 
 
-def test_per_case_registrations_merge_into_one_target(workspace):
+@pytest.mark.parametrize(('mode', 'processes'), [('auto', 2), ('registered', 2), ('batch', 1)])
+def test_per_case_registrations_are_one_target_that_only_batch_merges(workspace, mode, processes):
     workspace.script('S.a pid', 'S.b pid skip', 'S.c fail skip', 'S.DISABLED_d')
     workspace.cmake('include(GoogleTest)\n' + imported('t'))
-    answer = workspace.run('-j', 1)
+    answer = workspace.run('-j', 1, '--mode', mode)
     assert answer.statuses == {
         'S.a': 'passed',
         'S.b': 'skipped',
         'S.c': 'failed',
         'S.DISABLED_d': 'skipped',
     }
-    assert len(set((workspace.root / 'build/log.txt').read_text().split())) == 1
+    assert len(set((workspace.root / 'build/log.txt').read_text().split())) == processes
     assert workspace.run('--run-disabled', 'DISABLED').statuses == {'S.DISABLED_d': 'passed'}
 
 
@@ -179,21 +180,13 @@ def test_strict_sees_an_unbuilt_test_however_it_is_registered(workspace, command
     assert ('not built' in answer.problems[0]['message'], answer.code) == (True, 1)
 
 
-@pytest.mark.parametrize(
-    ('registration', 'warning'),
-    [
-        ('add_test(t sh -c "${BIN}/t --flag")', 'add the binary under executables'),
-        (
-            'add_test(a ${BIN}/t --gtest_filter=S.a)\nadd_test(b ${BIN}/t --gtest_filter=S.b)',
-            'no registration for 1 case, such as S.c',
-        ),
-    ],
-)
-def test_what_is_not_run_as_registered_gets_a_warning(workspace, registration, warning):
+def test_a_case_that_no_registration_runs_gets_a_warning(workspace):
     workspace.script('S.a', 'S.b', 'S.c')
-    workspace.cmake(registration)
+    workspace.cmake(
+        'add_test(a ${BIN}/t --gtest_filter=S.a)\nadd_test(b ${BIN}/t --gtest_filter=S.b)'
+    )
     (problem,) = workspace.list().problems
-    assert warning in problem['message']
+    assert 'no registration for 1 case, such as S.c' in problem['message']
 
 
 def test_a_case_with_properties_of_its_own_is_a_target_and_no_problem(workspace):

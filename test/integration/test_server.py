@@ -87,7 +87,8 @@ def test_bad_requests_are_refused_with_the_reason(serve):
 
 
 def test_a_short_run_overtakes_a_long_one_and_cancel_ends_that(serve, workspace):
-    client = serve(*(f'Long.c{n} log sleep=300' for n in range(400)), 'Short.a', concurrency=1)
+    cases = [f'Long.c{n} log sleep=300' for n in range(400)]
+    client = serve(*cases, 'Short.a', concurrency=1, mode='case')
     long = run(client, 'Long', wait=False)
     wait_until(workspace.log)
     assert run(client, 'Short').exit_code == 0
@@ -128,7 +129,7 @@ def test_services_answer_during_a_discovery(serve, workspace):
 
 
 def test_a_run_sees_a_rebuild_at_once_while_another_is_active(serve, workspace):
-    client = serve('S.a', 'Slow.a log await=go', concurrency=2)
+    client = serve('S.a', 'Slow.a log await=go', concurrency=2, mode='executable')
     revision = client.catalog.revision
     waiting = client.run(Selection(('Slow',)), wait=True)
     wait_until(workspace.log)

@@ -22,8 +22,10 @@ def finished_runs(workspace):
     def results_of(number):
         wait_until(lambda: events.read_text().count('"run_finished"') >= number)
         lines = events.read_text().split('"run_finished"')[number - 1].splitlines()[1:-1]
-        finished = [each for each in map(json.loads, lines) if each['event'] == 'case_finished']
-        return [each['id'].partition('::')[2] for each in finished]
+        ended = (
+            e for e in map(json.loads, lines) if e['event'] in ('case_retrying', 'case_finished')
+        )
+        return list(dict.fromkeys(each['id'].partition('::')[2] for each in ended))
 
     yield results_of
     process.send_signal(signal.SIGINT)

@@ -2,14 +2,14 @@
 
 import queue
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gtest_explorer.events import CaseFinished, ProblemFound, RunFinished
 from gtest_explorer.jobs import Job, Outcome, Placement, Policy
 from gtest_explorer.model import Conditions, Mode, Rules
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, RunState, Status, Summary
-from gtest_explorer.scheduling.new_cases import NewCaseFinder
+from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.plan import Plan
 from gtest_explorer.scheduling.resources import Resources
 from gtest_explorer.scheduling.run import Run, RunRequest
@@ -54,7 +54,13 @@ class ScriptedRun:
         self.slots = slots
         summary = Summary('run', RunState.RUNNING, 0.0, 0, 0, slots)
         targets = tuple({job.target.id: job.target for job in jobs}.values())
-        plan, finder = Plan(tuple(jobs), skipped, targets), NewCaseFinder({}, None)
+        origins = [job for job in jobs if job.policy.mode is Mode.AUTO]
+        origins = tuple(replace(job, origin=number) for number, job in enumerate(origins))
+        jobs = (*origins, *(job for job in jobs if job.policy.mode is not Mode.AUTO))
+        jobs = tuple(
+            replace(j, policy=replace(j.policy, options=RunOptions(**options))) for j in jobs
+        )
+        plan, finder = Plan(jobs, skipped, targets, jobs[: len(origins)]), NewCases({}, None)
         self.run = Run(RunRequest(summary, plan, RunOptions(**options), Estimates({}), finder))
         self.scheduler = Scheduler(Resources(slots, DomainPolicy()), self)
         self.scheduler.submit(self.run)
@@ -107,4 +113,6 @@ def clash(one, other):
         or (domain is not None and domain == other.placement.domain)
         or one.job.target.rules.serial
         or other.job.target.rules.serial
+        or one.job.policy.keeps_apart
+        or other.job.policy.keeps_apart
     )

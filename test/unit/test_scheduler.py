@@ -1,6 +1,7 @@
 """The scheduler, rounds and aborting, on an executor that the tests drive."""
 
 import queue
+import random
 from collections import Counter
 from dataclasses import replace
 
@@ -55,7 +56,7 @@ def end_somehow(started, dice):
 
 
 @settings(max_examples=150)
-@given(JOBS, OPTIONS, st.integers(1, 3), st.randoms(use_true_random=False))
+@given(JOBS, OPTIONS, st.integers(1, 3), st.integers().map(random.Random))
 def test_in_any_order_each_case_ends_once_nothing_is_shared_and_the_run_ends(
     shapes, options, slots, dice
 ):

@@ -60,7 +60,7 @@ def test_paths_are_relative_to_the_workspace_and_flags_win(load, workspace):
         ('timout: 3', "unknown key 'timout'; did you mean timeout?"),
         ('timeout: soon', 'timeout: expected a number of seconds'),
         ('timeout: .nan', 'timeout: expected a number of seconds'),
-        ('mode: fast', 'mode: expected auto, case, executable or batch'),
+        ('mode: fast', 'mode: expected auto, registered, case, executable or batch'),
         ('split_by: {regex: "((a{999}){999}){999}"}', 'more than the limit'),
         (f'split_by: {{regex: {"a" * 2000}}}', 'longer than the limit'),
         ('exclude: src/old', 'exclude: expected a list'),

@@ -21,7 +21,7 @@ def balanced(slots, *targets, locks=frozenset()):
     jobs = [
         Job(t, t.cases, Policy(locks=locks), estimate=sum(estimates.of(t, t.cases))) for t in made
     ]
-    return balance(jobs, 0, estimates, slots)
+    return balance(jobs, [target.id for target in made], 0, estimates, slots)
 
 
 def test_a_short_target_stays_in_one_process():
@@ -34,8 +34,8 @@ def test_a_long_target_is_split_so_that_the_slots_finish_together():
     assert [round(job.estimate) for job in jobs] == [6, 6]
 
 
-def test_a_target_that_never_ran_is_not_split():
-    assert len(balanced(8, [None] * 40)) == 1
+def test_a_target_is_not_split_for_the_sake_of_its_short_cases():
+    assert len(balanced(8, [5, 0.1, 0.1])) == 1
 
 
 def test_a_target_is_not_split_if_its_filters_would_cost_more():

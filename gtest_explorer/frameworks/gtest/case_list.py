@@ -1,65 +1,83 @@
-"""Asks a Google Test program for its cases, and picks those that are registered."""
+"""Asks a Google Test program for its cases, and finds out whether we can choose among them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-from gtest_explorer.frameworks.gtest.filters import lookalikes, union_matcher
-from gtest_explorer.frameworks.gtest.flags import (
-    ALSO_RUN_DISABLED,
-    RunFiles,
-    is_disabled,
-    with_flags,
-)
-from gtest_explorer.frameworks.gtest.xml_files import BadXml, read_case_list
+from gtest_explorer.frameworks.gtest import flags
+from gtest_explorer.frameworks.gtest.filters import build_filter
+from gtest_explorer.frameworks.gtest.symbols import only_borrows_mocks
+from gtest_explorer.frameworks.gtest.xml_files import BadXml, ListedCase, read_case_list
 from gtest_explorer.frameworks.protocol import CaseList
-from gtest_explorer.ids import case_id
-from gtest_explorer.model import Case, Command, Target
-from gtest_explorer.system.sources import locate
+from gtest_explorer.model import Command, Target
 from gtest_explorer.system.supervisor import Captured
+
+# A shell or the loader exits with this or more when a program cannot start, or has crashed.
+_CANNOT_RUN = 126
+_MOST_TRIED_NAMES = 200
+_NOT_DIGITS = re.compile(r'\D+')
 
 
 def list_cases(
     target: Target, plain: Command, folder: Path, run: Callable[[Command], Captured]
 ) -> CaseList:
-    files = RunFiles(folder)
+    """Return the cases, or None for them if it gives no usable list; and why it must run whole."""
+    if only_borrows_mocks(plain):
+        return CaseList({'cases': None, 'why_whole': 'it uses Google Mock, but has no TEST'})
+    plain = flags.without(plain, ('filter', *flags.OUTPUT_SETTINGS), flags.SHARD_VARIABLES)
+    # If main() ignores our flags, this keeps it from running its cases now.
+    plain = replace(plain, env={**plain.env, 'GTEST_REPEAT': '0'})
+
+    def ask(command: Command, file: Path) -> Captured:
+        listing = ['--gtest_list_tests', f'--gtest_output=xml:{file}']
+        return run(replace(command, args=flags.with_flags(command.args, listing)))
+
     # A registered filter overrides a default that main() sets, so this must too.
-    flags = ['--gtest_list_tests', *files.flags('*' if target.filters else None, plain)]
-    result = run(replace(plain, args=with_flags(plain.args, flags)))
-    try:
-        cases = read_case_list(files.report, result.output)
-    except BadXml as error:
-        detail = f', and {error}' if result.code is not None else ''
-        return CaseList(None, f'{result.ending}{detail}', result.output)
-    return CaseList(list(map(list, cases)), result.ending if result.code else '', result.output)
-
-
-def with_cases(target: Target, content: Any) -> Target:
-    where: Callable[[str], str] = cache(lambda file: locate(file, target.sources))
-    is_filtered = bool(target.filters or target.disabled_filters)
-    registered, turned_off = map(union_matcher, (target.filters, target.disabled_filters))
-    runs_disabled = ALSO_RUN_DISABLED in target.command.args
-    cases: dict[str, Case] = {}
-    unregistered = []
-    for suite, name, file, line in content:
-        full_name = f'{suite}.{name}'
-        disabled = not runs_disabled and is_disabled(suite, name)
-        reason = ''
-        if is_filtered and not registered(full_name):
-            if not turned_off(full_name):
-                unregistered.append(full_name)
-                continue
-            reason = '' if disabled else 'disabled in CTest'
-        if full_name not in cases:
-            file, id_ = where(file), case_id(target.id, full_name)
-            cases[full_name] = Case(
-                id_, target.id, suite, name, file, line if file else 0, disabled, reason
-            )
-    binary = replace(
-        target.binary,
-        unregistered=tuple(unregistered),
-        lookalikes=lookalikes([*cases, *unregistered]),
+    everything = {'filter': '*'} if target.filters else {}
+    result = ask(
+        flags.with_settings(plain, everything, None, keep_arguments=False), folder / 'all.xml'
     )
-    return replace(target, cases=tuple(cases.values()), binary=binary)
+    try:
+        cases = read_case_list(folder / 'all.xml', result.output)
+    except BadXml as error:
+        if result.code is None or not 0 <= result.code < _CANNOT_RUN:
+            detail = f', and {error}' if result.code is not None else ''
+            return CaseList(None, f'{result.ending}{detail}', result.output)
+        why = f'when asked for its cases, it {result.ending}, and {error}'
+        return CaseList({'cases': None, 'why_whole': why}, is_lasting=result.code == 0)
+    content: dict[str, Any] = {'cases': list(map(list, cases)), 'why_whole': ''}
+    if result.code != 0 or not cases:
+        return CaseList(
+            content, result.ending if result.code != 0 else '', result.output, result.code == 0
+        )
+
+    # Choose some cases as a run would, and see whether it obeys.
+    names = _names(cases)
+    chosen = _names_to_try(names)
+    filter_ = build_filter(chosen, names)
+    keep_arguments = flags.has_own_arguments(plain)
+    steered = flags.with_settings(
+        plain, {'filter': filter_.text}, folder, keep_arguments=keep_arguments
+    )
+    again = ask(steered, folder / 'some.xml')
+    try:
+        answered = set(_names(read_case_list(folder / 'some.xml', again.output)))
+    except BadXml:
+        return CaseList(content | {'why_whole': 'it cannot be given a filter'}, is_lasting=False)
+    if not answered.issuperset(chosen):
+        content = {'cases': None, 'why_whole': 'the names of its cases change at each start'}
+    elif answered - set(chosen) - filter_.extras:
+        content['why_whole'] = 'its main() sets a filter of its own'
+    return CaseList(content)
+
+
+def _names(cases: list[ListedCase]) -> list[str]:
+    return list(dict.fromkeys(f'{case.suite}.{case.name}' for case in cases))
+
+
+def _names_to_try(names: list[str]) -> list[str]:
+    """Return some names, but not all of several. Those with digits change most often."""
+    by_digits = sorted(names, key=lambda name: len(_NOT_DIGITS.sub('', name)), reverse=True)
+    return by_digits[: max(1, min(len(names) - 1, _MOST_TRIED_NAMES))]

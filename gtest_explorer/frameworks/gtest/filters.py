@@ -49,15 +49,6 @@ def matcher(filter_: str) -> Callable[[str], bool]:
     return lambda name: selects(name) and not rejects(name)
 
 
-def union_matcher(filters: Iterable[str]) -> Callable[[str], bool]:
-    """Match what any filter selects. Thousands of single names cost one lookup."""
-    # CMake registers a name with a dash as it is, so a filter also stands for its own text.
-    filters = set(filters)
-    simple = _any_pattern(':'.join(each for each in filters if '-' not in each))
-    others = [matcher(each) for each in filters if '-' in each]
-    return lambda name: name in filters or simple(name) or any(m(name) for m in others)
-
-
 def is_single_name(filter_: str) -> bool:
     return '.' in filter_ and not filter_.startswith('-') and not set('*?:') & set(filter_)
 

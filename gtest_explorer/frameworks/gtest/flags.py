@@ -1,32 +1,33 @@
-"""Google Test's command line and environment variables."""
+"""Google Test's settings, which it takes as flags and as environment variables."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from gtest_explorer.model import Command
 from gtest_explorer.system.elf import contains_any, linked_libraries
 
-ALSO_RUN_DISABLED = '--gtest_also_run_disabled_tests'
-# Well below the 128 KiB that Linux allows for one argument.
-_MAX_FILTER_ARGUMENT = 64 * 1024
-# These choose cases or shape the output, which is the explorer's job.
-_OUR_FLAGS = ('filter', 'output', 'color', 'brief', 'fail_fast', 'print_time', 'list_tests')
+_PREFIX = '--gtest_'
+ALSO_RUN_DISABLED = f'{_PREFIX}also_run_disabled_tests'
+# Well below the 128 KiB that Linux allows for one argument or variable.
+_MAX_FILTER_BYTES = 64 * 1024
+# These shape the output or end the run early, which is the explorer's job.
+OUTPUT_SETTINGS = ('color', 'brief', 'fail_fast', 'print_time', 'list_tests')
+SHARD_VARIABLES = ('GTEST_TOTAL_SHARDS', 'GTEST_SHARD_INDEX')
 VARIABLES = frozenset(
-    {f'GTEST_{flag.upper()}' for flag in _OUR_FLAGS}
+    {f'GTEST_{name.upper()}' for name in (*OUTPUT_SETTINGS, 'filter', 'output')}
     | {
+        *SHARD_VARIABLES,
         'GTEST_ALSO_RUN_DISABLED_TESTS',
         'GTEST_BREAK_ON_FAILURE',
         'GTEST_FAIL_IF_NO_TEST_SELECTED',
         'GTEST_FLAGFILE',
         'GTEST_RANDOM_SEED',
         'GTEST_REPEAT',
-        'GTEST_SHARD_INDEX',
         'GTEST_SHARD_STATUS_FILE',
         'GTEST_SHUFFLE',
         'GTEST_STREAM_RESULT_TO',
         'GTEST_THROW_ON_FAILURE',
-        'GTEST_TOTAL_SHARDS',
         'TESTBRIDGE_TEST_ONLY',
         'TESTBRIDGE_TEST_RUNNER_FAIL_FAST',
         'TEST_PREMATURE_EXIT_FILE',
@@ -36,17 +37,49 @@ VARIABLES = frozenset(
 )
 
 
-def split_arguments(arguments: Iterable[str]) -> tuple[tuple[str, ...], str | None]:
-    """Return the arguments that every run keeps, and the filter among the others."""
-    kept = []
-    filter_ = None
-    for argument in arguments:
-        name, _, value = argument.partition('=')
-        if name == '--gtest_filter':
-            filter_ = value
-        elif name not in (f'--gtest_{flag}' for flag in _OUR_FLAGS):
-            kept.append(argument)
-    return tuple(kept), filter_
+def setting_of(argument: str) -> str:
+    """Return which setting an argument is the flag for; nothing for the program's own."""
+    return argument.partition('=')[0][len(_PREFIX) :] if argument.startswith(_PREFIX) else ''
+
+
+def without(command: Command, settings: Iterable[str], variables: Iterable[str] = ()) -> Command:
+    """Return the command without these settings, in either form, and without these variables."""
+    settings = set(settings)
+    unwanted = {*variables, *(f'GTEST_{name.upper()}' for name in settings)}
+    return replace(
+        command,
+        args=tuple(each for each in command.args if setting_of(each) not in settings),
+        env={name: value for name, value in command.env.items() if name not in unwanted},
+    )
+
+
+def with_settings(
+    command: Command, settings: Mapping[str, str], folder: Path | None, *, keep_arguments: bool
+) -> Command:
+    """Return the command with these settings. One that it has a flag for changes in its place.
+
+    The others become flags, or with `keep_arguments`, variables. Those would reach any Google Test
+    program that a test starts, so they are for programs that may count or index their arguments.
+    """
+    settings, flags = dict(settings), []
+    if folder and len(settings.get('filter', '').encode()) > _MAX_FILTER_BYTES:
+        (folder / 'flags').write_text(f'{_PREFIX}filter={settings.pop("filter")}\n', 'utf-8')
+        flags.append(f'{"--" if _uses_abseil(command) else _PREFIX}flagfile={folder}/flags')
+    args = [
+        f'{_PREFIX}{name}={settings[name]}' if (name := setting_of(each)) in settings else each
+        for each in command.args
+    ]
+    added = {name: settings[name] for name in settings if name not in map(setting_of, args)}
+    env = dict(command.env)
+    if keep_arguments:
+        env |= {f'GTEST_{name.upper()}': value for name, value in added.items()}
+    else:
+        flags += [f'{_PREFIX}{name}={value}' for name, value in added.items()]
+    return replace(command, args=with_flags(args, flags), env=env)
+
+
+def has_own_arguments(command: Command) -> bool:
+    return not all(map(setting_of, command.args))
 
 
 def with_flags(arguments: Iterable[str], flags: Iterable[str]) -> tuple[str, ...]:
@@ -58,37 +91,6 @@ def with_flags(arguments: Iterable[str], flags: Iterable[str]) -> tuple[str, ...
 
 def is_disabled(suite: str, name: str) -> bool:
     return 'DISABLED_' in suite + name and '/DISABLED_' in f'/{suite}\n/{name}'
-
-
-@dataclass(frozen=True)
-class RunFiles:
-    """The files through which one process is told what to run, and tells what it did."""
-
-    folder: Path
-
-    @property
-    def report(self) -> Path:
-        return self.folder / 'report.xml'
-
-    @property
-    def unfinished(self) -> Path:
-        """Exists from the start of RUN_ALL_TESTS until its normal end."""
-        return self.folder / 'unfinished'
-
-    @property
-    def variables(self) -> dict[str, str]:
-        return {'TEST_PREMATURE_EXIT_FILE': str(self.unfinished)}
-
-    def flags(self, filter_: str | None, command: Command) -> list[str]:
-        flags = [f'--gtest_output=xml:{self.report}']
-        if filter_ is None:
-            return flags
-        flag = f'--gtest_filter={filter_}'
-        if len(flag.encode()) > _MAX_FILTER_ARGUMENT:
-            flag_file = self.folder / 'flags'
-            flag_file.write_text(f'{flag}\n', encoding='utf-8')
-            flag = f'--{"" if _uses_abseil(command) else "gtest_"}flagfile={flag_file}'
-        return [*flags, flag]
 
 
 def _uses_abseil(command: Command) -> bool:

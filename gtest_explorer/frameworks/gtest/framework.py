@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from gtest_explorer.frameworks.gtest import case_list, flags, invocation, registrations, symbols
+from gtest_explorer.frameworks.gtest import (
+    case_list,
+    flags,
+    invocation,
+    registered_cases,
+    registrations,
+    symbols,
+)
 
 
 class GoogleTest:
@@ -15,7 +22,7 @@ class GoogleTest:
     read_registration = staticmethod(registrations.read_registration)
     without_report = staticmethod(registrations.without_report)
     list_cases = staticmethod(case_list.list_cases)
-    with_cases = staticmethod(case_list.with_cases)
+    with_cases = staticmethod(registered_cases.with_cases)
     read_namespaces = staticmethod(symbols.read_namespaces)
     namespace_of = staticmethod(symbols.namespace_of)
     monitor = staticmethod(invocation.Monitor)

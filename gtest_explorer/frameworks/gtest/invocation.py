@@ -1,62 +1,86 @@
 """The command of a job, and the evidence that its process leaves in files."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gtest_explorer.frameworks.gtest import flags
+from gtest_explorer.frameworks.gtest.evidence import Evidence
 from gtest_explorer.frameworks.gtest.filters import build_filter
-from gtest_explorer.frameworks.gtest.flags import ALSO_RUN_DISABLED, RunFiles, with_flags
-from gtest_explorer.frameworks.gtest.markers import COLOUR_FLAG
 from gtest_explorer.frameworks.gtest.trace import MarkerTrace
-from gtest_explorer.frameworks.gtest.verdict import Evidence
 from gtest_explorer.frameworks.gtest.xml_files import BadXml, read_report
 from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command
 from gtest_explorer.options import DebugOptions
 
+_REPORT = 'report.xml'
+# Google Test creates both when RUN_ALL_TESTS begins, and removes the second at its normal end.
+_BEGUN, _UNFINISHED = 'begun', 'unfinished'
+
 
 class Monitor:
-    """Runs a job with coloured markers and an XML report, and reads both."""
+    """Runs a job with markers and an XML report, and reads both."""
 
     def __init__(self, job: Job, folder: Path) -> None:
         self._job = job
-        self._files = RunFiles(folder)
+        self._folder = folder
         self.trace = MarkerTrace(job)
 
     def command(self, plain: Command) -> Command:
-        return _steered(self._job, plain, self._files, [COLOUR_FLAG])
+        return _steered(
+            self._job, plain, self._folder, {} if self._job.is_exact else {'color': 'yes'}
+        )
 
     def finish(self, ending: Ending) -> Evidence:
-        evidence, files = Evidence(self.trace, ending), self._files
-        if files.unfinished.exists():
+        folder, evidence = self._folder, Evidence(self.trace, ending)
+        if (folder / _UNFINISHED).exists():
             return replace(evidence, why_no_report='did not get to the end of its tests')
+        files = sorted(folder.glob('*.xml')) if self._job.target.binary.launched_files else []
         try:
-            return replace(evidence, report=read_report(files.report))
+            return replace(evidence, report=read_report(*files or [folder / _REPORT]))
         except BadXml as error:
-            has_begun = self.trace.has_markers or files.report.exists()
-            return replace(evidence, why_no_report=str(error), has_begun=has_begun)
+            has_begun = self.trace.has_markers or (folder / _BEGUN).exists()
+            return replace(
+                evidence, why_no_report=str(error), has_begun=has_begun, has_finished=has_begun
+            )
 
 
 def debug_command(job: Job, plain: Command, options: DebugOptions, folder: Path | None) -> Command:
     # Google Test would otherwise catch an exception before the debugger sees it.
-    flags = ['--gtest_catch_exceptions=0']
+    settings = {'catch_exceptions': '0'}
     if options.break_on_failure:
-        flags.append('--gtest_break_on_failure')
+        settings['break_on_failure'] = '1'
     if options.follow_child:
-        flags.append('--gtest_death_test_use_fork')  # Debuggers follow a fork, not a clone.
-    return _steered(job, plain, RunFiles(folder) if folder else None, flags)
+        settings['death_test_use_fork'] = '1'  # Debuggers follow a fork, not a clone.
+    return _steered(job, plain, folder, settings)
 
 
-def _steered(job: Job, plain: Command, files: RunFiles | None, extra: Sequence[str]) -> Command:
-    """Return the target's command with the flags that choose the job's cases."""
-    if job.registration:
-        filter_ = job.registration.filter
-    else:
+def _steered(job: Job, plain: Command, folder: Path | None, extra: dict[str, str]) -> Command:
+    """Return the command that runs the job's cases. With a `folder`, it reports to there."""
+    registration, binary = job.registration, job.target.binary
+    command, settings = plain, {}
+    if registration and registration.arguments is not None:
+        command = replace(plain, args=registration.arguments)
+    elif registration and registration.filter is not None:
+        settings['filter'] = registration.filter
+    # CMake registers a name as it is, even one that does not work as a filter.
+    if not registration or (registration.is_one_case and job.cases and not binary.why_whole):
         names = [case.full_name for case in job.cases]
-        filter_ = build_filter(names, job.target.binary.lookalikes).text
-    flags = files.flags(filter_, plain) if files else [f'--gtest_filter={filter_}']
-    flags += [ALSO_RUN_DISABLED] if job.policy.run_disabled else []
+        settings['filter'] = build_filter(names, binary.lookalikes).text
+    if not registration:
+        command = flags.without(command, (), flags.SHARD_VARIABLES)
+    if not job.is_exact:
+        command = flags.without(command, flags.OUTPUT_SETTINGS)
+    if job.policy.run_disabled:
+        settings['also_run_disabled_tests'] = '1'
     if seed := job.policy.options.shuffle_seed:
-        flags += ['--gtest_shuffle', f'--gtest_random_seed={seed}']
-    env = {**plain.env, **files.variables} if files else plain.env
-    return replace(plain, args=with_flags(plain.args, [*flags, *extra]), env=env)
+        settings |= {'shuffle': '1', 'random_seed': str(seed)}
+    if folder:
+        # Given a folder, each of the processes that a launcher starts writes a file of its own.
+        settings['output'] = f'xml:{folder}/{"" if binary.launched_files else _REPORT}'
+        files = {'GTEST_SHARD_STATUS_FILE': _BEGUN, 'TEST_PREMATURE_EXIT_FILE': _UNFINISHED}
+        env = {name: str(folder / file) for name, file in files.items()}
+        command = replace(command, env={**command.env, **env})
+    else:
+        command = flags.without(command, ['output'])
+    keep_arguments = job.is_exact or flags.has_own_arguments(command)
+    return flags.with_settings(command, settings | extra, folder, keep_arguments=keep_arguments)

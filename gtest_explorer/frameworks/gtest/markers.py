@@ -1,15 +1,15 @@
 """Tells Google Test's progress lines from the text that tests print.
 
 Runs ask for coloured output, and only coloured markers count: a test that prints a plain
-`[       OK ]` is then just printing text.
+`[       OK ]` is then just printing text. Where we may not ask, plain markers count too.
 """
 
 import re
 from typing import NamedTuple
 
+from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, whole_number
 from gtest_explorer.results import Failure
 
-COLOUR_FLAG = '--gtest_color=yes'
 RUN = '[ RUN      ]'
 OK = '[       OK ]'
 FAILED = '[  FAILED  ]'
@@ -24,9 +24,15 @@ _NOTES = "Google Test filter = |This is test shard |Randomizing tests' orders "
 _MARKER = re.compile(
     rf'(?:\x1b\[m)?\x1b\[0;3[1-3]m(?:(\[.{{10}}\]) \x1b\[m(.*)|Note: (?:{_NOTES}).*)\n'
 )
-_SUITE_START = re.compile(r'\d+ tests? from (.*?)(?:, where TypeParam = .*)?(?<! ms total\))')
+_ANY_MARKER = re.compile(
+    r'(?:\x1b\[m)?(?:\x1b\[0;3[1-3]m)?'
+    rf'(?:(\[(?:={{10}}|-{{10}}|[ A-Z]{{10}})\]) (?:\x1b\[m)?(.*)|Note: (?:{_NOTES}).*)\n'
+)
+_SUITE_START = re.compile(
+    rf'{WHOLE_NUMBER} tests? from (.*?)(?:, where TypeParam = .*)?(?<! ms total\))'
+)
 _RESULT_HEADING = re.compile(
-    r'^(?:unknown file|(.+?)(?::(\d{1,9}))?): (Failure|Skipped)\n', re.MULTILINE
+    rf'^(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?): (Failure|Skipped)\n', re.MULTILINE
 )
 
 
@@ -38,7 +44,9 @@ class Marker(NamedTuple):
 class MarkerParser:
     """Splits a stream into text and markers, in the same way wherever the reads fall."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, takes_plain: bool = False) -> None:
+        self._marker = _ANY_MARKER if takes_plain else _MARKER
+        self._marker_start = re.compile(r'[\x1b[]' if takes_plain else r'\x1b')
         self._held: list[str] = []
         self._held_size = 0
 
@@ -49,16 +57,18 @@ class MarkerParser:
             return []
         text = ''.join(self._held) + text
         lines_end = text.rfind('\n') + 1
-        # An escape on the unfinished line may be the start of a marker.
+        # The unfinished line may hold the start of a marker.
         too_long = len(text) - lines_end >= _MAX_LINE
-        hold = text.find('\x1b', len(text) - _KEPT_OF_LONG_LINE if too_long else lines_end)
-        hold = len(text) if hold < 0 else hold
+        start = self._marker_start.search(
+            text, len(text) - _KEPT_OF_LONG_LINE if too_long else lines_end
+        )
+        hold = start.start() if start else len(text)
         self._held = [text[hold:]] if hold < len(text) else []
         self._held_size = len(text) - hold
 
         pieces: list[str | Marker] = []
         position = 0
-        for match in _MARKER.finditer(text, 0, lines_end):
+        for match in self._marker.finditer(text, 0, lines_end):
             if match.start() > position:
                 pieces.append(text[position : match.start()])
             if match[1]:
@@ -90,7 +100,7 @@ def printed_results(output: str, kind: str) -> list[Failure]:
     headings = list(_RESULT_HEADING.finditer(output))
     ends = [heading.start() for heading in headings[1:]] + [len(output)]
     return [
-        Failure(heading[1] or '', int(heading[2] or 0), output[heading.end() : end].strip())
+        Failure(heading[1] or '', whole_number(heading[2]), output[heading.end() : end].strip())
         for heading, end in zip(headings, ends, strict=False)
         if heading[3] == kind
     ]

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from gtest_explorer.model import GLOBAL_NAMESPACE, Case
+from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Command
+from gtest_explorer.system.elf import contains_any, linked_libraries
 
 # A message of the library itself, and the two functions that a program calls it through.
 LIBRARY_SIGNATURES = (b'Could not write to the test shard status file',)
@@ -15,6 +16,18 @@ PROGRAM_SIGNATURES = (
 
 _TEST_BODY = re.compile(r'^[0-9a-f]+ \w (.*)::TestBody\(\)$', re.MULTILINE)
 _TYPED_SUITE_NAMESPACE = re.compile(r'gtest_(?:suite|case)_(.*)_')
+
+_USES_MOCKS = [b'_ZN7testing14InitGoogleMock']
+# The factories of TEST and TEST_P, and Google Test's own main().
+_HAS_TESTS = [b'15TestFactoryImplI', b'24ParameterizedTestFactoryI', b'Running main() from']
+
+
+def only_borrows_mocks(command: Command) -> bool:
+    """Return whether a program uses Google Mock without any TEST. It would run if we listed it."""
+    if contains_any(command.program, _HAS_TESTS) or not contains_any(command.program, _USES_MOCKS):
+        return False
+    libraries, has_all = linked_libraries(command.program, command.cwd, command.env)
+    return has_all and not any(contains_any(library, _HAS_TESTS) for library in libraries)
 
 
 def read_namespaces(symbols: Iterable[bytes]) -> dict[str, list[str]]:

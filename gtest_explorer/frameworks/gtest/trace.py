@@ -30,11 +30,13 @@ class HookFailure:
 class MarkerTrace(Trace):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self._parser = MarkerParser()
+        self._parser = MarkerParser(takes_plain=job.is_exact)
         # The text outside any case since the last marker.
         self._between: BoundedText | None = None
         self._suite_has_begun = False
         self.has_markers = False
+        # Whether it has printed that all its cases have run.
+        self.has_closing_marker = False
         # Whether Google Test has called anything failed, whatever the exit code says later.
         self.has_failure_marker = False
         # The case whose end is the last marker so far. The process may not have got past it.
@@ -80,6 +82,7 @@ class MarkerTrace(Trace):
             return False
         self._look_for_hook_failures()
         self.suite = markers.suite_started(text) if tag == markers.SECTION else ''
+        self.has_closing_marker = tag == markers.BANNER and ' ran.' in text
         self._suite_has_begun = False
         self.just_ended = None
         self.last_boundary = self.now

@@ -1,8 +1,7 @@
 """Decides what a process has proved. A pass needs positive evidence for that very case."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gtest_explorer.frameworks.gtest.markers import printed_results
 from gtest_explorer.frameworks.gtest.trace import HookFailure, MarkerTrace
@@ -13,7 +12,7 @@ from gtest_explorer.frameworks.gtest.xml_files import (
     ascii_only,
 )
 from gtest_explorer.frameworks.trace import TracedCase
-from gtest_explorer.ids import case_id
+from gtest_explorer.ids import Id, case_id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
 from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import CaseResult, Failure, Status, gist_of
@@ -23,50 +22,26 @@ _SEARCH_PARTS = 8
 _SANITIZER_REPORT = re.compile(r'(?:ERROR|WARNING): \w+Sanitizer')
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """The markers, the report and the end of one process."""
+class Judge:
+    """Gives the verdicts of one job, from its report or from its markers."""
 
-    trace: MarkerTrace
-    ending: Ending
-    # Only from a process that got to the end of its tests.
-    report: Report | None = None
-    why_no_report: str = 'wrote no report'
-    # Whether it got as far as RUN_ALL_TESTS.
-    has_begun: bool = True
-
-    @property
-    def has_failure_outside_cases(self) -> bool:
-        return bool(self.trace.hook_failures)
-
-    @property
-    def expected_code(self) -> int | None:
-        report = self.report
-        return int(any(case.failures for case in report.cases.values())) if report else None
-
-    @property
-    def reported_names(self) -> Collection[str] | None:
-        return self.report.cases.keys() if self.report else None
-
-    def judge(self, job: Job, *, exit_excused: bool = False) -> Outcome:
-        judge = _Judge(job, self, exit_excused)
-        # With a case still open, the report can only be the work of a forked child.
-        if self.report and (self.ending.cause is Cause.EXITED or not self.trace.current):
-            return judge.from_report(self.report)
-        return judge.from_markers()
-
-
-class _Judge:
-    """Gives the verdicts of one job: from the report if there is one, else from the markers."""
-
-    def __init__(self, job: Job, evidence: Evidence, exit_excused: bool) -> None:
-        self._exit_excused = exit_excused
+    def __init__(
+        self,
+        job: Job,
+        trace: MarkerTrace,
+        ending: Ending,
+        why_no_report: str,
+        has_begun: bool,
+        exit_excused: bool,
+    ) -> None:
         self._job = job
-        self._evidence = evidence
-        self._trace = evidence.trace
-        self._is_alone = len(job.cases) == 1 and len(self._trace.cases) <= 1
-        self._outside = self._trace.outside.text
-        self._ending = evidence.ending
+        self._trace = trace
+        self._ending = ending
+        self._why_no_report = why_no_report
+        self._has_begun = has_begun
+        self._exit_excused = exit_excused
+        self._is_alone = len(job.cases) == 1 and len(trace.cases) <= 1
+        self._outside = trace.outside.text
         self._hook_failures: list[HookFailure] = []
         self._problems: list[Problem] = []
 
@@ -82,8 +57,7 @@ class _Judge:
         results += [self._reported(case, unasked.pop(case.full_name)) for case in new_cases]
         failed_unasked = [name for name, case in unasked.items() if case.failures]
         if failed_unasked and not self._job.target.rules.need_registered_process:
-            message = f'{failed_unasked[0]} ran without being selected, and failed'
-            self._problems.append(Problem(Severity.WARNING, self._job.target.id, message))
+            self._note_unasked_failure(failed_unasked[0], unasked[failed_unasked[0]])
         has_failure = any(result.status is Status.FAILED for result in results)
         if self._exit_is_unexplained(bool(has_failure or failed_unasked or self._hook_failures)):
             results = self._blame_the_exit(results)
@@ -92,7 +66,12 @@ class _Judge:
         )
         ids = {case.id for case in unrun}
         kept = tuple(result for result in results if result.id not in ids)
-        return Outcome(kept, tuple(self._problems), (unrun,) if unrun else (), new_cases)
+        missing = tuple(
+            r.id
+            for r in kept
+            if r.status is Status.ERRORED and Id.parse(r.id).name not in report.cases
+        )
+        return Outcome(kept, tuple(self._problems), (unrun,) if unrun else (), new_cases, missing)
 
     def from_markers(self) -> Outcome:
         trace = self._trace
@@ -155,7 +134,7 @@ class _Judge:
             return CaseResult(case.id, Status.PASSED, duration)
         if traced.status is Status.SKIPPED:
             return self._skipped(case, duration, _skip_reason(output), output)
-        failures = _printed_failures(output)
+        failures = printed_failures(output)
         return CaseResult(case.id, Status.FAILED, duration, gist_of(failures), failures, output)
 
     def _skipped(self, case: Case, duration: float, reason: str, output: str) -> CaseResult:
@@ -172,17 +151,17 @@ class _Judge:
         where = ''
         if traced and traced is trace.just_ended:
             where = ' right after the end of this case'
-        elif not traced and (trace.has_markers or not self._evidence.has_begun):
+        elif not traced and (trace.has_markers or not self._has_begun):
             where = ' before this case began'
         message = f'the process {self._ending}{where}'
         if self._ending.status is Status.ERRORED:
-            message += f', and {self._evidence.why_no_report}'
+            message += f', and {self._why_no_report}'
         output = traced.output if traced else ''
         if traced is not trace.current or not traced:
             output += self._outside
         duration = trace.now - (traced.started if traced else trace.started)
         return CaseResult(
-            case.id, self._ending.status, duration, message, _printed_failures(output), output
+            case.id, self._ending.status, duration, message, printed_failures(output), output
         )
 
     def _without_culprit(
@@ -190,7 +169,7 @@ class _Judge:
     ) -> tuple[list[CaseResult], list[list[Case]]]:
         """Return errors and cases to rerun, for a process that ended outside the job's cases."""
         trace = self._trace
-        if self._evidence.has_begun and not trace.has_markers and len(remaining) > 1:
+        if self._has_begun and not trace.has_markers and len(remaining) > 1:
             # A timeout may be no more than the sum of harmless cases.
             if self._ending.cause is not Cause.TIMED_OUT or trace.hook_failures:
                 self._add_problem(f'a process {self._ending} without naming its running case')
@@ -209,7 +188,7 @@ class _Judge:
             output = ''
         message = f'the process {self._ending} {where}'
         if self._ending.status is Status.ERRORED:
-            message += f', and {self._evidence.why_no_report}'
+            message += f', and {self._why_no_report}'
         self._add_problem(message, output)
         blocked = [case for case in remaining if case.suite == trace.suite and not unselected]
         if not (blocked or made_progress or (unselected and self._job.registration)):
@@ -234,6 +213,17 @@ class _Judge:
         if report.other_failures and not printed:
             return [HookFailure('', not self._trace.cases, report.other_failures)]
         return printed
+
+    def _note_unasked_failure(self, name: str, reported: ReportedCase) -> None:
+        """Report a case that failed in this process, though the job does not answer for it."""
+        job = self._job
+        if job.is_complete and job.registration:
+            process = job.registration.name or job.target.id
+            message = f'{name} failed in the process of {process}: {gist_of(reported.failures)}'
+            self._problems.append(Problem(Severity.ERROR, job.target.id, message))
+        else:
+            message = f'{name} ran without being selected, and failed'
+            self._problems.append(Problem(Severity.WARNING, job.target.id, message))
 
     def _note_hook_failures(self, hook_failures: list[HookFailure]) -> None:
         self._hook_failures = hook_failures
@@ -301,7 +291,7 @@ def _stopped_by_fail_fast(cases: tuple[Case, ...], report: Report) -> tuple[Case
     )
 
 
-def _printed_failures(output: str) -> tuple[Failure, ...]:
+def printed_failures(output: str) -> tuple[Failure, ...]:
     return tuple(printed_results(output, 'Failure')[:MAX_FAILURES])
 
 

@@ -1,21 +1,23 @@
 """Reads the XML that Google Test writes: lists of cases, and reports."""
 
 import io
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, seconds, whole_number
 from gtest_explorer.results import Failure
 from gtest_explorer.text import shorten
 
 MAX_XML_BYTES = 256 * 1024 * 1024
 MAX_FAILURES = 100
 _MAX_MESSAGE = 16 * 1024
-_LOCATION = re.compile(r'(?:unknown file|(.+?)(?::(\d{1,9}))?)(?:\n|\Z)')
+_LOCATION = re.compile(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
 # A case that never started is stamped with the epoch, in local time.
-_EPOCH = re.compile(r'(?:1970-01-01|1969-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
+_EPOCH = re.compile(r'1\D{0,3}9(?:70-01-01|69-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
 
 
 class BadXml(Exception):
@@ -72,11 +74,12 @@ def read_case_list(path: Path, printed: str) -> list[ListedCase]:
     return cases
 
 
-def read_report(path: Path) -> Report:
+def read_report(*paths: Path) -> Report:
+    """Read one report, or join those of several processes."""
     cases: dict[str, ReportedCase] = {}
     other_failures: list[Failure] = []
     is_old = False
-    for suite, element in _test_cases(path):
+    for suite, element in itertools.chain(*map(_test_cases, paths)):
         if element.get('status') == 'notrun':
             continue
         case = _reported_case(suite, element)
@@ -84,7 +87,7 @@ def read_report(path: Path) -> Report:
             other_failures += case.failures
             continue
         is_old = element.get('file') is None
-        # RegisterTest allows one name twice: a failure of either must stand.
+        # RegisterTest allows one name twice, and so do two processes: a failure must stand.
         twin = cases.get(name := f'{suite}.{case.name}')
         if not (twin and twin.failures):
             cases[name] = case
@@ -105,8 +108,8 @@ def _reported_case(suite: str, element: Any) -> ReportedCase:
             skip = _result_part(skipped)
             reason, skip_line = skip.message, skip.line
     stamp = element.get('timestamp', '')
-    started = not (stamp.startswith('19') and _EPOCH.fullmatch(stamp))
-    duration = float(element.get('time', '0').replace(',', '.'))
+    started = not (stamp.startswith('1') and _EPOCH.fullmatch(stamp))
+    duration = seconds(element.get('time', '0'))
     return ReportedCase(
         suite, element.get('name', ''), started, duration, failures, reason, skip_line
     )
@@ -118,11 +121,12 @@ def _result_part(element: Any) -> Failure:
     if not location:
         return Failure('', 0, shorten(text.strip(), _MAX_MESSAGE))
     message = shorten(text[location.end() :].strip(), _MAX_MESSAGE)
-    return Failure(location[1] or '', int(location[2] or 0), message)
+    return Failure(location[1] or '', whole_number(location[2]), message)
 
 
 def _line(element: Any) -> int:
-    return max(0, int(element.get('line', '0')))
+    line = element.get('line', '0')
+    return int(line) if line.isdecimal() else 0 if '-' in line else whole_number(line)
 
 
 def _test_cases(path: Path) -> Iterator[tuple[str, Any]]:

@@ -1,14 +1,15 @@
 """The explorer panel's state: the server's catalog and runs, as they change."""
 
 from collections import Counter
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gtest_explorer.events import DROPPED_OUTPUT, CaseFinished, Event, ProblemFound, RunFinished
-from gtest_explorer.model import Case, Listing, Problem
+from gtest_explorer.ids import target_of
+from gtest_explorer.model import Case, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.results import StoredRun, Summary
+from gtest_explorer.results import CaseResult, StoredRun, Summary
 from gtest_explorer.ros.client import Client
 from gtest_explorer.ros.remote_run import RemoteRun
 from gtest_explorer.ros.updates import CatalogUpdate, OutputUpdate, StatusUpdate, TopicUpdate
@@ -33,6 +34,8 @@ class Inventory:
     cases_by_line: dict[str, dict[int, list[Case]]] = field(default_factory=dict)
     # The number of cases, by target id.
     target_sizes: Counter[str] = field(default_factory=Counter)
+    # The ids of the placeholder cases, by target id.
+    placeholders: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, listing: Listing) -> 'Inventory':
@@ -41,7 +44,16 @@ class Inventory:
         for case in listing.cases:
             lines = inventory.cases_by_line.setdefault(case.file, {})
             lines.setdefault(case.line, []).append(case)
+            if case.is_placeholder:
+                inventory.placeholders.setdefault(case.target_id, []).append(case.id)
         return inventory
+
+    def without_rows(self, results: list[CaseResult]) -> Iterator[tuple[CaseResult, list[str]]]:
+        """Yield each result that has replaced a placeholder, with its target's placeholders."""
+        for result in results if self.placeholders else ():
+            ids = self.placeholders.get(target_of(result.id))
+            if ids and result.id not in ids:
+                yield result, ids
 
     def ids_of(self, cases: Collection[Case]) -> tuple[str, ...]:
         """Return ids that select `cases`.
@@ -222,8 +234,14 @@ class Session(QtCore.QObject):  # type: ignore[misc]
             return
         subjects_before = set(latest.problems)
         results = [event.result for event in batch if type(event) is CaseFinished]
-        latest.record(run_id, results)
         problems = [event.problem for event in batch if type(event) is ProblemFound]
+        # The tree has no row for such a case, so its placeholder shows it, and a problem names it.
+        for result, placeholders in list(self.inventory.without_rows(results)):
+            results += [replace(result, id=each) for each in placeholders]
+            if result.is_bad:
+                message = f'{result.id}: {result.message}'
+                problems.append(Problem(Severity.ERROR, target_of(result.id), message))
+        latest.record(run_id, results)
         for problem in problems:
             latest.add_problem(run_id, problem)
         if problems or subjects_before != latest.problems.keys():

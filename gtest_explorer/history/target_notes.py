@@ -1,0 +1,71 @@
+"""Works out what a run has shown about each target, for --failed, --changed and `auto`."""
+
+import sqlite3
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from gtest_explorer.events import CaseFinished, Event, ProblemFound, ShortcutsRuledOut
+from gtest_explorer.history.rows import storable
+from gtest_explorer.ids import Id, target_of
+from gtest_explorer.results import Status
+
+_NOTE_PASS = """
+    INSERT INTO shortcuts (target, passed_unsplit) VALUES (?, ?)
+    ON CONFLICT (target) DO UPDATE SET passed_unsplit = excluded.passed_unsplit
+"""
+_RULE_OUT = """
+    INSERT INTO shortcuts (target, never_split, never_overlap) VALUES (?, ?, ?)
+    ON CONFLICT (target) DO UPDATE SET never_split = never_split OR excluded.never_split,
+        never_overlap = never_overlap OR excluded.never_overlap
+"""
+
+
+@dataclass
+class TargetNotes:
+    """Each key is a target's id."""
+
+    # The fingerprints of the targets that run all their cases.
+    fingerprints: Mapping[str, str]
+    # The digests of the cases of those that also run unsplit.
+    unsplit: Mapping[str, str]
+    # The targets that need each fixture.
+    fixture_users: Mapping[str, Collection[str]]
+    # The targets without a case list. --failed can only run those as a whole.
+    unlisted: Collection[str]
+    _failed: set[str] = field(default_factory=set)
+    _cancelled: set[str] = field(default_factory=set)
+    _with_problems: set[str] = field(default_factory=set)
+
+    def write(self, db: sqlite3.Connection, events: Iterable[Event]) -> None:
+        """Store bad news at once, so that even a killed explorer leaves no stale pass behind."""
+        failed = set()
+        for event in events:
+            if type(event) is CaseFinished and event.result.status is not Status.PASSED:
+                if event.result.is_bad:
+                    failed.add(target_of(event.result.id))
+                elif event.result.status is Status.CANCELLED:
+                    self._cancelled.add(target_of(event.result.id))
+            elif type(event) is ProblemFound and event.problem.is_error:
+                subject = event.problem.subject
+                self._with_problems.update(self.fixture_users.get(subject, [subject]))
+                failed.add(subject)
+            elif type(event) is ShortcutsRuledOut:
+                row = storable(event.target_id), event.splitting, event.overlapping
+                db.execute(_RULE_OUT, row)
+        self._failed |= failed
+        self._with_problems.update(id_ for id_ in failed if id_ in self.unlisted)
+        rows = [(storable(id_),) for id_ in failed]
+        db.executemany("UPDATE targets SET passed_as = '' WHERE id = ?", rows)
+        db.executemany("UPDATE shortcuts SET passed_unsplit = '' WHERE target = ?", rows)
+
+    def write_end(self, db: sqlite3.Connection) -> None:
+        # A failing setup script, say, casts doubt on every target of its workspace.
+        wider = [each for each in map(Id.parse, self._with_problems) if not each.target]
+        for id_ in self._with_problems | (self.fingerprints.keys() - self._cancelled):
+            has_problem = id_ in self._with_problems
+            is_doubted = any(subject.contains(Id.parse(id_)) for subject in wider)
+            has_passed = not (has_problem or is_doubted or id_ in self._failed)
+            row = storable(id_), self.fingerprints[id_] if has_passed else '', has_problem
+            db.execute('REPLACE INTO targets VALUES (?, ?, ?)', row)
+            if has_passed and id_ in self.unsplit:
+                db.execute(_NOTE_PASS, (storable(id_), self.unsplit[id_]))

@@ -1,0 +1,190 @@
+"""Makes sure that no shortcut of `auto` decides a failure.
+
+`auto` may split a process, run it beside others of its package, or start it before its turn. What
+goes wrong then is held back and run again the plain way: unsplit, with its package quiet.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from gtest_explorer.events import CaseRetrying, Event, ShortcutsRuledOut
+from gtest_explorer.jobs import Job, Outcome, Purpose
+from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.scheduling.priorities import position_of
+from gtest_explorer.scheduling.retries import as_problems, passed_after
+
+
+@dataclass
+class _Doubt:
+    """What is held back for one planned job, and the shortcuts under which it went wrong."""
+
+    # The ids of the cases that still lack a final verdict.
+    open_cases: set[str] = field(default_factory=set)
+    earlier: dict[str, CaseResult] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+    was_split: bool = False
+    # The ids of the targets that it ran beside, and of those that CTest would have run before it.
+    neighbours: set[str] = field(default_factory=set)
+    overtaken: set[str] = field(default_factory=set)
+    is_queued: bool = False
+
+    def __str__(self) -> str:
+        parts = ['split over several processes'] if self.was_split else []
+        parts += [f'beside {_some(self.neighbours)}'] if self.neighbours else []
+        parts += [f'ahead of {_some(self.overtaken)}'] if self.overtaken else []
+        return ' and '.join(parts)
+
+
+@dataclass(frozen=True)
+class Weighed:
+    """What becomes of an outcome."""
+
+    # The part of it that stands.
+    outcome: Outcome
+    jobs: Sequence[Job] = ()
+    events: Sequence[Event] = ()
+
+
+class Confirmations:
+    """The doubts of one round."""
+
+    def __init__(self, origins: Sequence[Job], prerequisites: Collection[str]) -> None:
+        self._origins = origins
+        # The ids of the targets that others depend on, which CTest also starts out of turn.
+        self._prerequisites = prerequisites
+        # The ids of the cases that went wrong with no shortcut to blame.
+        self._known_bad: set[str] = set()
+        self._doubts: dict[int, _Doubt] = {}
+        self._overtaken: dict[int, str] = {}
+        # For each package, the planned jobs that have not started, in reverse CTest order.
+        self._unstarted: dict[str, list[Job]] = {}
+        self._started: set[int | None] = set()
+        ordered = [job for job in origins if position_of(job) is not None]
+        for job in sorted(ordered, key=lambda job: position_of(job) or 0, reverse=True):
+            self._unstarted.setdefault(job.target.package_id, []).append(job)
+
+    def note_start(self, job: Job) -> None:
+        if job.origin is None:
+            return
+        if job.purpose is Purpose.CONFIRMATION:
+            self._doubts[job.origin].is_queued = False
+            return
+        self._started.add(job.origin)
+        waiting = self._unstarted.get(job.target.package_id, [])
+        while waiting and waiting[-1].origin in self._started:
+            waiting.pop()
+        position = position_of(self._origins[job.origin]) or 0
+        is_early = bool(waiting) and (position_of(waiting[-1]) or 0) < position
+        was_asked_for = job.policy.options.shuffle_seed or job.target.id in self._prerequisites
+        if is_early and not was_asked_for:
+            self._overtaken[job.origin] = waiting[-1].target.id
+
+    def is_in_doubt(self, job: Job, neighbours: Collection[str]) -> bool:
+        """Return whether a failure of this job would have to be confirmed."""
+        # --repeat and --until-fail hunt for failures, and excuse none.
+        if job.origin is None or job.purpose is not Purpose.CASES or job.policy.options.rounds > 1:
+            return False
+        return job.is_split or bool(neighbours) or job.origin in self._overtaken
+
+    def weigh(
+        self, job: Job, outcome: Outcome, neighbours: Collection[str], *, may_confirm: bool
+    ) -> Weighed:
+        if job.purpose is Purpose.CONFIRMATION:
+            return self._settle(job, outcome)
+        if not (may_confirm and outcome.went_wrong and self.is_in_doubt(job, neighbours)):
+            self._known_bad.update(result.id for result in outcome.results if result.is_bad)
+            return Weighed(outcome)
+        assert job.origin is not None
+        doubt = self._doubts.setdefault(job.origin, _Doubt())
+        doubt.open_cases.update(case.id for case in job.cases)
+        doubt.earlier.update((result.id, result) for result in outcome.results)
+        doubt.problems += outcome.problems
+        doubt.was_split |= job.is_split
+        doubt.neighbours.update(set(neighbours) - {job.target.id} if job.is_split else neighbours)
+        doubt.overtaken.update(filter(None, [self._overtaken.get(job.origin)]))
+        events = [CaseRetrying(result, str(doubt)) for result in outcome.results if result.is_bad]
+        if doubt.is_queued:
+            return Weighed(Outcome(), events=events)
+        doubt.is_queued = True
+        origin = self._origins[job.origin]
+        plain = replace(
+            origin, policy=replace(origin.policy, keeps_apart=True), purpose=Purpose.CONFIRMATION
+        )
+        return Weighed(Outcome(), [plain], events)
+
+    def give_up(self, job: Job) -> Outcome:
+        """Return what was held back for a confirmation that will not run, and the rest."""
+        doubt = self._doubts[job.origin or 0]
+        cases = [case for case in job.cases if case.id in doubt.open_cases]
+        doubt.open_cases.difference_update(case.id for case in cases)
+        results = tuple(doubt.earlier[case.id] for case in cases if case.id in doubt.earlier)
+        unrun = tuple(case for case in cases if case.id not in doubt.earlier)
+        return Outcome(results, tuple(doubt.problems), (unrun,))
+
+    def _settle(self, job: Job, outcome: Outcome) -> Weighed:
+        """Let the plain run's verdicts stand, for the cases that have none yet."""
+        doubt = self._doubts[job.origin or 0]
+        is_cut_short = outcome.remaining or any(
+            r.status is Status.CANCELLED for r in outcome.results
+        )
+        done = {case.id for case in job.cases} - doubt.open_cases
+        results, recovered = [], []
+        for result in (each for each in outcome.results if each.id not in done):
+            earlier = doubt.earlier.get(result.id)
+            if earlier and result.status is Status.CANCELLED:
+                result = earlier
+            elif earlier and earlier.is_bad and not result.is_bad:
+                recovered.append(result.id)
+                result = (
+                    passed_after(earlier, result) if result.status is Status.PASSED else result
+                )
+            results.append(result)
+        doubt.open_cases.difference_update(
+            (r.id for r in results), (c.id for c in outcome.replaced)
+        )
+        unexpected = (r for r in outcome.results if r.id in done and r.id not in self._known_bad)
+        again = as_problems(job, unexpected, 'in the unsplit process')
+        remaining = (_without(group, done) for group in outcome.remaining)
+        outcome = replace(
+            outcome,
+            results=tuple(results),
+            problems=(*outcome.problems, *again),
+            remaining=tuple(filter(None, remaining)),
+        )
+        is_clean = job.cases == self._origins[job.origin or 0].cases and not (
+            outcome.went_wrong or is_cut_short
+        )
+        if not (recovered or is_clean):
+            return Weighed(outcome)
+        warning = _warning(job, doubt, recovered)
+        ruled_out = ShortcutsRuledOut(
+            job.target.id, doubt.was_split, bool(doubt.neighbours or doubt.overtaken)
+        )
+        return Weighed(replace(outcome, problems=(*outcome.problems, warning)), events=[ruled_out])
+
+
+def _warning(job: Job, doubt: _Doubt, recovered: list[str]) -> Problem:
+    """Say what happened, and give the override that prevents it on every machine."""
+    target = job.target
+    if doubt.neighbours or doubt.overtaken:
+        setting = 'mode: registered' if doubt.overtaken else f'lock: {json.dumps(target.package)}'
+        override = f'{{match: {json.dumps(f"{target.package_id}/*")}, {setting}}}'
+    else:
+        override = f'{{match: {json.dumps(target.id)}, mode: executable}}'
+    message = (
+        f'{_some(recovered) or "it"} went wrong {doubt}, but not when run the plain way. '
+        f'Later runs here avoid that, and this setting makes it permanent: overrides: [{override}]'
+    )
+    output = '\n'.join(f'{each.message}\n{each.output}' for each in doubt.problems)
+    return Problem(Severity.WARNING, target.id, message, output, fails_strict=True)
+
+
+def _without(cases: Iterable[Case], ids: Collection[str]) -> tuple[Case, ...]:
+    return tuple(case for case in cases if case.id not in ids)
+
+
+def _some(names: Collection[str], most: int = 3) -> str:
+    more = f' and {len(names) - most} more' if len(names) > most else ''
+    return ', '.join(sorted(names)[:most]) + more
