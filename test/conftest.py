@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite('recorder', 'snapshots', 'support', 'toolbox')
+pytest.register_assert_rewrite('peers', 'recorder', 'snapshots', 'support', 'toolbox')
 # Before any message is imported: some distributions read it once.
 os.environ['ROS_PYTHON_CHECK_FIELDS'] = '1'
 settings.register_profile('seeded', derandomize=True, deadline=None, database=None)

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from support.workspace import discovered
+
 
 def test_other_programs_are_never_executed(workspace):
     workspace.script('S.a')
@@ -137,18 +139,10 @@ def test_an_entry_inherits_nothing_that_is_ambiguous(workspace):
     assert workspace.run().output_of('S.a') == f'{workspace.root}/bin\n'
 
 
-def imported(name):
-    return (
-        f'add_executable({name} IMPORTED)\n'
-        f'set_target_properties({name} PROPERTIES IMPORTED_LOCATION ${{BIN}}/{name})\n'
-        f'gtest_discover_tests({name} DISCOVERY_MODE PRE_TEST)\n'
-    )
-
-
 @pytest.mark.parametrize(('mode', 'processes'), [('auto', 2), ('registered', 2), ('batch', 1)])
 def test_per_case_registrations_are_one_target_that_only_batch_merges(workspace, mode, processes):
     workspace.script('S.a pid', 'S.b pid skip', 'S.c fail skip', 'S.DISABLED_d')
-    workspace.cmake('include(GoogleTest)\n' + imported('t'))
+    workspace.cmake(discovered('t'))
     answer = workspace.run('-j', 1, '--mode', mode)
     assert answer.statuses == {
         'S.a': 'passed',
@@ -163,7 +157,7 @@ def test_per_case_registrations_are_one_target_that_only_batch_merges(workspace,
 def test_a_failing_pre_test_discovery_spoils_only_its_own_binary(workspace):
     workspace.script('S.a')
     workspace.script('before_init abort', 'S.b', name='bad')
-    workspace.cmake('include(GoogleTest)\n' + imported('bad') + imported('t'))
+    workspace.cmake(discovered('bad') + discovered('t'))
     answer = workspace.run()
     assert 'bad[1]_include.cmake' in answer.problems[0]['message']
     assert (answer.statuses, answer.code) == ({'S.a': 'passed'}, 1)

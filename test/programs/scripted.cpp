@@ -1,10 +1,11 @@
 // A real Google Test program whose cases come from the data file `<program>.cases`.
 // Each line is `Suite.Case step step ...`. A line without a dot gives the steps of a moment:
 // before_init, listing, listed, main, exit, setup, teardown, setup:Suite or teardown:Suite.
-// In names and arguments, %XX stands for a byte.
+// In names and arguments, %XX stands for a byte. In a case's name, PID stands for the process id.
 
 #include <gtest/gtest.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include <csignal>
 #include <fstream>
 #include <iterator>
+#include <locale>
 #include <map>
 #include <set>
 #include <sstream>
@@ -27,6 +29,8 @@ static auto & moments = *new std::map<std::string, Steps>;
 // What the steps `set`, `if` and `unless` share, within one process.
 static auto & memory = *new std::set<std::string>;
 
+static auto & arguments = *new std::vector<std::string>;
+
 static std::string decode(const std::string & text)
 {
   std::string result;
@@ -34,6 +38,20 @@ static std::string decode(const std::string & text)
     result += text[i] == '%' ? char(std::stoi(text.substr((i += 2) - 1, 2), nullptr, 16)) : text[i];
   }
   return result;
+}
+
+// Numbers as in much of Europe: 1.234,5
+struct Continental : std::numpunct<char>
+{
+  char do_decimal_point() const override {return ',';}
+  char do_thousands_sep() const override {return '.';}
+  std::string do_grouping() const override {return "\3";}
+};
+
+static void remove_xml_writer()
+{
+  auto & listeners = testing::UnitTest::GetInstance()->listeners();
+  delete listeners.Release(listeners.default_xml_generator());
 }
 
 static void log(const std::string & line) {std::ofstream("log.txt", std::ios::app) << line + "\n";}
@@ -100,6 +118,15 @@ static void perform(const Steps & steps, const std::string & name)
     else if (verb == "shell") {EXPECT_EQ(system(text.c_str()), 0);}
     else if (verb == "undumpable") {prctl(PR_SET_DUMPABLE, 0);}
     else if (verb == "filter") {GTEST_FLAG_SET(filter, text);}
+    else if (verb == "output") {GTEST_FLAG_SET(output, text);}
+    else if (verb == "no_xml") {remove_xml_writer();}
+    else if (verb == "locale") {std::locale::global({std::locale::classic(), new Continental});}
+    else if (verb == "property") {testing::Test::RecordProperty(text, "value");}
+    else if (verb == "piped") {EXPECT_FALSE(isatty(STDOUT_FILENO));}
+    else if (verb == "claim") {ASSERT_EQ(mkdir(text.c_str(), 0700), 0) << text << " is in use";}
+    else if (verb == "release") {rmdir(text.c_str());}
+    else if (verb == "last_argument") {if (arguments.back() != text) {_exit(64);}}
+    else if (verb == "argument_count") {if (arguments.size() != std::stoul(text)) {_exit(64);}}
     else {fprintf(stderr, "unknown step %s\n", verb.c_str()); abort();}
   }
 }
@@ -139,12 +166,20 @@ int main(int argc, char ** argv)
       moments[name] = steps;
       continue;
     }
+    if (const auto at = name.find("PID"); at != name.npos) {
+      name.replace(at, 3, std::to_string(getpid()));
+    }
     testing::RegisterTest(
       decode(name.substr(0, dot)).c_str(), decode(name.substr(dot + 1)).c_str(), nullptr, nullptr,
       file.c_str(), number, [=]() -> Scripted * {return new Scripted(decode(name), steps);});
   }
+  arguments.assign(argv, argv + argc);
   at("before_init");
-  testing::InitGoogleTest(&argc, argv);
+  if (memory.count("ignore_arguments")) {
+    testing::InitGoogleTest();
+  } else {
+    testing::InitGoogleTest(&argc, argv);
+  }
   testing::AddGlobalTestEnvironment(new World);
   const bool listing = GTEST_FLAG_GET(list_tests);
   at(listing ? "listing" : "main");

@@ -77,9 +77,9 @@ class Workspace:
     def settings(self, **settings):
         self.write('gtest_explorer.yaml', yaml.safe_dump(settings))
 
-    def install(self, program, *flags, name=None):
+    def install(self, program, *flags, name=None, **options):
         """Copy a compiled program into bin/, as a linker would: to a new file."""
-        built = compile_program(program, *flags)
+        built = compile_program(program, *flags, **options)
         binary = self.root / 'bin' / (name or built.name)
         binary.parent.mkdir(exist_ok=True)
         binary.unlink(missing_ok=True)
@@ -177,3 +177,12 @@ def state_of(pid):
 
 def is_alive(pid):
     return state_of(pid) not in ('', 'Z', 'X')
+
+
+def discovered(name, options=''):
+    """Return the CMake that registers each case of bin/NAME apart, with gtest_discover_tests."""
+    return (
+        f'include(GoogleTest)\nadd_executable({name} IMPORTED)\n'
+        f'set_target_properties({name} PROPERTIES IMPORTED_LOCATION ${{BIN}}/{name})\n'
+        f'gtest_discover_tests({name} DISCOVERY_MODE PRE_TEST {options})\n'
+    )

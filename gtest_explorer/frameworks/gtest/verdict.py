@@ -61,9 +61,8 @@ class Judge:
         has_failure = any(result.status is Status.FAILED for result in results)
         if self._exit_is_unexplained(bool(has_failure or failed_unasked or self._hook_failures)):
             results = self._blame_the_exit(results)
-        unrun = (
-            _stopped_by_fail_fast((*self._job.cases, *new_cases), report) if has_failure else ()
-        )
+        may_resume = has_failure and not self._job.is_exact
+        unrun = _stopped_by_fail_fast((*self._job.cases, *new_cases), report) if may_resume else ()
         ids = {case.id for case in unrun}
         kept = tuple(result for result in results if result.id not in ids)
         missing = tuple(

@@ -1,0 +1,111 @@
+"""`auto` earns its shortcuts, and none of them decides a failure."""
+
+import pytest
+
+from support.workspace import discovered
+
+SLOW = 'pid sleep=700'
+# In this order they pass together, and the last fails in a process without the first.
+ORDERED = (f'S.a {SLOW} set=x', f'S.b {SLOW}', f'S.c {SLOW}', f'S.d {SLOW} unless=x fail')
+
+
+def run_and_count_processes(workspace, *arguments):
+    (workspace.root / 'log.txt').unlink(missing_ok=True)
+    answer = workspace.run('-j', 4, *arguments)
+    return answer, len(set(workspace.log()))
+
+
+def share_a_folder(workspace):
+    steps = 'claim=folder sleep=500 release=folder'
+    workspace.settings(executables=[workspace.script(f'{n}.a {steps}', name=n) for n in 'tu'])
+
+
+def test_a_split_is_earned_by_a_pass_with_the_same_cases(workspace):
+    cases = [f'S.c{n} {SLOW}' for n in range(4)]
+    workspace.scripted(*cases)
+    assert [run_and_count_processes(workspace)[1] for _ in range(2)] == [1, 4]
+    workspace.scripted(*cases, 'S.new')
+    assert run_and_count_processes(workspace, '--refresh')[1] == 1
+
+
+def test_a_failure_that_depends_on_order_does_not_vanish_on_the_next_run(workspace):
+    workspace.scripted(*ORDERED[:3], f'S.d {SLOW} if=x fail')
+    for _ in range(2):
+        answer, processes = run_and_count_processes(workspace)
+        assert (answer.statuses['S.d'], processes) == ('failed', 1)
+
+
+def test_what_fails_only_when_split_is_flaky_once_and_never_split_again(workspace):
+    workspace.scripted(*ORDERED)
+    workspace.run()
+    answer, _ = run_and_count_processes(workspace)
+    assert [each['id'] for each in answer.events('case_retrying')] == ['p/t::S.d']
+    assert (answer.code, answer.results['S.d']['flaky']) == (0, True)
+    (warning,) = answer.problems
+    assert '{match: "p/t", mode: executable}' in warning['message']
+    answer, processes = run_and_count_processes(workspace)
+    assert (answer.code, answer.problems, processes) == (0, [], 1)
+
+
+def test_what_fails_the_plain_way_too_stays_failed(workspace):
+    workspace.scripted(*ORDERED[:3], f'S.d {SLOW} absent=broken')
+    workspace.run()
+    workspace.write('broken', '')
+    answer, processes = run_and_count_processes(workspace)
+    assert (answer.statuses['S.d'], answer.code, answer.problems) == ('failed', 1, [])
+    assert processes == 5
+
+
+@pytest.mark.parametrize(('flags', 'code'), [([], 0), (['--strict'], 1)])
+def test_a_clash_with_a_neighbour_is_named_and_then_avoided(workspace, flags, code):
+    share_a_folder(workspace)
+    answer = workspace.run('-j', 2, *flags)
+    assert (set(answer.statuses.values()), answer.code) == ({'passed'}, code)
+    (problem,) = answer.problems
+    assert f'beside {({"p/t", "p/u"} - {problem["subject"]}).pop()}' in problem['message']
+    again = workspace.run('-j', 2, '--strict')
+    assert (again.code, again.events('case_retrying')) == (0, [])
+
+
+def test_the_override_that_the_warning_gives_prevents_the_clash(workspace):
+    share_a_folder(workspace)
+    (warning,) = workspace.run('-j', 2).problems
+    with (workspace.root / 'gtest_explorer.yaml').open('a') as settings:
+        settings.write(warning['message'].rpartition('permanent: ')[2])
+    elsewhere = {'XDG_STATE_HOME': str(workspace.root / 'no history')}
+    assert workspace.run('-j', 2, '--strict', env=elsewhere).code == 0
+
+
+def test_a_hunt_for_failures_excuses_none(workspace):
+    share_a_folder(workspace)
+    assert workspace.run('-j', 2, '--repeat', 2).code == 1
+
+
+def test_a_seed_gives_the_same_processes_and_order_whatever_the_history_and_slots(workspace):
+    workspace.scripted(*(f'S.c{n} log pid sleep=300' for n in range(8)))
+    workspace.run()
+    seen = set()
+    for slots, state in ((4, {}), (1, {'XDG_STATE_HOME': str(workspace.root / 'no history')})):
+        (workspace.root / 'log.txt').unlink()
+        workspace.run('--shuffle', 7, '-j', slots, env=state)
+        seen.add((tuple(workspace.log()[::2]), len(set(workspace.log()[1::2]))))
+    ((order, processes),) = seen
+    assert (processes, list(order) == sorted(order)) == (1, False)
+
+
+def test_registered_runs_the_tests_of_a_package_in_turn(workspace):
+    workspace.script(*(f'S.c{n} log sleep=100 log=out' for n in range(3)))
+    workspace.cmake(discovered('t'))
+    assert workspace.run('--mode', 'registered', '-j', 3).code == 0
+    log = (workspace.root / 'build/log.txt').read_text().split()
+    assert log == ['S.c0', 'out', 'S.c1', 'out', 'S.c2', 'out']
+
+
+@pytest.mark.parametrize(
+    ('flags', 'code'), [([], 0), (['--strict'], 1), (['--mode', 'registered'], 1)]
+)
+def test_a_process_that_ctest_would_have_ended_is_reported(workspace, flags, code):
+    workspace.script(*(f'S.c{n} sleep=600' for n in range(5)))
+    workspace.cmake('add_test(t ${BIN}/t)\nset_tests_properties(t PROPERTIES TIMEOUT 2)')
+    answer = workspace.run(*flags)
+    assert (answer.code, 'TIMEOUT' in answer.text) == (code, True)
