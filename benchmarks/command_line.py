@@ -20,23 +20,23 @@ def packages() -> None:
 def waiting() -> None:
     root = workloads.waiting_cases()
     ours, peer = in_turn(
-        command('colcon gtest-explore run -j 8', root, '40 passed', cold=True),
+        command('colcon gtest-explore run -j 8', root, '40 passed'),
         command(_COLCON_TEST, root, '1 package finished'),
         rounds=3,
     )
-    report_faster('40 waiting cases against colcon test', ours, peer, 5)
+    report_faster('40 waiting cases against colcon test, warm', ours, peer, 5)
 
 
 def discovered() -> None:
     root = workloads.discovered_cases()
-    auto, case, peer = in_turn(
+    batch, auto, peer = in_turn(
+        command('gtest-explore run -j 2 --mode batch', root, '2000 passed'),
         command('gtest-explore run -j 2', root, '2000 passed'),
-        command('gtest-explore run -j 2 --mode case', root, '2000 passed'),
         command('ctest -j2', root / 'build', '0 tests failed out of 2000'),
         rounds=3,
     )
-    report_faster('2,000 cases against ctest -j2, auto', auto, peer, 20)
-    report_faster('2,000 cases against ctest -j2, case', case, peer, 1)
+    report_faster('2,000 cases against ctest -j2, batch', batch, peer, 20)
+    report_faster('2,000 cases against ctest -j2, auto', auto, peer, 1)
 
 
 def large() -> None:

@@ -187,3 +187,11 @@ def test_closing_panels_during_a_run_leaves_rqts_node_spinning(
             executor.shutdown()
             process.terminate()
             finish(process)
+
+
+def test_a_binary_that_runs_whole_shows_the_verdict_of_its_cases(workspace, explore):
+    workspace.script('S.a', 'S.b fail')
+    workspace.cmake('add_test(shell sh -c "${BIN}/t")')
+    ui = explore()
+    ui.tool('Run all')
+    ui.shows(shell='failed')

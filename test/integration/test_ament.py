@@ -78,6 +78,16 @@ def test_an_isolated_registration_gets_its_own_domain_whatever_the_flag(built):
     assert answer.code == 0
 
 
+def test_a_crash_behind_the_isolating_runner_is_a_crash(built):
+    cases = built.root / 'bin/t.cases'
+    original = cases.read_text()
+    cases.write_text('S.a crash\nS.b\n')
+    try:
+        assert built.run('arm/isolated').statuses == {'S.a': 'crashed', 'S.b': 'passed'}
+    finally:
+        cases.write_text(original)
+
+
 def test_the_verb_takes_the_options_of_colcons_package_graph(built):
     def packages(*flags):
         return {case['package'] for case in built.list(*flags).json['cases']}

@@ -80,6 +80,10 @@ def json_keys(workspace):
     yield from keys_in(workspace.call('show', '--json').json, 'json show')
     overview = workspace.call('show', '--json', '--runs', '--slowest', '--flakiest')
     yield from keys_in(overview.json, 'json overview')
+    # Each waits for the other, so the failure is beside a neighbour.
+    pair = [workspace.script(f'S.a touch={a} await={b} fail', name=a) for a, b in ('tu', 'ut')]
+    workspace.settings(executables=pair)
+    yield from keys_in(workspace.run('-j', 2).events('case_retrying')[0], 'json run case_retrying')
 
 
 def settings_keys(schema, path='setting '):
