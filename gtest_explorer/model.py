@@ -163,8 +163,9 @@ class Grouping:
 class Sources:
     """How to find a source file here from the path that the compiler saw."""
 
+    # Where a relative path may start.
     folders: tuple[str, ...] = ()
-    # (folder at build time, folder here), longest first.
+    # From the `source_map` setting: (folder at build time, folder here), longest first.
     moved: tuple[tuple[str, str], ...] = ()
 
 

@@ -1,7 +1,8 @@
 """Decides which cases to try again, and what a pass on a later try proves.
 
-It proves nothing about the other cases of the first process: a leak checker's exit code or a
-suite's tear-down may have been hidden by the failure. Those cases then run once more, together.
+A case's failure may hide another fault of the same process, such as a leak checker's exit code or
+a suite's tear-down. So once the retried cases have passed, that process's other cases run once
+more, together. This is the exit check.
 """
 
 from collections.abc import Iterable
@@ -27,16 +28,20 @@ class Retries:
         self._last_tries: dict[str, CaseResult] = {}
         self._checks: dict[str, _ExitCheck] = {}
 
-    def sort(
+    def take_in(
         self, job: Job, outcome: Outcome, *, may_retry: bool
     ) -> tuple[list[CaseResult], list[Job]]:
-        """Return the results that are final, and the jobs that must follow."""
+        """Return the results that are final, and the jobs that must follow.
+
+        `may_retry` is false once the run is stopping.
+        """
         if not job.policy.retries:
             return list(outcome.results), []
         final, again, jobs = [], set(), []
         for result in outcome.results:
             if earlier := self._last_tries.pop(result.id, None):
                 result = _after_retry(earlier, result)
+            # A retry that is skipped or cancelled leaves the earlier failure, and is the last.
             has_tries_left = may_retry and result.attempts <= job.policy.retries
             if result.status in _RETRIED and has_tries_left and result is not earlier:
                 self._last_tries[result.id] = result
@@ -57,6 +62,7 @@ class Retries:
     ) -> list[Job]:
         retried = tuple(case for case in cases if case.id in again)
         if job.registration and (runs_whole(job.target, job.policy) or job.is_exact):
+            # The whole process runs again, so it is its own exit check.
             return [
                 replace(
                     job, cases=retried, takes_new_cases=False, purpose=Purpose.CASES, origin=None
@@ -69,6 +75,7 @@ class Retries:
         return [Job(job.target, (case,), job.policy) for case in retried]
 
     def _released_by(self, result: CaseResult) -> list[Job]:
+        """Return the exit check that was waiting for this case alone, if there is one."""
         check = self._checks.pop(result.id, None)
         if not check or result.is_bad:
             return []
@@ -82,10 +89,15 @@ def judge_exit_check(job: Job, outcome: Outcome) -> Outcome:
     return Outcome(problems=(*outcome.problems, *problems))
 
 
-def as_problems(job: Job, results: Iterable[CaseResult], when: str) -> list[Problem]:
-    """Return an error for each bad result of a case that has its verdict from another process."""
+def as_problems(job: Job, results: Iterable[CaseResult], circumstances: str) -> list[Problem]:
+    """Turn each bad result into an error of the target, for cases that already have a verdict."""
     return [
-        Problem(Severity.ERROR, job.target.id, f'{r.id} went wrong {when}: {r.message}', r.output)
+        Problem(
+            Severity.ERROR,
+            job.target.id,
+            f'{r.id} went wrong {circumstances}: {r.message}',
+            r.output,
+        )
         for r in results
         if r.is_bad
     ]

@@ -1,4 +1,4 @@
-"""One pass over a run's jobs: releases each when its dependencies have ended."""
+"""One pass over a run's jobs: releases each when its CTest dependencies have ended."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -9,6 +9,12 @@ from gtest_explorer.scheduling.ordering import Ordering
 
 
 class Round:
+    """Holds jobs until what they depend on has ended, and then puts them in the backlog.
+
+    The backlog is the queue of jobs that may start. `refuse` is called with each job that never
+    can, and the reason. A run has one round, or several with --repeat or --until-fail.
+    """
+
     def __init__(
         self,
         jobs: Iterable[Job],
@@ -22,7 +28,7 @@ class Round:
         self._held: dict[str, list[Job]] = {}
         for job in jobs:
             self._held.setdefault(job.target.id, []).append(job)
-        # For each target, its jobs that are held, ready or running.
+        # For each target, how many of its jobs are held, in the backlog or running.
         self._open = Counter({id_: len(held) for id_, held in self._held.items()})
         self._gone_wrong: set[str] = set()
         self._fixtures_in_use: set[tuple[str, str]] = set()
@@ -32,7 +38,7 @@ class Round:
     def has_ended(self) -> bool:
         return not self._open
 
-    def waited_for(self, job: Job) -> str:
+    def dependencies_of(self, job: Job) -> str:
         """Return the targets that had to end before this job, as text."""
         return ', '.join(sorted(self._ordering.after.get(job.target.id, ())))
 
@@ -41,17 +47,20 @@ class Round:
         self._open.update(job.target.id for job in jobs)
         self.backlog.add(jobs)
 
-    def start(self, job: Job) -> None:
+    def note_start(self, job: Job) -> None:
         rules = job.target.rules
         names = rules.fixtures_setup | rules.fixtures_required
         self._fixtures_in_use.update((job.target.package_id, name) for name in names)
 
-    def end(self, job: Job, went_wrong: bool) -> None:
+    def note_end(self, job: Job, went_wrong: bool) -> None:
         if self._close(job, went_wrong):
             self._release()
 
     def withdraw(self, *, keep_clean_up: bool) -> list[Job]:
-        """Take out the jobs that have not started."""
+        """Take out and return the jobs that have not started.
+
+        With `keep_clean_up`, those stay that clean up a fixture which is in use.
+        """
         waiting = self.backlog.drain() + [job for held in self._held.values() for job in held]
         self._held = {}
         withdrawn = []
@@ -82,17 +91,22 @@ class Round:
     def _release(self) -> None:
         """Move the held jobs whose dependencies have ended to the backlog, or refuse them."""
         while self._held:
-            after = self._ordering.after
-            ready = [i for i in self._held if not any(o in self._open for o in after.get(i, ()))]
-            if not ready and len(self._held) < len(self._open):
-                return
-            for id_ in ready or list(self._held):
-                failed = self._ordering.set_up_by.get(id_, set()) & self._gone_wrong
-                reason = f'its set-up {min(failed)} failed' if failed else ''
-                reason = reason if ready else 'its DEPENDS lead into a cycle'
-                jobs = self._held.pop(id_)
-                if not reason:
-                    self.backlog.add(jobs)
-                for job in jobs if reason else ():
-                    self._refuse(job, reason)
-                    self._close(job, went_wrong=True)
+            ready = [id_ for id_ in self._held if not self._has_open_dependency(id_)]
+            if not ready and self._open.keys() - self._held.keys():
+                return  # A job in the backlog or running may yet release them.
+            for id_ in ready:
+                if failed := self._ordering.set_up_by.get(id_, set()) & self._gone_wrong:
+                    self._refuse_held(id_, f'its set-up {min(failed)} failed')
+                else:
+                    self.backlog.add(self._held.pop(id_))
+            if not ready:
+                for id_ in list(self._held):
+                    self._refuse_held(id_, 'its DEPENDS lead into a cycle')
+
+    def _has_open_dependency(self, id_: str) -> bool:
+        return any(other in self._open for other in self._ordering.after.get(id_, ()))
+
+    def _refuse_held(self, id_: str, reason: str) -> None:
+        for job in self._held.pop(id_):
+            self._refuse(job, reason)
+            self._close(job, went_wrong=True)

@@ -110,10 +110,10 @@ class Run:
         if self._request.slice_seconds and may_split and job.purpose is Purpose.CASES:
             job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
             self._round.add(rest)
-        self._round.start(job)
+        self._round.note_start(job)
         self._confirmations.note_start(job)
         self._has_started_job = True
-        return job, grant, waited_for or self._round.waited_for(job)
+        return job, grant, waited_for or self._round.dependencies_of(job)
 
     def should_stop(self, job: Job) -> bool:
         """Return whether to end the job's process. A clean-up survives the first request."""
@@ -144,12 +144,12 @@ class Run:
             self._expect(len(outcome.new_cases) - len(outcome.replaced))
         if job.is_exact and job.registration and not self._stopping:
             outcome = _without_resuming(outcome)
-        final, retries = self._retries.sort(job, outcome, may_retry=not self._stopping)
+        final, retries = self._retries.take_in(job, outcome, may_retry=not self._stopping)
         self._round.add([*weighed.jobs, *_in_turn([*self._resumed(job, outcome), *retries])])
         self._finish_cases(final)
         self._report(outcome.problems)
         self._emit([JobFinished(record)])
-        self._round.end(job, replace(outcome, results=tuple(final)).went_wrong)
+        self._round.note_end(job, replace(outcome, results=tuple(final)).went_wrong)
         if self._stopping:
             self._withdraw()
         self._count_bad(result.id for result in final if result.is_bad)

@@ -7,7 +7,7 @@ from gtest_explorer.system.files import is_within
 
 
 def locate(file: str, sources: Sources) -> str:
-    """Return an absolute path, or nothing if a relative one means no file or several."""
+    """Return the file's absolute path; '' if it is relative, and matches no file or several."""
     if not file:
         return ''
     file = os.path.normpath(file)

@@ -34,6 +34,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self.debug_selected = add('Debug', 'Ctrl+D', self._debug_selected, 'debug')
         self.stop = add('Stop', 'Ctrl+.', session.stop, 'stop')
         self.refresh = add('Refresh', 'F5', lambda: session.discover(refresh=True), 'refresh')
+        # Only a switch, which `_run_rebuilt` reads.
         self.after_build = add('Rerun after build', 'Ctrl+B', lambda: None)
         self.after_build.setCheckable(True)
         self.edit = add('Open in editor', 'Ctrl+E', self._edit_selected)
@@ -42,6 +43,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self.debugger = combo_box('Debugger', {'gdb': 'gdb', 'lldb': 'lldb'})
         tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         tree.customContextMenuRequested.connect(self._show_menu)
+        # Enter or a double click runs a case, but never a whole group.
         tree.activated.connect(lambda _: self._single_case and self.run_selected.trigger())
         session.rebuilt.connect(self._run_rebuilt)
         for signal in (
@@ -82,7 +84,8 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
     def debug(self, case: Case) -> None:
         """Debug `case` in a terminal, or show the ssh command if the server is remote.
 
-        The result reaches the panel through the history, which `debug` and the server share.
+        The terminal's `gtest-explore debug` stores the result in the history, where the server
+        finds it.
         """
         workspaces, catalog = self._session.inventory.listing.workspaces, self._session.catalog
         command = shell_commands.debug_command(case, workspaces, self.debugger.currentData())
@@ -123,7 +126,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self.edit.setEnabled(bool(case and case.file))
 
     def _run_selected(self) -> None:
-        # A broken target has no cases, so name it by its id: it must still fail the run.
+        # A target that could not be listed has no cases. Name it, so that it still fails the run.
         empty = [t.id for item in self._tree.selected_items() for t in item.node.empty_targets()]
         self._session.run_cases(self._tree.selected_cases(), target_ids=empty)
 
@@ -158,6 +161,7 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         copy_to_clipboard('\n'.join(self._selected_ids()))
 
     def _copy_command(self) -> None:
+        # As with Run, disabled cases run only if nothing else is selected.
         disabled = all(case.disabled for case in self._tree.selected_cases())
         name = self._session.connection.name
         copy_to_clipboard(

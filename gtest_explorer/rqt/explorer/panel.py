@@ -51,9 +51,9 @@ class ExplorerPanel(Panel):
         self.nest_by = combo_box('The levels below those', _NEST_BY)
         self.toolbar = self.commands.toolbar()
         choices = row(self.status, self.group_by, self.nest_by)
-        left = column(self.search, choices, self.tree, stretch=self.tree)
+        left = column(self.search, choices, self.tree, growing=self.tree)
         sides = splitter(left, self.details, sizes=[5000, 6000])
-        fill(self, column(self.server_bar, self.toolbar, sides, self.progress, stretch=sides), 4)
+        fill(self, column(self.server_bar, self.toolbar, sides, self.progress, growing=sides), 4)
         self.saved_widgets = {
             'group_by': self.group_by,
             'nest_by': self.nest_by,

@@ -34,7 +34,7 @@ class Notice(QtWidgets.QFrame):  # type: ignore[misc]
         self.copy_button.clicked.connect(lambda: copy_to_clipboard(self._command))
         dismiss = QtWidgets.QPushButton('Dismiss')
         dismiss.clicked.connect(self.hide)
-        fill(self, row(self.label, self.copy_button, dismiss, stretch=self.label), 4)
+        fill(self, row(self.label, self.copy_button, dismiss, growing=self.label), 4)
         self.hide()
 
     def show_message(self, text: str, command: str = '') -> None:
@@ -63,7 +63,7 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         self.start_button.clicked.connect(self._ask_for_folder)
         self.notice = Notice()
         parts = plain_label('Server'), self.servers, self._icon, self.state, self.start_button
-        fill(self, column(row(*parts, stretch=self.state), self.notice))
+        fill(self, column(row(*parts, growing=self.state), self.notice))
         connection.changed.connect(self._show_connection)
         connection.connected.connect(self.notice.hide)
         connection.mailbox.failed.connect(self.notice.show_message)

@@ -66,12 +66,12 @@ class RunsPanel(Panel):
         lanes.setWidget(self.timeline)
         details = splitter(self.report, self.output, sizes=[300, 200], vertical=True)
         results = splitter(self.results, details, sizes=[5000, 5000])
-        parts = self.runs, column(lanes, self.waits, stretch=lanes), results
+        parts = self.runs, column(lanes, self.waits, growing=lanes), results
         rows = splitter(*parts, sizes=[2500, 2800, 4700], vertical=True)
         self.tabs = QtWidgets.QTabWidget()
         self.tabs.addTab(rows, 'Runs')
         self.slowest, self.flakiest = self._case_table('Slowest'), self._case_table('Flakiest')
-        fill(self, column(self.server_bar, self.tabs, stretch=self.tabs), 4)
+        fill(self, column(self.server_bar, self.tabs, growing=self.tabs), 4)
         self.saved_widgets = {'rows': rows, 'results': results}
         self._load_soon = DelayedCall(self, _RELOAD_MS, self._load)
         self.connection.switched.connect(lambda: self._show_overview(HistoryOverview()))

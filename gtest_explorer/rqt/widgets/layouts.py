@@ -1,4 +1,4 @@
-"""Shorthands for building layouts and small stock widgets."""
+"""Shorthands for Qt: layouts, stock widgets, fonts, the theme and the clipboard."""
 
 from typing import Any
 
@@ -16,14 +16,14 @@ def is_dark(widget: Any) -> bool:
     return bool(widget.palette().base().color().lightness() < 128)
 
 
-def row(*widgets: Any, stretch: Any = None) -> Any:
-    """Return a widget with `widgets` side by side. The one in `stretch` gets the spare room."""
-    return _boxed(QtWidgets.QHBoxLayout, widgets, stretch)
+def row(*widgets: Any, growing: Any = None) -> Any:
+    """Return a widget with `widgets` side by side. `growing`, one of them, gets the spare room."""
+    return _boxed(QtWidgets.QHBoxLayout, widgets, growing)
 
 
-def column(*widgets: Any, stretch: Any = None) -> Any:
-    """Return a widget with `widgets` stacked. The one in `stretch` gets the spare room."""
-    return _boxed(QtWidgets.QVBoxLayout, widgets, stretch)
+def column(*widgets: Any, growing: Any = None) -> Any:
+    """Return a widget with `widgets` stacked. `growing`, one of them, gets the spare room."""
+    return _boxed(QtWidgets.QVBoxLayout, widgets, growing)
 
 
 def fill(parent: Any, content: Any, margin: int = 0) -> None:
@@ -43,7 +43,7 @@ def splitter(*widgets: Any, sizes: list[int], vertical: bool = False) -> Any:
 
 
 def combo_box(name: str, items: dict[str, str]) -> Any:
-    """Return a combo box. `items` maps each item's value to its text."""
+    """Return a combo box with `name` as its tooltip. `items` maps each value to its text."""
     box = QtWidgets.QComboBox()
     box.setAccessibleName(name)
     box.setToolTip(name)
@@ -63,11 +63,11 @@ def copy_to_clipboard(text: str) -> None:
     QtWidgets.QApplication.clipboard().setText(text)
 
 
-def _boxed(kind: Any, widgets: tuple[Any, ...], stretch: Any) -> Any:
+def _boxed(kind: Any, widgets: tuple[Any, ...], growing: Any) -> Any:
     box = QtWidgets.QWidget()
     layout = kind(box)
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(4)
     for widget in widgets:
-        layout.addWidget(widget, int(widget is stretch))
+        layout.addWidget(widget, int(widget is growing))
     return box

@@ -32,7 +32,7 @@ class OutputView(QtWidgets.QWidget):  # type: ignore[misc]
         self.search.setPlaceholderText('Find in the output')
         self.search.textChanged.connect(lambda: self._find(again=False))
         self.search.returnPressed.connect(lambda: self._find(again=True))
-        fill(self, column(self.text, self.search, stretch=self.text))
+        fill(self, column(self.text, self.search, growing=self.text))
         self.replace('')
 
     def replace(self, text: str) -> None:

@@ -22,7 +22,7 @@ class Progress(QtWidgets.QWidget):  # type: ignore[misc]
         self.bar.setRange(0, _STEPS)
         self.bar.setFixedWidth(14 * self.fontMetrics().height())
         self.label = plain_label()
-        fill(self, row(self.bar, self.label, stretch=self.label))
+        fill(self, row(self.bar, self.label, growing=self.label))
         self.show_run(None, is_active=False)
 
     def show_run(self, summary: Summary | None, *, is_active: bool) -> None:

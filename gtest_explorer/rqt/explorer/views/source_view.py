@@ -48,8 +48,8 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         )
         for signal in (session.listed, session.states_changed):
             signal.connect(lambda *_: self.editor.gutter.update())
-        heading = row(self.title, self.edit_button, stretch=self.title)
-        fill(self, column(heading, self.editor, stretch=self.editor))
+        heading = row(self.title, self.edit_button, growing=self.title)
+        fill(self, column(heading, self.editor, growing=self.editor))
 
     def show_place(self, file: str, line: int, failing: Collection[int] = ()) -> None:
         """Show `file` at `line`, and mark the `failing` lines.
