@@ -26,6 +26,7 @@
   <exec_depend>python3-jsonschema</exec_depend>
   <exec_depend>python3-lxml</exec_depend>
   <exec_depend>python3-pygments</exec_depend>
+  <exec_depend>python3-pytest</exec_depend>
   <exec_depend>python3-regex</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-yaml</exec_depend>

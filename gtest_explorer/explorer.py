@@ -20,7 +20,12 @@ from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.scheduling.new_cases import NewCases
-from gtest_explorer.scheduling.plan import Plan, make_plan, unselected_warnings
+from gtest_explorer.scheduling.plan import (
+    Plan,
+    make_plan,
+    unselected_warnings,
+    unsupported_warnings,
+)
 from gtest_explorer.scheduling.policies import Policies
 from gtest_explorer.scheduling.resources import Resources
 from gtest_explorer.scheduling.run import Run, RunRequest
@@ -89,7 +94,7 @@ class Explorer:
         selection = selection or Selection()
         # Every machine must divide the same cases, whatever it has cached.
         refresh = refresh or bool(selection.partition)
-        return self._discoverer.discover(selection.wants_package, refresh=refresh)
+        return self._discoverer.discover(selection, refresh=refresh)
 
     def rediscover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
         """Read the settings again, and discover. Broken ones give a warning, and the old stay."""
@@ -129,7 +134,11 @@ class Explorer:
         )
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
         plan = make_plan(listing, catalog.fixtures, policies, estimates, self.slots)
-        warnings = (*unselected_warnings(plan, listing), *policies.problems(selection))
+        warnings = (
+            *unselected_warnings(plan, listing),
+            *unsupported_warnings(plan, options),
+            *policies.problems(selection),
+        )
         request = RunRequest(
             self._new_summary(listing, options, notes),
             plan,
@@ -159,7 +168,14 @@ class Explorer:
         total = len(listing.cases) * (1 if options.until_fail else options.repeat or 1)
         run_id, targets = uuid.uuid4().hex[:12], len(listing.cases_by_target())
         return Summary(
-            run_id, RunState.RUNNING, time.time(), total, targets, self.slots, notes=notes
+            run_id,
+            RunState.RUNNING,
+            time.time(),
+            total,
+            targets,
+            self.slots,
+            notes=notes,
+            left_out=listing.left_out,
         )
 
     def _recorder(

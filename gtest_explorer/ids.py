@@ -35,9 +35,13 @@ class Id(NamedTuple):
 
     @property
     def suite_and_case(self) -> tuple[str, str]:
-        """The name, cut at its first dot. Without a dot, the suite is empty."""
+        """The name, cut at its last `::` or else at its first dot. A sentence has no suite."""
+        head, bracket, parameters = self.name.partition('[')
+        scope, colons, case = head.rpartition('::')
+        if colons and ' ' not in scope:
+            return scope, case + bracket + parameters
         suite, dot, case = self.name.partition('.')
-        return (suite, case) if dot else ('', suite)
+        return (suite, case) if dot and ' ' not in suite else ('', self.name)
 
     def contains(self, other: 'Id') -> bool:
         """Return whether `other` is this workspace, package or target, or lies within it."""

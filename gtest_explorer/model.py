@@ -48,15 +48,12 @@ class Case:
     namespace: str = ''
     # The index, among its target's registrations, of the one that answers for it.
     registration: int = 0
+    # Whether it stands for whatever its registration's process turns out to run.
+    is_placeholder: bool = False
 
     @property
     def full_name(self) -> str:
         return f'{self.suite}.{self.name}' if self.suite else self.name
-
-    @property
-    def is_placeholder(self) -> bool:
-        """Whether it stands for whatever its registration's process turns out to run."""
-        return not self.suite
 
     @property
     def location(self) -> str:
@@ -127,6 +124,8 @@ class Rules:
     skip_expressions: tuple[str, ...] = ()
     # ament fails a test that leaves no result file.
     needs_report: bool = False
+    # Where ament expects that file.
+    result_file: str = ''
 
     @property
     def need_registered_process(self) -> bool:
@@ -245,6 +244,10 @@ class Target:
         return Id.parse(self.id).package_id
 
     @property
+    def kind(self) -> str:
+        return self.binary.framework
+
+    @property
     def fingerprint(self) -> str:
         """Changes with anything that we know its verdicts to depend on."""
         return self.settings_fingerprint + self.binary.fingerprint
@@ -348,6 +351,8 @@ class Catalog:
     advice: str = ''
     # The files and folders whose change would make this catalog stale, with their stamps.
     inputs: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # A (package, kind) for each registration of a kind that was not chosen.
+    left_out: tuple[tuple[str, str], ...] = ()
 
     @cached_property
     def targets_by_id(self) -> dict[str, Target]:
@@ -370,6 +375,8 @@ class Listing:
     problems: tuple[Problem, ...] = ()
     notes: tuple[Note, ...] = ()
     advice: str = ''
+    # By kind, how many registrations of the selected packages were left out.
+    left_out: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def has_errors(self) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
 
 from gtest_explorer.errors import UsageError
+from gtest_explorer.kinds import KINDS, kinds_named
 from gtest_explorer.model import Mode
 
 MAX_RETRIES = 100
@@ -100,12 +101,29 @@ class Selection:
     )
     # Keep only the targets with these ids.
     only_targets: frozenset[str] | None = None
+    kinds: tuple[str, ...] = option(
+        (),
+        '--kind',
+        f'tests of this kind: {", ".join(KINDS)}; repeatable (default: gtest)',
+        'KIND',
+        commands=_SELECTING,
+        in_rerun=True,
+    )
+    all_kinds: bool = option(
+        False, '--all', 'tests of every kind', commands=_SELECTING, in_rerun=True
+    )
 
     def __post_init__(self) -> None:
         if self.partition and not 1 <= self.partition[0] <= self.partition[1] < 2**32:
             raise UsageError('the partition must be I/N with I from 1 to N, such as 2/4')
+        kinds_named(self.kinds)
         if '' in self.patterns or '' in self.exclude:
             raise UsageError('a pattern is empty; leave it out to mean everything')
+
+    @property
+    def chosen_kinds(self) -> tuple[str, ...]:
+        """Those that the flags choose; none leaves it to the settings."""
+        return KINDS if self.all_kinds else kinds_named(self.kinds)
 
     def wants_package(self, name: str) -> bool:
         if name in self.packages_skip:

@@ -21,7 +21,8 @@ class Status(str, Enum):
 
 BAD_STATUSES = frozenset({Status.FAILED, Status.CRASHED, Status.TIMED_OUT, Status.ERRORED})
 
-
+# Of one case.
+MAX_FAILURES = 100
 # What follows the place in the heading of a printed failure: one word.
 _HEADING_END = re.compile(r': \w+$')
 
@@ -108,6 +109,8 @@ class Summary:
     errors: int = 0
     warnings: int = 0
     notes: tuple[str, ...] = ()
+    # See `Listing.left_out`.
+    left_out: Mapping[str, int] = field(default_factory=dict)
 
     @property
     def done(self) -> int:

@@ -16,6 +16,7 @@ def start_server(context):
     parameters = {
         'workspaces': ParameterValue(given['workspaces'], value_type=str),
         'config': ParameterValue(given['config'], value_type=str),
+        'kinds': ParameterValue(given['kinds'], value_type=str),
         'concurrency': int(given['concurrency']),
     }
     return [

@@ -3,7 +3,7 @@
 state="$root/.dev"
 BUILD_PACKAGES=(build-essential cmake git python3-dev python3-venv)
 TEST_PACKAGES=(
-  fontconfig fonts-dejavu-core gdb gdbserver libdbus-1-3 libgl1 libglib2.0-bin
+  catch2 doctest-dev fontconfig fonts-dejavu-core gdb gdbserver libdbus-1-3 libgl1 libglib2.0-bin
   libgmock-dev libgtest-dev libxkbcommon0 lldb ninja-build valgrind
 )
 # A ROS from apt may be only the base.
@@ -32,10 +32,12 @@ install_system_packages() {
 make_environment() {
   local folder=$1 option=$2 stamp file arguments=()
   shift 2
-  stamp=$({ echo "$folder"; cat "$@" "$root/tools/finish_ros_prefix.py"; } | sha256sum)
+  stamp=$({ echo "$folder"; cat "$@" "$root"/tools/{environment.sh,finish_ros_prefix.py}; } | sha256sum)
   [[ -x "$folder/bin/python" && $(cat "$folder/stamp" 2>/dev/null) == "$stamp" ]] && return 0
   say "making a Python environment in ${folder#"$root/"}"
   "${PYTHON:-python3}" -m venv --clear $option "$folder"
+  # Ours would be written over the one that venv brings, and mix two versions.
+  "$folder/bin/python" -m pip uninstall --quiet --yes setuptools >"$folder/pip.log" 2>&1 || true
   for file in "$@"; do arguments+=(-r "$file"); done
   "$folder/bin/python" -m pip install --quiet --no-deps --ignore-installed "${arguments[@]}" \
     >"$folder/pip.log" 2>&1 || { tail -n 20 "$folder/pip.log" >&2; return 1; }

@@ -16,7 +16,7 @@ PROGRAM = 'gtest-explore'
 _COMMANDS = {
     'list': 'show the tests as a tree (the default)',
     'run': 'run tests',
-    'debug': 'run one case under gdb or lldb',
+    'debug': 'run one case under gdb, lldb or pdb',
     'open': "open a case's source in your editor",
     'show': 'show a stored run, or the slowest or flakiest cases',
 }
@@ -38,7 +38,7 @@ class _ShowVersion(argparse.Action):
 def make_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         PROGRAM,
-        description='Find, run and debug the Google Test cases of a built workspace.',
+        description='Find, run and debug the tests of a built workspace.',
         epilog=f'Options follow the command: see `{PROGRAM} COMMAND --help`.',
     )
     parser.add_argument('--version', action=_ShowVersion, nargs=0, help='print the version')

@@ -70,6 +70,8 @@ def open_backend(arguments: Namespace) -> Iterator[Backend]:
     local = given(SettingsSource, arguments)
     refused = [option.flag for field, option in declared_in(SettingsSource) if field.name in local]
     refused += ['--watch'] if getattr(arguments, 'watch', False) else []
+    refused += ['--kind'] if getattr(arguments, 'kinds', None) else []
+    refused += ['--all'] if getattr(arguments, 'all_kinds', None) else []
     if refused:
         raise UsageError(f'{refused[0]} cannot be used with --server, which has its own settings')
     from gtest_explorer.ros.availability import require_ros

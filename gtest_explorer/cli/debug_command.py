@@ -7,6 +7,7 @@ from argparse import Namespace
 from dataclasses import replace
 from functools import partial
 
+from gtest_explorer import frameworks
 from gtest_explorer.cli.backend import local_backend
 from gtest_explorer.cli.flags import given
 from gtest_explorer.cli.following import follow, on_signals
@@ -20,6 +21,7 @@ from gtest_explorer.model import Case, Mode, Target
 from gtest_explorer.options import DebugOptions, RunOptions, Selection
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.selection.selector import only_case
+from gtest_explorer.system.elf import FileKind, file_kind
 
 
 def execute(arguments: Namespace) -> ExitCode:
@@ -38,12 +40,14 @@ def execute(arguments: Namespace) -> ExitCode:
             arguments=tuple(arguments.trailing),
             **given(DebugOptions, arguments),
         )
+        is_native = _check_kind(target, arguments)
         if target.command.launcher:
             print_warnings([f'the registered launcher {target.command.launcher[0]} is not used'])
         if arguments.launch_json:
             return _print_configuration(arguments.launch_json, explorer, target, case, options)
-        debugger_kind(options.debugger)
-        if not (options.starts_at_once or options.arguments or arguments.gdbserver):
+        if is_native:
+            debugger_kind(options.debugger)
+        if is_native and not (options.starts_at_once or options.arguments or arguments.gdbserver):
             print('Set your breakpoints, then type `run`.', file=sys.stderr)
         run_options = RunOptions(Mode.CASE, timeout=0, retries=0, run_disabled=True, debug=options)
         console = ConsoleOptions(backend.locate, partial(rerun_command, arguments), verbose=True)
@@ -54,6 +58,22 @@ def execute(arguments: Namespace) -> ExitCode:
         with on_signals([signal.SIGINT], lambda: None):
             run = explorer.start(backend.catalog, Selection(ids=(case.id,)), run_options)
             return follow(run, [reporter], [signal.SIGTERM, signal.SIGHUP])
+
+
+def _check_kind(target: Target, arguments: Namespace) -> bool:
+    """Refuse what cannot apply to the target. Return whether gdb or lldb will debug it."""
+    debugger = frameworks.of(target).debugger
+    if debugger == 'native' and file_kind(target.command.program) is FileKind.NATIVE:
+        return True
+    if debugger in ('', 'native'):
+        raise UsageError(f'{target.id} cannot be debugged: {target.binary.why_whole}')
+    for name in ('debugger', 'gdbserver', 'launch_json', 'follow_child'):
+        if getattr(arguments, name):
+            flag = f'--{name.replace("_", "-")}'
+            raise UsageError(
+                f'{flag} does not apply to {target.kind}, which runs under {debugger}'
+            )
+    return False
 
 
 def _print_configuration(

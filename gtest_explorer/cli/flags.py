@@ -47,7 +47,7 @@ def given(kind: type, arguments: argparse.Namespace) -> dict[str, Any]:
 
 def repeated_flags(arguments: argparse.Namespace) -> Iterator[str]:
     """Yield the words of this call that a rerun command needs too."""
-    for kind in (SettingsSource, RunOptions):
+    for kind in (Selection, SettingsSource, RunOptions):
         values = given(kind, arguments)
         for field, option in declared_in(kind):
             if not option.in_rerun or (value := values.get(field.name)) is None:

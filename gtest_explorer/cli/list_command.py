@@ -7,6 +7,7 @@ from gtest_explorer.cli.backend import open_backend
 from gtest_explorer.cli.printing import print_lines, print_problems
 from gtest_explorer.cli.requests import selection_of
 from gtest_explorer.errors import ExitCode
+from gtest_explorer.kinds import left_out_text
 from gtest_explorer.reporting import json_output
 from gtest_explorer.reporting.style import Style
 from gtest_explorer.reporting.tree import explanation_lines, total_line, tree_lines
@@ -29,6 +30,7 @@ def execute(arguments: Namespace) -> ExitCode:
         tree = build_tree(listing, arguments.group_by or '', arguments.nest_by or '')
         print_lines(tree_lines(tree, style))
         print_lines([total_line(listing)] if listing.cases else [])
+        print_lines([left_out_text(listing.left_out)] if listing.left_out else [])
         print_problems(listing.problems)
     if not listing.cases:
         print(printable(listing.advice), file=sys.stderr)

@@ -16,6 +16,7 @@ from gtest_explorer.cli.printing import print_problems
 from gtest_explorer.cli.requests import options_of, rerun_command, selection_of
 from gtest_explorer.errors import ExitCode, Interrupted
 from gtest_explorer.events import Event, ProblemFound, RunFinished, RunHandle, RunStarted, Tally
+from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
@@ -65,14 +66,16 @@ def _run_once(arguments: Namespace, backend: Backend, start: Callable[[], RunHan
 
 def _report_nothing(arguments: Namespace, listing: Listing, reporters: list[Reporter]) -> ExitCode:
     """Scripts still get a whole stream of events, and a report."""
-    tally = Tally(Summary('', RunState.FINISHED, time.time(), 0, 0, 0, notes=(listing.advice,)))
+    nothing = Summary('', RunState.FINISHED, time.time(), 0, 0, 0, notes=(listing.advice,))
+    tally = Tally(replace(nothing, left_out=listing.left_out))
     events: list[Event] = [RunStarted(tally.summary), *map(ProblemFound, listing.problems)]
     tally.add(events)
     for reporter in reporters:
         reporter.report([*events, RunFinished(tally.summary)])
         reporter.close()
     print_problems(() if arguments.json else listing.problems)
-    print(printable(listing.advice), file=sys.stderr)
+    for line in filter(None, (printable(listing.advice), left_out_text(listing.left_out))):
+        print(line, file=sys.stderr)
     return tally.summary.exit_code
 
 

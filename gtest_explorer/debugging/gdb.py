@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from gtest_explorer.model import Command
+from gtest_explorer.model import Case, Command
 from gtest_explorer.system import exec_with_environment
 
 
@@ -39,3 +39,11 @@ def start_commands(command: Command, folder: Path) -> list[str]:
 
 def as_options(commands: list[str], option: str = '-ex') -> list[str]:
     return [word for command in commands for word in (option, command)]
+
+
+def break_command(case: Case, body_pattern: str) -> str:
+    """Return the command that stops at the start of a case, or else of the program."""
+    if body_pattern:
+        return f'rbreak {body_pattern}'
+    file = json.dumps(os.path.basename(case.file), ensure_ascii=False)
+    return f'break -source {file} -line {case.line + 1}' if case.file else 'break main'

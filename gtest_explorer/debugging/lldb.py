@@ -5,7 +5,7 @@ import re
 
 from gtest_explorer.debugging.gdb import traceable
 from gtest_explorer.errors import UsageError
-from gtest_explorer.model import Command
+from gtest_explorer.model import Case, Command
 
 
 def start_commands(command: Command) -> list[str]:
@@ -32,3 +32,11 @@ def quoted(text: str) -> str:
     if '\n' in text or '\r' in text:
         raise UsageError(f'lldb cannot pass on the line break in {text[:60]!r}; use gdb')
     return '"' + re.sub(r'["\\`]', r'\\\g<0>', text) + '"'
+
+
+def break_command(case: Case, body_pattern: str) -> str:
+    """Return the command that stops at the start of a case, or else of the program."""
+    if body_pattern:
+        return f'breakpoint set --func-regex {quoted(body_pattern)}'
+    place = f'--file {quoted(os.path.basename(case.file))} --line {case.line + 1}'
+    return f'breakpoint set {place if case.file else "--name main"}'

@@ -18,7 +18,7 @@ from gtest_explorer.debugging import gdb, lldb
 from gtest_explorer.errors import UsageError
 from gtest_explorer.frameworks.protocol import Evidence
 from gtest_explorer.jobs import Ending, Job, Placement
-from gtest_explorer.model import Command
+from gtest_explorer.model import Case, Command
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.process import TERMINATE_GRACE
@@ -36,7 +36,8 @@ class _Session:
     """What every debugger needs to start the case."""
 
     options: DebugOptions
-    # Matches the function of the case.
+    case: Case
+    # Matches the function of the case; empty if its line must do.
     body_pattern: str
     command: Command
     folder: Path
@@ -86,9 +87,10 @@ def debug(
     with supervisor.scratch() as folder:
         command = framework.debug_command(job, plain, options, folder)
         session = _Session(
-            options, framework.body_pattern(case), command, folder, placement.should_stop
+            options, case, framework.body_pattern(case), command, folder, placement.should_stop
         )
-        code = run[debugger_kind(options.debugger)](session)
+        is_native = framework.debugger == 'native'
+        code = (run[debugger_kind(options.debugger)] if is_native else _run_directly)(session)
         monitor = framework.monitor(job, folder)
         # After a reported failure, it does not matter how the user ended the process.
         expected = monitor.finish(Ending.of_code(0)).expected_code
@@ -98,13 +100,20 @@ def debug(
 # Each of these returns the exit code of the test's process, or None if that never exited.
 
 
+def _run_directly(session: _Session) -> int | None:
+    """Run a command that starts a debugger of its own."""
+    command = session.command
+    code = session.wait_for(subprocess.Popen(command.argv, cwd=command.cwd, env=command.env))
+    return code if code >= 0 else None
+
+
 def _run_gdb(session: _Session) -> int | None:
     options = session.options
     commands = gdb.start_commands(session.command, session.folder)
     if options.follow_child:
         commands.append('set follow-fork-mode child')
     if options.break_at_start:
-        commands.append(f'rbreak {session.body_pattern}')
+        commands.append(gdb.break_command(session.case, session.body_pattern))
     if options.starts_at_once:
         commands.append('run')
     own = ['-quiet', '-return-child-result', *gdb.as_options(commands)]
@@ -120,7 +129,7 @@ def _run_lldb(session: _Session) -> int | None:
     if options.follow_child:
         commands.append('settings set target.process.follow-fork-mode child')
     if options.break_at_start:
-        commands.append(f'breakpoint set --func-regex {lldb.quoted(session.body_pattern)}')
+        commands.append(lldb.break_command(session.case, session.body_pattern))
     # In a file, as other users can read a command line, and the values may be secrets.
     script = session.folder / 'commands.lldb'
     script.write_bytes(os.fsencode(''.join(f'{command}\n' for command in commands)))

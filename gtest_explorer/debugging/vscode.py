@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gtest_explorer import frameworks
-from gtest_explorer.debugging import gdb
+from gtest_explorer.debugging import gdb, lldb
 from gtest_explorer.jobs import Job, Policy
 from gtest_explorer.model import Case, Command, Target
 from gtest_explorer.options import DebugOptions
@@ -46,12 +46,12 @@ def launch_configuration(
     if kind == 'cppdbg':
         variables = [{'name': name, 'value': value} for name, value in changed.items()]
         configuration |= {'environment': variables, 'MIMode': 'gdb'}
-        commands = [f'rbreak {body}'] * options.break_at_start
+        commands = [gdb.break_command(case, body)] * options.break_at_start
         commands += ['set follow-fork-mode child'] * options.follow_child
         start = {'setupCommands': [{'text': command} for command in commands]}
     else:
         configuration['env'] = changed
-        commands = [f"breakpoint set -r '{body}'"] * options.break_at_start
+        commands = [lldb.break_command(case, body)] * options.break_at_start
         commands += ['settings set target.process.follow-fork-mode child'] * options.follow_child
         start = {'preRunCommands': commands}  # type: ignore[dict-item]
     configuration |= {key: value for key, value in properties.items() if key not in _PROTECTED}

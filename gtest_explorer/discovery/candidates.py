@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from gtest_explorer.discovery.packages import Package
+from gtest_explorer.frameworks import FRAMEWORKS
 from gtest_explorer.frameworks.protocol import Framework, Registered
 from gtest_explorer.model import Change, Registration, Rules, TargetState, Timeout
 from gtest_explorer.settings.model import Executable
@@ -73,7 +74,7 @@ def merge(candidates: list[Candidate]) -> list[Candidate]:
 
 def _merge_key(candidate: Candidate) -> object:
     """Return what candidates must share to merge; None for one that stays by itself."""
-    if candidate.is_ament:
+    if candidate.is_ament or not FRAMEWORKS[candidate.framework].program_signatures:
         return None
     if candidate.state is not TargetState.READY:
         return candidate.name, candidate.launch.program, candidate.state

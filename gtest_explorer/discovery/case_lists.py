@@ -10,11 +10,12 @@ from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.libraries import LibraryFolders
 from gtest_explorer.discovery.probe import settled_kind
+from gtest_explorer.discovery.source_files import SourceFiles
 from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.model import Command, Target, TargetState
 from gtest_explorer.system.domains.policy import DomainPolicy
-from gtest_explorer.system.elf import FileKind, linked_libraries, run_path
+from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries, run_path
 from gtest_explorer.system.environments import Environments, without_profiles
 from gtest_explorer.system.files import digest, stamp
 from gtest_explorer.system.supervisor import Captured, Supervisor
@@ -47,6 +48,7 @@ class Lister:
         self._environments = environments
         self._timeout = timeout
         self._folders = LibraryFolders()
+        self._sources = SourceFiles()
 
     def list_cases(self, target: Target, cache: Cache, findings: Findings) -> Target:
         """Return the target with its cases, or marked as broken."""
@@ -58,24 +60,33 @@ class Lister:
     def _list_cases(self, target: Target, cache: Cache, findings: Findings) -> Target | None:
         command = self._environments.command_of(target)
         findings.depend_on(command.program)
-        if files := target.binary.launched_files:
-            return _behind_launcher(target, command, files, findings)
+        framework = frameworks.of(target)
+        sources = self._sources.stamps(target, framework.source_suffixes, findings)
+        if target.binary.launched_files or framework.why_whole:
+            return _unlisted(target, command, sources, findings)
+        sources_digest = digest(sorted(sources.items())) if sources else ''
         key = ('cases', target.id, command.argv, command.cwd, bool(target.filters))
         answer = cache.get(key)
-        is_cached = answer is not None and self._is_current(answer, command, findings)
+        is_cached = (
+            answer is not None
+            and answer.get('sources', '') == sources_digest
+            and self._is_current(answer, command, findings)
+        )
         if not is_cached and not (answer := self._ask_until_stable(target, command, findings)):
             cache.forget(key)
             return None
         findings.inputs.update(answer['stamps'])
-        target = frameworks.of(target).with_cases(target, answer['content'])
+        target = framework.with_cases(target, answer['content'])
         binary = replace(
-            target.binary, fingerprint=answer['fingerprint'], case_count=len(target.cases)
+            target.binary,
+            fingerprint=answer['fingerprint'] + sources_digest,
+            case_count=len(target.cases),
         )
         # With nothing to run, no run would notice the cases that a data file adds later.
-        if all(case.disabled or case.skip_reason for case in target.cases):
+        if not sources and all(case.disabled or case.skip_reason for case in target.cases):
             cache.forget(key)
         elif answer['is_sound'] and not is_cached:
-            cache.put(key, answer, answer['stamps'])
+            cache.put(key, answer | {'sources': sources_digest}, answer['stamps'])
         _explain(target, is_cached, findings)
         return replace(target, binary=binary)
 
@@ -85,7 +96,7 @@ class Lister:
             answer['environment'] == _environment_digest(command.env)
             and answer['loader_cache'] == stamp(_LOADER_CACHE)
             and answer['candidates']
-            == self._folders.candidates(answer['stamps'], command, answer['run_path'], findings)
+            == self._folders.candidates(answer['binaries'], command, answer['run_path'], findings)
         )
 
     def _ask_until_stable(
@@ -103,6 +114,7 @@ class Lister:
             case_list = self._ask(target)
             if any(stamp(path) != value for path, value in stamps.items()):
                 continue
+            stamps |= {path: stamp(path) for path in case_list.inputs}
             findings.inputs.update(stamps)
             if case_list.content is None:
                 message = f'cannot be listed: {command.program} {case_list.fault}'
@@ -115,6 +127,7 @@ class Lister:
                 'content': case_list.content,
                 'fingerprint': digest(sorted(stamps.items()), case_list.content),
                 'stamps': stamps,
+                'binaries': [command.program, *libraries],
                 'environment': _environment_digest(command.env),
                 'run_path': folders,
                 'candidates': candidates,
@@ -141,14 +154,17 @@ class Lister:
             return frameworks.of(target).list_cases(target, plain, folder, run)
 
 
-def _behind_launcher(
-    target: Target, command: Command, files: tuple[str, ...], findings: Findings
+def _unlisted(
+    target: Target, command: Command, sources: Mapping[str, str], findings: Findings
 ) -> Target:
-    """Give placeholders to a target whose launcher might do anything, and so is never listed."""
-    libraries, _ = linked_libraries(files[-1], command.cwd, command.env)
+    """Give placeholders to a target that might do anything, and so is never started to list it."""
+    files = target.binary.launched_files or (command.program,)
+    is_native = file_kind(files[-1]) is FileKind.NATIVE
+    libraries = linked_libraries(files[-1], command.cwd, command.env)[0] if is_native else []
     findings.depend_on(*files, *libraries)
-    fingerprint = digest([(path, stamp(path)) for path in (*files, *libraries)])
-    target = with_placeholders(target, f'{os.path.basename(command.argv[0])} starts it')
+    fingerprint = digest([(p, stamp(p)) for p in (*files, *libraries)], sorted(sources.items()))
+    launcher = os.path.basename(command.argv[0])
+    target = with_placeholders(target, frameworks.of(target).why_whole or f'{launcher} starts it')
     _explain(target, False, findings)
     return replace(
         target,
@@ -162,7 +178,13 @@ def _environment_digest(env: Mapping[str, str]) -> str:
 
 
 def _explain(target: Target, cached: bool, findings: Findings) -> None:
-    origin = plural(len(target.ctest_names), 'registration') if target.ctest_names else 'settings'
+    origin = (
+        plural(len(target.ctest_names), 'registration')
+        if target.ctest_names
+        else 'settings'
+        if target.kind == frameworks.DEFAULT.name
+        else 'its package'
+    )
     text = f'{plural(len(target.cases), "case")} in {target.command.program}, from {origin}'
     if target.unregistered:
         text += f'; {len(target.unregistered)} more left out: no registered filter selects them'
@@ -180,7 +202,7 @@ def _explain(target: Target, cached: bool, findings: Findings) -> None:
     if stale and any('-' not in each for each in stale):
         more = f' and {len(stale) - 1} more' if len(stale) > 1 else ''
         findings.warn(target.id, f'the binary lacks the registered case {stale[0]}{more}; rebuild')
-    elif not target.cases:
+    elif not (target.cases or frameworks.of(target).may_be_empty(target)):
         findings.warn(
             target.id, 'it holds no case' + ' that its filter selects' * bool(target.filters)
         )

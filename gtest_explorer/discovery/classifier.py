@@ -1,9 +1,9 @@
-"""Sorts a package's CTest entries into tests of a known framework, fixtures, and the rest."""
+"""Sorts a package's CTest entries into tests, each of some framework, and fixtures."""
 
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from gtest_explorer.discovery import ament
@@ -18,20 +18,15 @@ from gtest_explorer.discovery.properties import (
     changes_of,
     rules_of,
 )
-from gtest_explorer.frameworks import DEFAULT, FRAMEWORKS, is_disabled_by_name
+from gtest_explorer.frameworks import DEFAULT, FALLBACK, FRAMEWORKS, is_disabled_by_name
 from gtest_explorer.frameworks.protocol import Framework
-from gtest_explorer.model import Registration, TargetState
+from gtest_explorer.model import Registration, TargetState, Timeout
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.environments import apply_changes
 from gtest_explorer.system.files import exists
 
-_OTHER_KINDS = {
-    'linter': 'a linter',
-    'pytest': 'a pytest test',
-    'launch_test': 'a launch test',
-    'google_benchmark': 'a benchmark',
-    'performance': 'a benchmark',
-}
+# These labels say enough, so the program is not searched for a framework.
+_BENCHMARK_LABELS = frozenset({'google_benchmark', 'performance'})
 # These run their argument and pass on what follows it. Any other program might do anything.
 _LAUNCHER = re.compile(r'(env|valgrind|nice|taskset|timeout|setarch|stdbuf|xvfb-run|qemu-.*)')
 
@@ -43,12 +38,14 @@ class Classifier:
         self,
         package: Package,
         subject: str,
+        kinds: Collection[str],
         env: Mapping[str, str],
         cache: Cache,
         findings: Findings,
     ) -> None:
         self._package = package
         self._subject = subject
+        self._chosen_kinds = kinds
         self._env = env
         self._cache = cache
         self._findings = findings
@@ -57,6 +54,34 @@ class Classifier:
         self._holds: dict[tuple[str, str], bool | None] = {}
         self.tests: list[Candidate] = []
         self.fixtures: list[Candidate] = []
+        # The package and the kind of each test that is not of a chosen kind.
+        self.left_out: list[tuple[str, str]] = []
+
+    def add_package_tests(self) -> None:
+        """Add what colcon runs to test a package that is not built with CMake."""
+        package = self._package
+        for framework in FRAMEWORKS.values():
+            if command := framework.command_for_package(package.build_type, package.source):
+                no_limit = Timeout(0, 'colcon test')
+                launch = Launch(command.program, command.args, cwd=command.cwd, timeout=no_limit)
+                test = Candidate(
+                    package, launch, framework.name, (Registration(),), framework.name
+                )
+                if self._is_chosen(test, f'{self._subject}/{test.name}'):
+                    self.tests.append(test)
+                return
+        self.left_out.append((package.name, FALLBACK.name))
+        reason = f'left out: only `colcon test` can test the build type {package.build_type}'
+        if FALLBACK.name in self._chosen_kinds:
+            self._findings.warn(self._subject, reason, fails_strict=True)
+        else:
+            self._findings.note(self._subject, reason)
+
+    def _is_chosen(self, test: Candidate, subject: str) -> bool:
+        if test.framework not in self._chosen_kinds:
+            self.left_out.append((self._package.name, test.framework))
+            self._findings.note(subject, f'left out: `--kind {test.framework}` runs it')
+        return test.framework in self._chosen_kinds
 
     def add(self, entry: CTestEntry) -> None:
         subject = f'{self._subject}/{entry.name}'
@@ -76,15 +101,19 @@ class Classifier:
             self._package, launch, entry.name, (registration,), is_ament=bool(wrapped)
         )
         is_off = registration.disabled or (wrapped and wrapped.skipped)
-        if (launch.rules.fixtures_setup or launch.rules.fixtures_cleanup) and not is_off:
-            for framework in FRAMEWORKS.values():
-                launch = replace(launch, args=framework.without_report(launch.args))
+        is_fixture = bool(launch.rules.fixtures_setup or launch.rules.fixtures_cleanup)
+        if is_fixture and not is_off:
+            launch = replace(launch, args=DEFAULT.without_report(launch.args))
             self.fixtures.append(replace(given, launch=launch))
             self._findings.note(subject, 'a CTest fixture: runs with the tests that require it')
         if entry.is_custom_command:
             return
-        if not (test := self._as_test(given, entry, wrapped)):
-            self._findings.note(subject, f'left out: {_what_it_is(given.launch)}')
+        test = self._as_test(given, entry, wrapped) or self._as_registered(given, FALLBACK)
+        # A fixture of no framework runs for the tests that need it, so it is not left out.
+        is_mere_fixture = is_fixture and test.framework == FALLBACK.name
+        if is_mere_fixture and FALLBACK.name not in self._chosen_kinds:
+            return
+        if not self._is_chosen(test, subject):
             return
         if wrapped and wrapped.has_own_runner:
             self._findings.warn(subject, f'its RUNNER, {wrapped.runner}, is not used')
@@ -104,6 +133,7 @@ class Classifier:
                 rules,
                 skip_code=wrapped.skip_code or rules.skip_code,
                 needs_report=wrapped.needs_report,
+                result_file=wrapped.result_file,
             )
         return Launch(
             program=program,
@@ -122,12 +152,16 @@ class Classifier:
     ) -> Candidate | None:
         """Return the entry as a test of its framework, or None if it is of no known one."""
         launch, result = given.launch, wrapped.result_file if wrapped else ''
+        command = launch.program, *launch.args
         declared = [
-            f for f in FRAMEWORKS.values() if f.is_declared(launch.labels, launch.args, result)
+            f for f in FRAMEWORKS.values() if f.is_declared(launch.labels, command, result)
         ]
-        if _OTHER_KINDS.keys() & launch.labels and not declared:
+        if declared and not declared[0].program_signatures:
+            return self._as_registered(given, declared[0])
+        if not (declared or _BENCHMARK_LABELS.isdisjoint(launch.labels)):
             return None
-        for framework in (declared or FRAMEWORKS.values()) if entry.resolved else ():
+        compiled = [each for each in declared or FRAMEWORKS.values() if each.program_signatures]
+        for framework in compiled if entry.resolved else ():
             if test := self._with_program(given, framework, is_declared=bool(declared)):
                 return test.read_by(framework)
         program = _launched_program([launch.program, *launch.args])
@@ -137,6 +171,15 @@ class Classifier:
             return None
         unbuilt = self._unbuilt(replace(given, launch=replace(launch, program=program)))
         return unbuilt.read_by(declared[0] if declared else DEFAULT)
+
+    def _as_registered(self, given: Candidate, framework: Framework) -> Candidate:
+        """Return the candidate of a command that is not searched for a compiled test."""
+        launch = given.launch
+        program = os.path.join(launch.cwd, launch.program)
+        if '/' not in launch.program:
+            path = apply_changes(self._env, launch.changes).get('PATH')
+            program = shutil.which(launch.program, path=path) or program
+        return replace(given, launch=replace(launch, program=program)).read_by(framework)
 
     def _with_program(
         self, given: Candidate, framework: Framework, *, is_declared: bool
@@ -196,19 +239,12 @@ class Classifier:
         if (key := (path, framework.name)) not in self._holds:
             env = apply_changes(self._env, launch.changes)
             self._holds[key] = holds(framework, path, launch.cwd, env, self._cache)
-            if self._holds[key] is None and not is_declared and not index:
+            if self._holds[key] is None and framework is DEFAULT and not (is_declared or index):
                 self._findings.error(
                     f'{self._subject}/{os.path.basename(path)}',
                     f'{path} lacks a library, so it is unknown whether it is a test',
                 )
         return is_declared if self._holds[key] is None else bool(self._holds[key])
-
-
-def _what_it_is(launch: Launch) -> str:
-    if kind := next((_OTHER_KINDS[each] for each in launch.labels if each in _OTHER_KINDS), ''):
-        return kind
-    is_script = file_kind(launch.program) is FileKind.SCRIPT
-    return f'{launch.program} is {"a script" if is_script else "not a Google Test program"}'
 
 
 def _is_launcher(command: list[str]) -> bool:

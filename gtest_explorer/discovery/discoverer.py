@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.namespaces import with_namespaces
 from gtest_explorer.discovery.workspace import WorkspaceDiscovery
 from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
+from gtest_explorer.options import Selection
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.environments import Environments
@@ -45,7 +46,7 @@ class Discoverer:
         self._environments = environments
         self._slots = slots
 
-    def discover(self, wants_package: Callable[[str], bool], *, refresh: bool) -> Catalog:
+    def discover(self, selection: Selection, *, refresh: bool) -> Catalog:
         catalogs = []
         self._environments.forget()
         caches = [Cache(each.root, refresh=refresh) for each in self._workspaces.values()]
@@ -62,9 +63,9 @@ class Discoverer:
                     cache,
                     pool,
                 )
-                catalogs.append(discovery.discover(wants_package))
+                catalogs.append(discovery.discover(selection))
         catalog = _combined(catalogs)
-        if all(map(wants_package, catalog.packages)):
+        if all(map(selection.wants_package, catalog.packages)):
             _store_ids(catalog, caches[0])
         if failure := next((cache.failure for cache in caches if cache.failure), ''):
             warning = Problem(Severity.WARNING, '', failure)
@@ -123,6 +124,7 @@ def _combined(catalogs: list[Catalog]) -> Catalog:
         problems=tuple(each for catalog in catalogs for each in catalog.problems),
         notes=tuple(each for catalog in catalogs for each in catalog.notes),
         advice='\n'.join(dict.fromkeys(catalog.advice for catalog in catalogs)),
+        left_out=tuple(each for catalog in catalogs for each in catalog.left_out),
         inputs={path: value for catalog in catalogs for path, value in catalog.inputs.items()},
     )
 

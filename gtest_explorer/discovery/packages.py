@@ -18,6 +18,7 @@ from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import exists, text_of
 
 _PROJECT = re.compile(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
+_PYTHON_NAME = re.compile(r'name\s*=\s*["\']?([\w.-]+)')
 _CACHE_ENTRY = re.compile(r'^(CMAKE_\w+|BUILD_TESTING):\w+=(.*)$', re.MULTILINE)
 
 
@@ -27,9 +28,13 @@ class Package:
     source: str
     build: str
     is_ros: bool
-    uses_cmake: bool = True
+    build_type: str = 'cmake'
     # What colcon's defaults and metadata would pass to CTest.
     ctest_arguments: tuple[str, ...] = ()
+
+    @property
+    def uses_cmake(self) -> bool:
+        return self.build_type in ('ament_cmake', 'cmake', 'catkin')
 
 
 def read_cmake_cache(build: str) -> dict[str, str]:
@@ -82,26 +87,39 @@ class PackageFinder:
         if 'package.xml' in files:
             return True
         with self._findings.looking_at(self._prefix):
-            return (
-                self._is_colcons and 'CMakeLists.txt' in files and bool(self._project_name(folder))
+            return self._is_colcons and bool(
+                ('CMakeLists.txt' in files and self._project_name(folder))
+                or ('setup.py' in files and self._python_name(folder))
             )
         return False
+
+    def _python_name(self, folder: str) -> str:
+        """Return the name of a plain Python package, if colcon has built one of that name."""
+        text = text_of(f'{folder}/setup.py') + text_of(f'{folder}/setup.cfg')
+        names = (*_PYTHON_NAME.findall(text), os.path.basename(folder))
+        return next((n for n in names if exists(f'{self._build_of(n)}/colcon_build.rc')), '')
+
+    def _name_and_build_type(self, folder: str) -> tuple[str, str]:
+        if os.path.lexists(manifest := f'{folder}/package.xml'):
+            return read_manifest(manifest, self._cache)
+        name = self._project_name(folder)
+        return (name, 'cmake') if name else (self._python_name(folder), 'python')
 
     def _project_name(self, folder: str) -> str:
         """Return the name of a plain CMake package. The workspace itself is one only if built."""
         project = _PROJECT.search(text_of(f'{folder}/CMakeLists.txt'))
         name = project[1] if project else ''
-        return name if folder != self._settings.root or exists(self._build_of(name)) else ''
+        return (
+            name
+            if not name or folder != self._settings.root or exists(self._build_of(name))
+            else ''
+        )
 
     def _add_package(self, folder: str, reason: str) -> None:
         manifest = f'{folder}/package.xml'
         is_ros = os.path.lexists(manifest)
         try:
-            name, build_type = (
-                read_manifest(manifest, self._cache)
-                if is_ros
-                else (self._project_name(folder), 'cmake')
-            )
+            name, build_type = self._name_and_build_type(folder)
         except BadManifest as error:
             if not reason:
                 self._findings.error(
@@ -126,9 +144,8 @@ class PackageFinder:
                 'rename one, or put a COLCON_IGNORE file beside it',
             )
         else:
-            uses_cmake = build_type in ('ament_cmake', 'cmake', 'catkin')
             self.packages[name] = Package(
-                name, folder, build, is_ros, uses_cmake, colcon.ctest_arguments + arguments
+                name, folder, build, is_ros, build_type, colcon.ctest_arguments + arguments
             )
 
     def _add_other_builds(self, searched: Collection[str]) -> None:
@@ -153,7 +170,7 @@ class PackageFinder:
                 self._findings.note(self._prefix + name, f'left out: {reason}')
             elif not os.path.exists(f'{source}/package.xml'):
                 self.packages[name] = Package(
-                    name, source, build, False, True, self._settings.colcon.ctest_arguments
+                    name, source, build, False, 'cmake', self._settings.colcon.ctest_arguments
                 )
 
     @contextmanager

@@ -14,12 +14,15 @@ from gtest_explorer.discovery.case_lists import Lister, warn_of_unregistered_cas
 from gtest_explorer.discovery.classifier import Classifier
 from gtest_explorer.discovery.ctest import CTest, CTestEntry
 from gtest_explorer.discovery.ctest_options import read_options
-from gtest_explorer.discovery.explicit import with_entries
+from gtest_explorer.discovery.explicit import DEFAULT_GROUP, with_entries
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.packages import Package, PackageFinder, read_cmake_cache
 from gtest_explorer.discovery.setup_scripts import package_scripts, workspace_environment
 from gtest_explorer.discovery.targets import TargetMaker
+from gtest_explorer.frameworks import DEFAULT
+from gtest_explorer.kinds import DEFAULT_KINDS
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
+from gtest_explorer.options import Selection
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.files import exists, text_of
@@ -56,7 +59,9 @@ class WorkspaceDiscovery:
         self._finder = PackageFinder(settings, prefix, cache, self._findings)
         self._without_testing: list[str] = []
 
-    def discover(self, wants_package: Callable[[str], bool]) -> Catalog:
+    def discover(self, selection: Selection) -> Catalog:
+        wants_package = selection.wants_package
+        self._kinds = selection.chosen_kinds or self._settings.kinds
         settings, findings, finder = self._settings, self._findings, self._finder
         self._explain_settings()
         sourcing = Findings()
@@ -78,7 +83,14 @@ class WorkspaceDiscovery:
         registered = [
             test for classifier in classifiers for test in merge(self._kept(classifier.tests))
         ]
-        candidates = with_unique_names(with_entries(registered, settings, finder, findings))
+        left_out = [each for classifier in classifiers for each in classifier.left_out]
+        if DEFAULT.name in self._kinds:
+            registered = with_entries(registered, settings, finder, findings)
+        else:
+            left_out += [
+                (e.group or e.package or DEFAULT_GROUP, DEFAULT.name) for e in settings.executables
+            ]
+        candidates = with_unique_names(registered)
         maker = TargetMaker(
             settings,
             self._name,
@@ -102,6 +114,7 @@ class WorkspaceDiscovery:
             notes=tuple(sorted(findings.notes, key=lambda note: note.subject)),
             advice=self._advice(targets),
             inputs=findings.inputs,
+            left_out=tuple(left_out),
         )
 
     def _in_parallel(
@@ -128,7 +141,7 @@ class WorkspaceDiscovery:
 
     def _classify(self, package: Package, findings: Findings) -> Classifier:
         subject = self._prefix + package.name
-        classifier = Classifier(package, subject, self._env, self._cache, findings)
+        classifier = Classifier(package, subject, self._kinds, self._env, self._cache, findings)
         with findings.looking_at(subject):
             self._fill(classifier, package, subject, findings)
         return classifier
@@ -140,7 +153,8 @@ class WorkspaceDiscovery:
             f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake'
         )
         cmake = read_cmake_cache(package.build)
-        if package.uses_cmake and _last_build_failed(package.build, findings):
+        may_matter = package.uses_cmake or self._kinds != DEFAULT_KINDS
+        if may_matter and _last_build_failed(package.build, findings):
             message = 'its last build failed, so its tests may be missing or out of date'
             findings.warn(subject, message, unbuilt=True)
         if exists(f'{package.build}/CTestTestfile.cmake'):
@@ -159,8 +173,12 @@ class WorkspaceDiscovery:
             findings.warn(
                 subject, f'not built: no finished build is in {package.build}', unbuilt=True
             )
+        elif exists(package.build):
+            classifier.add_package_tests()
+        elif self._kinds == DEFAULT_KINDS:
+            findings.note(subject, 'no Google Test: it is not built with CMake')
         else:
-            findings.note(subject, 'no tests: it is not built with CMake')
+            findings.warn(subject, f'not built: there is no {package.build}', unbuilt=True)
 
     def _registrations(
         self, package: Package, cmake: dict[str, str], findings: Findings
@@ -240,7 +258,8 @@ class WorkspaceDiscovery:
             return 'The tests are not built yet: run `colcon build`, or `cmake --build`.'
         if self._without_testing:
             return 'BUILD_TESTING is off: build again with `--cmake-args -DBUILD_TESTING=ON`.'
-        return 'No Google Test case was found. `list --explain` says what was left out, and why.'
+        what = 'Google Test case' if self._kinds == DEFAULT_KINDS else 'test'
+        return f'No {what} was found. `list --explain` says what was left out, and why.'
 
 
 def _last_build_failed(build: str, findings: Findings) -> bool:

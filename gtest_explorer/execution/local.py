@@ -31,7 +31,8 @@ class LocalExecutor:
         self._gone_since: dict[str, float] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
-        if job.purpose is not Purpose.FIXTURE and not job.target.binary.launched_files:
+        is_compiled = frameworks.of(job.target).program_signatures
+        if is_compiled and not job.target.binary.launched_files:
             self._wait_for_linker(job.target.command.program, placement)
         for file in job.target.rules.required_files:
             if not os.path.exists(file):
@@ -51,12 +52,14 @@ class LocalExecutor:
 
     def _run_cases(self, job: Job, plain: Command, placement: Placement) -> Outcome:
         options = job.policy.options
+        framework = frameworks.of(job.target)
+        takes_stacks = options.backtrace and 'backtrace' not in framework.unsupported_options
         stacks = Backtraces(job, plain, placement, self._supervisor)
         with self._supervisor.scratch() as folder:
-            monitor = frameworks.of(job.target).monitor(job, folder)
+            monitor = framework.monitor(job, folder)
             command = monitor.command(plain)
             command = replace(command, launcher=(*command.launcher, *options.wrapper))
-            at_timeout = stacks.take_from if options.backtrace else None
+            at_timeout = stacks.take_from if takes_stacks else None
             ended = run_process(
                 job, command, monitor.trace, placement, self._supervisor, at_timeout
             )
@@ -66,7 +69,7 @@ class LocalExecutor:
             outcome,
             problems=(*outcome.problems, *overtime_warnings(job, ended.ending, ended.seconds)),
         )
-        if options.backtrace and not placement.should_stop():
+        if takes_stacks and not placement.should_stop():
             outcome = stacks.added_to(outcome)
         if job.takes_new_cases and job.registration and evidence.reported_names is not None:
             is_same = set(evidence.reported_names) == {case.full_name for case in job.cases}

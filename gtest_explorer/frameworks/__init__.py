@@ -2,12 +2,25 @@
 
 from collections.abc import Callable
 
+from gtest_explorer.frameworks.catch2.framework import Catch2
+from gtest_explorer.frameworks.doctest.framework import Doctest
 from gtest_explorer.frameworks.gtest import filters
 from gtest_explorer.frameworks.gtest.framework import GoogleTest
+from gtest_explorer.frameworks.launch.framework import LaunchTest
+from gtest_explorer.frameworks.lint.framework import Linter
+from gtest_explorer.frameworks.other.framework import OtherTest
 from gtest_explorer.frameworks.protocol import Framework
+from gtest_explorer.frameworks.pytest.framework import Pytest
 from gtest_explorer.model import Target
 
-FRAMEWORKS: dict[str, Framework] = {each.name: each for each in (GoogleTest(),)}
+# The first that claims a registration gets it.
+_ALL: tuple[Framework, ...] = (
+    *(GoogleTest(), LaunchTest(), Linter(), Pytest()),
+    *(Catch2(), Doctest(), OtherTest()),
+)
+FRAMEWORKS = {each.name: each for each in _ALL}
+# That of a registration which no other claims.
+FALLBACK = FRAMEWORKS['other']
 # That of the entries under `executables`.
 DEFAULT = FRAMEWORKS['gtest']
 

@@ -33,6 +33,8 @@ class CaseList:
     output: str = ''
     # Whether the same program would give the same answer again, so that it may be cached.
     is_lasting: bool = True
+    # The files that it read to answer, besides the program and its libraries.
+    inputs: Sequence[str] = ()
 
 
 class Monitor(Protocol):
@@ -80,12 +82,29 @@ class Evidence(Protocol):
 class Framework(Protocol):
     """One test framework. It keeps no state."""
 
+    # One of `kinds.KINDS`.
     name: str
     # The environment variables that steer it.
     variables: frozenset[str]
     # Byte strings that give it away in a program, and in a library that a program links.
+    # Without any, it is known by `is_declared` alone, and its command is taken as registered.
     program_signatures: Sequence[bytes]
     library_signatures: Sequence[bytes]
+
+    # Why its tests always run whole; empty if they can be listed.
+    why_whole: str
+    # Its verdicts depend on the package's files whose names end like this.
+    source_suffixes: tuple[str, ...]
+    # `native` for gdb and lldb, the name of one that `debug_command` starts by itself, or nothing.
+    debugger: str
+    # The fields of `RunOptions` that it cannot honour.
+    unsupported_options: tuple[str, ...]
+
+    def command_for_package(self, build_type: str, source: str) -> Command | None:
+        """Return what colcon runs to test a package without CMake, if this framework does that."""
+
+    def may_be_empty(self, target: Target) -> bool:
+        """Return whether it is usual for that target to have no case."""
 
     def is_declared(self, labels: Collection[str], arguments: Sequence[str], result: str) -> bool:
         """Return whether a registration says that it is of this framework."""
@@ -120,4 +139,7 @@ class Framework(Protocol):
         """Return the command for a debugger. With a `folder`, it leaves its report there."""
 
     def body_pattern(self, case: Case) -> str:
-        """Return a regular expression, for gdb and lldb alike, for the case's function."""
+        """Return a regular expression, for gdb and lldb alike, for the case's function.
+
+        Without one, a debugger stops at the case's line.
+        """

@@ -24,6 +24,7 @@ def with_placeholders(target: Target, why_whole: str) -> Target:
                 name,
                 skip_reason=reason,
                 registration=index,
+                is_placeholder=True,
             ),
         )
     binary = replace(target.binary, why_whole=why_whole, is_listed=False)

@@ -98,6 +98,7 @@ def summary_from(text: str) -> Summary:
     values['state'] = RunState(values['state'])
     values['counts'] = {Status(name): int(n) for name, n in dict(values['counts']).items()}
     values['notes'] = tuple(map(str, values['notes']))
+    values['left_out'] = {str(k): int(n) for k, n in dict(values.get('left_out', ())).items()}
     return _checked(Summary(**values))
 
 

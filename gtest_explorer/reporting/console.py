@@ -18,6 +18,7 @@ from gtest_explorer.events import (
     RunFinished,
     RunStarted,
 )
+from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Problem
 from gtest_explorer.reporting.screen import LiveScreen, Screen
 from gtest_explorer.reporting.style import LABELS, Style, is_terminal, one_line
@@ -157,6 +158,8 @@ class ConsoleReporter:
         counts = f'{plural(summary.done, "case")}: {style.counts(summary)}'
         lines = [RULE, f'{label} [{summary.duration:8.3f}s] {counts}', *self._recap]
         lines += self._tally_lines()
+        if summary.left_out:
+            lines.append(f'{style.label("Note", "bold")} {left_out_text(summary.left_out)}')
         if summary.state is RunState.UNFINISHED:
             unknown = f'this run has no end on record; it was to run {summary.total} cases'
             lines.append(f'{style.label("UNFINISHED", "red")} {unknown}')

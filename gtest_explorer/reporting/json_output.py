@@ -34,6 +34,7 @@ def listing_json(listing: Listing, *, explain: bool) -> Json:
                 'id': case.id,
                 'package': targets[case.target_id].package,
                 'target': targets[case.target_id].name,
+                'kind': targets[case.target_id].kind,
                 'suite': case.suite,
                 'name': case.name,
                 'file': case.file or None,
@@ -49,6 +50,7 @@ def listing_json(listing: Listing, *, explain: bool) -> Json:
                 'workspace': target.workspace,
                 'package': target.package,
                 'name': target.name,
+                'kind': target.kind,
                 'state': target.state.value,
                 'path': target.command.program,
                 'args': target.command.args,
@@ -58,6 +60,7 @@ def listing_json(listing: Listing, *, explain: bool) -> Json:
             for target in listing.targets
         ],
         'problems': list(map(_problem, listing.problems)),
+        'left_out': dict(listing.left_out),
     }
     return {**data, 'explanation': list(map(asdict, listing.notes))} if explain else data
 
@@ -86,6 +89,7 @@ def summary_json(summary: Summary) -> Json:
         'leaked': summary.leaked,
         'errors': summary.errors,
         'notes': summary.notes,
+        'left_out': dict(summary.left_out),
         'exit_code': int(summary.exit_code),
     }
 

@@ -56,8 +56,8 @@ class Style:
 
     def case_id(self, id_: str) -> str:
         parsed = Id.parse(id_)
-        suite, name = parsed.suite_and_case
-        painted = self.paint(f'{suite}.' if suite else '', 'cyan') + self.paint(name, 'blue')
+        _, name = parsed.suite_and_case
+        painted = self.paint(parsed.name.removesuffix(name), 'cyan') + self.paint(name, 'blue')
         return case_id(self.paint(parsed.target_id, 'magenta'), painted)
 
     def result(self, result: CaseResult) -> str:

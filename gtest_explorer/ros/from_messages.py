@@ -1,10 +1,13 @@
 """ROS messages as the engine's data. A constant that we do not know is never good news."""
 
+from dataclasses import replace
 from typing import Any
 
 import gtest_explorer.msg as msg
 from gtest_explorer.ids import target_of
+from gtest_explorer.kinds import DEFAULT_KINDS, KIND_LABEL, KINDS, left_out_counts
 from gtest_explorer.model import (
+    Binary,
     Case,
     Command,
     Grouping,
@@ -35,12 +38,20 @@ _TARGET_STATES = {getattr(msg.Target, f'STATE_{state.name}'): state for state in
 
 
 def listing(response: Any) -> Listing:
+    targets = tuple(map(target, response.targets))
+    have_suites = {each.id for each in targets if each.kind in DEFAULT_KINDS}
+    notes = [Note(note.subject, note.text) for note in response.explanation]
+    left_out = left_out_counts(notes[0].text) if notes else {}
     return Listing(
         workspaces=tuple(Workspace(w.name, w.path, w.settings_file) for w in response.workspaces),
-        targets=tuple(map(target, response.targets)),
-        cases=tuple(map(case, response.cases)),
+        targets=targets,
+        cases=tuple(
+            replace(c, is_placeholder=True) if not c.suite and c.target_id in have_suites else c
+            for c in map(case, response.cases)
+        ),
         problems=tuple(map(problem, response.problems)),
-        notes=tuple(Note(note.subject, note.text) for note in response.explanation),
+        notes=tuple(notes[1:] if left_out else notes),
+        left_out=left_out,
         advice=response.message,
     )
 
@@ -60,6 +71,9 @@ def case(each: Any) -> Case:
 
 
 def target(each: Any) -> Target:
+    labels, kind = list(each.labels), DEFAULT_KINDS[0]
+    if labels and labels[-1] in (KIND_LABEL + name for name in KINDS):
+        kind = labels.pop().removeprefix(KIND_LABEL)
     return Target(
         id=each.id,
         workspace=each.workspace,
@@ -67,7 +81,8 @@ def target(each: Any) -> Target:
         name=each.name,
         command=Command(each.program, tuple(each.arguments), each.directory),
         state=_TARGET_STATES.get(each.state, TargetState.BROKEN),
-        labels=tuple(each.labels),
+        labels=tuple(labels),
+        binary=Binary(kind),
         grouping=Grouping(each.group_by, each.nest_by, each.split_by, each.split_is_regex),
         source_directory=each.source_directory,
     )
@@ -94,6 +109,7 @@ def result(each: Any, output: str = '') -> CaseResult:
 
 
 def summary(each: Any) -> Summary:
+    left_out = left_out_counts(each.notes[0]) if each.notes else {}
     return Summary(
         run_id=each.run_id,
         state=_RUN_STATES.get(each.state, RunState.UNFINISHED),
@@ -107,7 +123,8 @@ def summary(each: Any) -> Summary:
         leaked=each.leaked,
         errors=each.errors,
         warnings=each.warnings,
-        notes=tuple(each.notes),
+        notes=tuple(each.notes[1:] if left_out else each.notes),
+        left_out=left_out,
     )
 
 

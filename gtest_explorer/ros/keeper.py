@@ -96,7 +96,7 @@ def _after(previous: Revision, catalog: Catalog, changed: tuple[str, ...]) -> Re
     old = previous.catalog
     same = all(
         getattr(old, name) == getattr(catalog, name)
-        for name in ('targets', 'problems', 'packages')
+        for name in ('targets', 'problems', 'packages', 'left_out')
     )
     if same and previous.number:
         return replace(previous, catalog=catalog)

@@ -18,6 +18,11 @@ SERVER_ARGUMENTS: tuple[dict[str, Any], ...] = (
         'default_value': '0',
         'description': 'Test processes at once; 0 leaves it to the settings',
     },
+    {
+        'name': 'kinds',
+        'default_value': '',
+        'description': 'all, or the kinds of tests with commas between; empty for the settings',
+    },
     {'name': 'name', 'default_value': 'gtest_explorer', 'description': "The node's name"},
     {'name': 'namespace', 'default_value': '', 'description': "The node's namespace"},
     {

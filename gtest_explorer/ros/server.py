@@ -6,6 +6,7 @@ from typing import Any
 
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.explorer import Explorer
+from gtest_explorer.kinds import kinds_named
 from gtest_explorer.ros.availability import require_ros
 from gtest_explorer.settings.model import SettingsSource
 from gtest_explorer.system.garbage import collect_rarely
@@ -19,6 +20,7 @@ _PARAMETERS = {
     ),
     'config': ('', 'The settings file; empty for gtest_explorer.yaml in each workspace'),
     'concurrency': (0, 'Test processes at once, over all runs; 0 leaves it to the settings'),
+    'kinds': ('', 'all, or the kinds of tests with commas between; empty for the settings'),
 }
 
 
@@ -64,8 +66,11 @@ def _read_parameters(node: Any) -> SettingsSource:
         raise UsageError('the parameter workspaces must be a folder, or a list of folders')
     if not isinstance(values['config'], str) or type(values['concurrency']) is not int:
         raise UsageError('the parameter config must be a file, and concurrency a whole number')
+    if not isinstance(values['kinds'], (str, list)):
+        raise UsageError('the parameter kinds must be all, or a list of kinds')
     return SettingsSource(
         workspaces=tuple(filter(None, folders)),
         config=values['config'] or None,
         concurrency=values['concurrency'] or None,
+        kinds=kinds_named(values['kinds']),
     )

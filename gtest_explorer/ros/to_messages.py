@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import gtest_explorer.msg as msg
+from gtest_explorer.kinds import DEFAULT_KINDS, KIND_LABEL, left_out_text
 from gtest_explorer.model import Case, Listing, Problem, Target
 from gtest_explorer.results import CaseHistory, CaseResult, JobRecord, Status, Summary
 
@@ -33,6 +34,8 @@ def fill_listing(response: Any, listing: Listing) -> None:
     response.explanation = [
         msg.Note(subject=wire(n.subject), text=wire(n.text)) for n in listing.notes
     ]
+    if listing.left_out:
+        response.explanation.insert(0, msg.Note(text=left_out_text(listing.left_out)))
 
 
 def case(each: Case) -> Any:
@@ -49,6 +52,7 @@ def case(each: Case) -> Any:
 
 
 def target(each: Target) -> Any:
+    kind_label = () if each.kind in DEFAULT_KINDS else (KIND_LABEL + each.kind,)
     return msg.Target(
         id=wire(each.id),
         workspace=wire(each.workspace),
@@ -58,7 +62,7 @@ def target(each: Target) -> Any:
         program=wire(each.command.program),
         arguments=wires(each.command.args),
         directory=wire(each.command.cwd),
-        labels=wires(each.labels),
+        labels=wires((*each.labels, *kind_label)),
         source_directory=wire(each.source_directory),
         group_by=each.grouping.group_by,
         nest_by=each.grouping.nest_by,
@@ -109,7 +113,7 @@ def status(summary: Summary, running: Iterable[str] = ()) -> Any:
         warnings=summary.warnings,
         exit_code=int(summary.exit_code),
         running=wires(running)[:_MOST_RUNNING],
-        notes=wires(summary.notes),
+        notes=wires([*filter(None, [left_out_text(summary.left_out)]), *summary.notes]),
         **{each.value: summary.counts.get(each, 0) for each in Status},
     )
 

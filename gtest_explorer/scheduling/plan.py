@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
+from gtest_explorer.frameworks import FRAMEWORKS
 from gtest_explorer.jobs import Job, Policy, Purpose
 from gtest_explorer.model import Case, Listing, Mode, Problem, Registration, Severity, Target
+from gtest_explorer.options import RunOptions, declared_in
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.ordering import needed_fixtures
 from gtest_explorer.scheduling.policies import Policies, runs_whole
@@ -97,6 +99,17 @@ def unselected_warnings(plan: Plan, listing: Listing) -> list[Problem]:
         and not job.registration.is_one_case
         and len(job.cases) < target.binary.case_count
         for reason in [target.binary.why_whole or 'its CTest rule is about them all']
+    ]
+
+
+def unsupported_warnings(plan: Plan, options: RunOptions) -> list[Problem]:
+    """Warn of each option that is given, and cannot apply to some kind of test in the plan."""
+    kinds = sorted({job.target.kind for job in plan.jobs if job.purpose is Purpose.CASES})
+    return [
+        Problem(Severity.WARNING, '', f'{option.flag} does not apply to tests of the kind {kind}')
+        for kind in kinds
+        for each, option in declared_in(options)
+        if getattr(options, each.name) and each.name in FRAMEWORKS[kind].unsupported_options
     ]
 
 

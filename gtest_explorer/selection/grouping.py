@@ -86,9 +86,18 @@ def build_tree(listing: Listing, group_by: str = '', nest_by: str = '') -> list[
 def _splitter(grouping: Grouping) -> Callable[[Case], list[str]]:
     """Return the function that cuts a case's name into groups and a label."""
     if grouping.nest_by != 'split':
-        return lambda case: [case.name] if case.is_placeholder else [case.suite, case.name]
+        return lambda case: [case.suite, case.name] if case.suite else _scopes(case)
     cut = cutter(grouping.split_by, grouping.split_is_regex)
     return lambda case: [part for part in cut(case.full_name) if part] or [case.full_name]
+
+
+def _scopes(case: Case) -> list[str]:
+    """Cut a name such as `test/test_arm.py::Joint::test_limit[a::b]` into its scopes."""
+    head, bracket, parameters = case.name.partition('[')
+    first, *others = head.split('::')
+    scopes = [os.path.basename(first) if case.file.endswith(f'/{first}') else first, *others]
+    scopes[-1] += bracket + parameters
+    return scopes if all(scopes) else [case.name]
 
 
 def _levels(case: Case, parts: list[str], target: Target, grouping: Grouping) -> tuple[Level, ...]:

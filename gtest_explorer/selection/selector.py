@@ -89,6 +89,13 @@ class _Selector:
             problems=tuple(problems),
             notes=self._catalog.notes,
             advice='' if cases else self._advice(unmatched),
+            left_out=dict(
+                Counter(
+                    kind
+                    for package, kind in self._catalog.left_out
+                    if self._selection.wants_package(package)
+                )
+            ),
         )
 
     def _admits(self, target: Target) -> bool:

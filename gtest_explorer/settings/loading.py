@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gtest_explorer.errors import UsageError
+from gtest_explorer.kinds import DEFAULT_KINDS, kinds_named
 from gtest_explorer.model import Grouping, Mode
 from gtest_explorer.settings import presets, vscode
 from gtest_explorer.settings.colcon_files import DEFAULTS_FILE, read_defaults
@@ -86,7 +87,11 @@ def _load(root: str, source: SettingsSource) -> Settings:
     elif os.path.isfile(misnamed := own.removesuffix('yaml') + 'yml'):
         raise UsageError(f'{misnamed}: rename it to {FILE_NAME}, or pass it with --config')
     colcon = read_defaults(root)
-    flags = {'build_base': source.build_base, 'install_base': source.install_base}
+    flags = {
+        'build_base': source.build_base,
+        'install_base': source.install_base,
+        'kinds': source.kinds,
+    }
     data = colcon.settings | data | {key: value for key, value in flags.items() if value}
     folders: list[str] = []
     if 'build_directories' not in data and not source.build_base:
@@ -157,6 +162,7 @@ class _Builder:
             env=self._env(data),
             concurrency=int(data.get('concurrency', 0)),
             mode=Mode(data.get('mode', 'auto')),
+            kinds=kinds_named(data.get('kinds', ())) or DEFAULT_KINDS,
             overrides=tuple(map(self._override, data.get('overrides', ()))),
             grouping=grouping,
             source_map={

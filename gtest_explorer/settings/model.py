@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from gtest_explorer.kinds import DEFAULT_KINDS
 from gtest_explorer.model import Grouping, Mode
 from gtest_explorer.options import EVERY_COMMAND, MAX_CONCURRENCY, check_bounds, option
 from gtest_explorer.settings.colcon_files import Defaults
@@ -62,6 +63,7 @@ class Settings:
     env: Mapping[str, str | None] = field(default_factory=dict)
     concurrency: int = 0
     mode: Mode = Mode.AUTO
+    kinds: tuple[str, ...] = DEFAULT_KINDS
     run_disabled: bool = False
     timeout: float | None = None
     discovery_timeout: float = 30.0
@@ -103,6 +105,8 @@ class SettingsSource:
         commands='run debug',
         in_rerun=True,
     )
+    # The node's parameter. The command line has `Selection.kinds` instead.
+    kinds: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_bounds(self)

@@ -61,13 +61,18 @@ def digest(*parts: object) -> str:
 
 
 def stamp(path: str) -> str:
-    """Return text that changes with a file, or with a folder's subfolders and libraries."""
+    """Return text that changes with a file, or a folder's subfolders, libraries and modules."""
     try:
         if not (status := status_of(path)):
             return ''
         if stat.S_ISDIR(status.st_mode):
+            entries = (e for e in os.scandir(path) if e.name != '__pycache__')
             return digest(
-                sorted(e.name for e in os.scandir(path) if '.so' in e.name or e.is_dir())
+                sorted(
+                    e.name
+                    for e in entries
+                    if '.so' in e.name or e.name.endswith('.py') or e.is_dir()
+                )
             )
     except OSError as error:
         return f'error {error.errno}'

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 import threading
 
 from python_qt_binding.QtCore import Qt
@@ -195,3 +196,15 @@ def test_a_binary_that_runs_whole_shows_the_verdict_of_its_cases(workspace, expl
     ui = explore()
     ui.tool('Run all')
     ui.shows(shell='failed')
+
+
+def test_other_kinds_run_and_those_left_out_are_counted(workspace, explore):
+    workspace.write('test_arm.py', 'def test_a(): pass\ndef test_b(): assert False\n')
+    pytest = f'{sys.executable} -m pytest {workspace.root}/test_arm.py'
+    workspace.cmake(f'add_test(python {pytest})\nadd_test(script sh -c true)')
+    workspace.settings(kinds=['pytest'])
+    ui = explore()
+    until(lambda: '1 other' in ui.panel.left_out.text())
+    assert ui.panel.left_out.isVisible()
+    ui.tool('Run all')
+    ui.shows(test_a='passed', test_b='failed')

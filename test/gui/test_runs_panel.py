@@ -8,7 +8,7 @@ from support.server import NAME
 def test_it_shows_runs_what_they_waited_for_and_the_odd_cases(workspace, start_server, show):
     overrides = [{'match': 'Port.*', 'lock': 'port', 'mode': 'case'}]
     cases = 'Port.slow sleep=300', 'Port.b sleep=100', 'S.flaky once=1 print=clue fail'
-    workspace.scripted(*cases, overrides=overrides, concurrency=3)
+    workspace.scripted(*cases, overrides=overrides, concurrency=3, mode='executable')
     workspace.run()
     start_server()
     panel = show(RunsPanel)

@@ -60,8 +60,8 @@ def test_only_google_tests_are_listed_and_the_rest_is_explained(built):
     states = {each['name']: each['state'] for each in answer.json['targets']}
     assert states == {'isolated': 'ready', 'plain': 'ready', 'skipped': 'skipped'}
     notes = {each['subject']: each['text'] for each in answer.json['explanation']}
-    assert notes['arm/lint'] == 'left out: a linter'
-    assert notes['arm/python'] == 'left out: a pytest test'
+    assert notes['arm/lint'] == 'left out: `--kind lint` runs it'
+    assert notes['arm/python'] == 'left out: `--kind pytest` runs it'
     assert notes['arm/skipped'] == 'not run: registered with SKIP_TEST'
 
 
@@ -78,14 +78,23 @@ def test_an_isolated_registration_gets_its_own_domain_whatever_the_flag(built):
     assert answer.code == 0
 
 
-def test_a_crash_behind_the_isolating_runner_is_a_crash(built):
+@pytest.fixture
+def rewrite_cases(built):
     cases = built.root / 'bin/t.cases'
     original = cases.read_text()
-    cases.write_text('S.a crash\nS.b\n')
-    try:
-        assert built.run('arm/isolated').statuses == {'S.a': 'crashed', 'S.b': 'passed'}
-    finally:
-        cases.write_text(original)
+    yield cases.write_text
+    cases.write_text(original)
+
+
+def test_a_crash_behind_the_isolating_runner_is_a_crash(built, rewrite_cases):
+    rewrite_cases('S.a crash\nS.b\n')
+    assert built.run('arm/isolated').statuses == {'S.a': 'crashed', 'S.b': 'passed'}
+
+
+def test_a_test_that_leaves_no_report_fails_as_under_ament(built, rewrite_cases):
+    rewrite_cases('main no_xml\nS.a\nS.b\n')
+    answer = built.run('arm/plain')
+    assert (answer.code, 'without a sound report' in answer.problems[0]['message']) == (1, True)
 
 
 def test_the_verb_takes_the_options_of_colcons_package_graph(built):

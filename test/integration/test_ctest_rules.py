@@ -170,3 +170,10 @@ def test_a_failed_clean_up_is_remembered_for_its_users(workspace, flag):
     workspace.run()
     answer = workspace.run(flag)
     assert (list(answer.statuses), answer.code) == (['A.a'], 1)
+
+
+@pytest.mark.parametrize('rule', ['SKIP_REGULAR_EXPRESSION said', 'WILL_FAIL ON'])
+@pytest.mark.parametrize(('step', 'status'), [('crash', 'crashed'), ('hang', 'timed_out')])
+def test_no_rule_hides_a_crash_or_timeout_that_follows_a_match(workspace, rule, step, status):
+    register(workspace, a=(rule, f'A.a print=said%0A {step}'))
+    assert workspace.run('--timeout', 2).statuses == {'A.a': status}

@@ -237,3 +237,16 @@ def test_bad_settings_stop_the_server_with_a_message(workspace, start_server):
     server = start_server()
     assert server.process.wait(60) == 2
     assert 'did you mean mode?' in server.log
+
+
+def test_the_node_runs_the_kinds_of_its_parameter_and_counts_the_rest(workspace, start_server):
+    workspace.script('S.a')
+    workspace.cmake('add_test(t ${BIN}/t)\nadd_test(script sh -c false)')
+    start_server('-p', 'kinds:=other')
+    listing = workspace.list('--server', NAME).json
+    assert [(t['kind'], t['labels']) for t in listing['targets']] == [('other', [])]
+    assert listing['left_out'] == {'gtest': 1}
+    answer = workspace.run('--server', NAME)
+    assert answer.statuses == {'script': 'failed'}
+    assert answer.events('run_finished')[0]['left_out'] == {'gtest': 1}
+    assert workspace.run('--server', NAME, '--all').code == 2

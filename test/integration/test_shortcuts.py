@@ -109,3 +109,34 @@ def test_a_process_that_ctest_would_have_ended_is_reported(workspace, flags, cod
     workspace.cmake('add_test(t ${BIN}/t)\nset_tests_properties(t PROPERTIES TIMEOUT 2)')
     answer = workspace.run(*flags)
     assert (answer.code, 'TIMEOUT' in answer.text) == (code, True)
+
+
+def test_nothing_starts_beside_a_job_that_needs_its_package_quiet(workspace):
+    steps = 'log=in sleep=300 log=out'
+    workspace.settings(
+        executables=[workspace.script(f'{n}.a {steps}', name=n) for n in 'tu'],
+        overrides=[{'match': 'p/t', 'mode': 'registered'}],
+    )
+    # A job of `registered` is ahead of one that is known to be short.
+    for _ in range(2):
+        (workspace.root / 'log.txt').unlink(missing_ok=True)
+        workspace.run('-j', 2)
+        assert workspace.log() == ['in', 'out'] * 2
+
+
+def test_what_fails_only_ahead_of_its_turn_runs_again_in_its_turn(workspace):
+    workspace.script('A.a touch=made')
+    workspace.script('B.a sleep=700 need=made', name='u')
+    workspace.cmake('add_test(t ${BIN}/t)\nadd_test(u ${BIN}/u)')
+    workspace.run('-j', 1)
+    (workspace.root / 'build/made').unlink()
+    answer = workspace.run('-j', 1)
+    assert (answer.code, 'ahead of p/t' in answer.problems[0]['message']) == (0, True)
+
+
+def test_the_plain_run_fails_the_run_if_it_spoils_a_case_that_had_passed(workspace):
+    workspace.scripted(*ORDERED[:2], f'S.c {SLOW} if=x absent=broken', ORDERED[3])
+    workspace.run()
+    workspace.write('broken', '')
+    answer = workspace.run('-j', 4)
+    assert (answer.code, 'S.c went wrong in the unsplit process' in answer.text) == (1, True)

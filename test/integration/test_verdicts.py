@@ -220,3 +220,9 @@ def test_cases_that_fail_fast_in_main_skips_still_run(workspace, mode):
 def test_a_yellow_note_of_a_case_stays_in_its_output(workspace, mode):
     workspace.scripted('S.a print=%1B[0;33mNote:%20unplugged%1B[0m%0A fail')
     assert 'Note: unplugged' in workspace.run('--mode', mode).results['S.a']['output']
+
+
+def test_the_report_of_a_forked_child_does_not_speak_for_a_parent_that_hangs(workspace):
+    # The child's markers are lost, so the parent's case is still open beside a whole report.
+    workspace.scripted('S.a fork_quietly hang', 'S.b')
+    assert workspace.run('--timeout', 2).statuses == {'S.a': 'timed_out', 'S.b': 'passed'}

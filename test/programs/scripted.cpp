@@ -95,6 +95,7 @@ static void perform(const Steps & steps, const std::string & name)
     else if (verb == "until_term") {signal(SIGTERM, [](int) {}); pause();}
     else if (verb == "child") {leave_child(text == "setsid");}
     else if (verb == "fork_on") {if (const pid_t child = fork()) {waitpid(child, nullptr, 0);} else {return;}}
+    else if (verb == "fork_quietly") {fflush(stdout); if (!fork()) {close(STDOUT_FILENO); return;} wait(nullptr);}
     else if (verb == "stdin") {EXPECT_EQ(getchar(), EOF);}
     else if (verb == "log") {log(text.empty() ? name : text);}
     else if (verb == "pid") {log(std::to_string(getpid()));}

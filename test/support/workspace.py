@@ -179,10 +179,15 @@ def is_alive(pid):
     return state_of(pid) not in ('', 'Z', 'X')
 
 
+def imported(name):
+    """Return the CMake that makes a target of bin/NAME."""
+    return (
+        f'add_executable({name} IMPORTED)\n'
+        f'set_target_properties({name} PROPERTIES IMPORTED_LOCATION ${{BIN}}/{name})\n'
+    )
+
+
 def discovered(name, options=''):
     """Return the CMake that registers each case of bin/NAME apart, with gtest_discover_tests."""
-    return (
-        f'include(GoogleTest)\nadd_executable({name} IMPORTED)\n'
-        f'set_target_properties({name} PROPERTIES IMPORTED_LOCATION ${{BIN}}/{name})\n'
-        f'gtest_discover_tests({name} DISCOVERY_MODE PRE_TEST {options})\n'
-    )
+    registration = f'gtest_discover_tests({name} DISCOVERY_MODE PRE_TEST {options})'
+    return f'include(GoogleTest)\n{imported(name)}{registration}\n'

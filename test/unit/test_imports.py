@@ -13,7 +13,7 @@ from support.programs import REPOSITORY
 PACKAGE = REPOSITORY / 'gtest_explorer'
 # A module may import from its own layer and from those before it.
 LAYERS = (
-    {'errors', 'text', 'ids', 'model', 'results', 'events', 'options', 'jobs'},
+    {'errors', 'text', 'ids', 'kinds', 'model', 'results', 'events', 'options', 'jobs'},
     {'system'},
     {'frameworks', 'settings', 'history'},
     {'selection', 'debugging'},
@@ -42,6 +42,7 @@ FRONT_END_LIBRARIES = {
 ROSDEP_KEYS = {
     'colcon_core': 'python3-colcon-common-extensions',
     'catkin_pkg': 'python3-catkin-pkg-modules',
+    '_pytest': 'python3-pytest',
 }
 # Add a name only after `rosdep resolve NAME` has worked on Humble, Jazzy and Lyrical.
 RESOLVING_KEYS = {
@@ -53,7 +54,7 @@ RESOLVING_KEYS = {
     *(f'python3-{name}' for name in ('json5', 'jsonschema', 'lxml', 'pygments', 'regex', 'rich')),
     *(
         f'python3-{name}'
-        for name in ('pytest-timeout', 'setuptools', 'yaml', 'catkin-pkg-modules')
+        for name in ('pytest', 'pytest-timeout', 'setuptools', 'yaml', 'catkin-pkg-modules')
     ),
 }
 
@@ -62,7 +63,7 @@ def imports_of(file):
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name.split('.') for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        elif isinstance(node, ast.ImportFrom) and not node.level:
             yield from ([*node.module.split('.'), alias.name] for alias in node.names)
 
 

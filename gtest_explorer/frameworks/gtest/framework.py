@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.gtest import (
     case_list,
     flags,
@@ -12,9 +13,9 @@ from gtest_explorer.frameworks.gtest import (
 )
 
 
-class GoogleTest:
+class GoogleTest(BasicFramework):
     name = 'gtest'
-    variables = flags.VARIABLES
+    variables: frozenset[str] = flags.VARIABLES
     program_signatures: Sequence[bytes] = symbols.PROGRAM_SIGNATURES
     library_signatures: Sequence[bytes] = symbols.LIBRARY_SIGNATURES
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from gtest_explorer.frameworks.gtest.markers import printed_results
 from gtest_explorer.frameworks.gtest.trace import HookFailure, MarkerTrace
 from gtest_explorer.frameworks.gtest.xml_files import (
-    MAX_FAILURES,
     Report,
     ReportedCase,
     ascii_only,
@@ -15,7 +14,7 @@ from gtest_explorer.frameworks.trace import TracedCase
 from gtest_explorer.ids import Id, case_id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
 from gtest_explorer.model import Case, Problem, Severity
-from gtest_explorer.results import CaseResult, Failure, Status, gist_of
+from gtest_explorer.results import MAX_FAILURES, CaseResult, Failure, Status, gist_of
 
 # Without markers, a batch that dies is cut into this many parts to find the guilty case.
 _SEARCH_PARTS = 8

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, seconds, whole_number
-from gtest_explorer.results import Failure
+from gtest_explorer.results import MAX_FAILURES, Failure
 from gtest_explorer.text import shorten
 
 MAX_XML_BYTES = 256 * 1024 * 1024
-MAX_FAILURES = 100
 _MAX_MESSAGE = 16 * 1024
 _LOCATION = re.compile(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
 # A case that never started is stamped with the epoch, in local time.

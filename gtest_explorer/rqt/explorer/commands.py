@@ -87,8 +87,8 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         The terminal's `gtest-explore debug` stores the result in the history, where the server
         finds it.
         """
-        workspaces, catalog = self._session.inventory.listing.workspaces, self._session.catalog
-        command = shell_commands.debug_command(case, workspaces, self.debugger.currentData())
+        listing, catalog = self._session.inventory.listing, self._session.catalog
+        command = shell_commands.debug_command(case, listing, self.debugger.currentData())
         if not (catalog and catalog.is_this_machine):
             ssh = shell_commands.through_ssh(catalog.host if catalog else 'HOST', command)
             self._notice.show_message(

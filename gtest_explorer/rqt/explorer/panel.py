@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gtest_explorer.kinds import left_out_text
 from gtest_explorer.rqt.explorer.commands import Commands
 from gtest_explorer.rqt.explorer.state.session import Session
 from gtest_explorer.rqt.explorer.state.tree_items import TreeChoices
@@ -9,7 +10,7 @@ from gtest_explorer.rqt.explorer.state.tree_model import TreeModel
 from gtest_explorer.rqt.explorer.views.case_view import CaseView
 from gtest_explorer.rqt.explorer.views.tree_view import TreeView
 from gtest_explorer.rqt.panel import Panel
-from gtest_explorer.rqt.qt import QtWidgets
+from gtest_explorer.rqt.qt import Qt, QtWidgets
 from gtest_explorer.rqt.widgets.layouts import column, combo_box, fill, row, splitter
 from gtest_explorer.rqt.widgets.progress import Progress
 from gtest_explorer.rqt.widgets.states import BAD_STATES
@@ -51,7 +52,11 @@ class ExplorerPanel(Panel):
         self.nest_by = combo_box('The levels below those', _NEST_BY)
         self.toolbar = self.commands.toolbar()
         choices = row(self.status, self.group_by, self.nest_by)
-        left = column(self.search, choices, self.tree, growing=self.tree)
+        self.left_out = QtWidgets.QLabel()
+        self.left_out.setTextFormat(Qt.TextFormat.PlainText)
+        self.left_out.setWordWrap(True)
+        self.left_out.hide()
+        left = column(self.search, choices, self.tree, self.left_out, growing=self.tree)
         sides = splitter(left, self.details, sizes=[5000, 6000])
         fill(self, column(self.server_bar, self.toolbar, sides, self.progress, growing=sides), 4)
         self.saved_widgets = {
@@ -73,12 +78,18 @@ class ExplorerPanel(Panel):
             box.currentIndexChanged.connect(self._apply_choices)
         self.tree.current_changed.connect(self.details.show_item)
         self.session.progressed.connect(self._show_progress)
+        self.model.modelReset.connect(self._show_left_out)
         source = self.details.source
         source.run_requested.connect(self.session.run_cases)
         source.debug_requested.connect(self.commands.debug)
         source.edit_requested.connect(self.commands.open_in_editor)
         self.commands.add('Search', 'Ctrl+F', self._focus_search)
         self.commands.add('Next failure', 'F8', self._next_failure)
+
+    def _show_left_out(self) -> None:
+        text = left_out_text(self.session.inventory.listing.left_out)
+        self.left_out.setText(text)
+        self.left_out.setVisible(bool(text))
 
     def _apply_choices(self, *_: object) -> None:
         """Rebuild the tree for the present search, status filter and grouping."""

@@ -10,9 +10,11 @@ import subprocess
 import threading
 from collections.abc import Sequence
 
+from gtest_explorer import frameworks
 from gtest_explorer.debugging.editors import editor_command
 from gtest_explorer.errors import UsageError
-from gtest_explorer.model import Case, Workspace
+from gtest_explorer.kinds import DEFAULT_KINDS
+from gtest_explorer.model import Case, Listing
 from gtest_explorer.settings.loading import DEFAULT_FILES
 
 _PROGRAM = 'gtest-explore'
@@ -38,10 +40,13 @@ def rerun_command(server: str, ids: Sequence[str], *, disabled: bool) -> str:
     return shlex.join([_PROGRAM, 'run', *flags, *map(_as_pattern, ids)])
 
 
-def debug_command(case: Case, workspaces: Sequence[Workspace], debugger: str) -> list[str]:
+def debug_command(case: Case, listing: Listing, debugger: str) -> list[str]:
     """Return the arguments of a command that debugs `case` and stops at its start."""
-    words = [_PROGRAM, 'debug', _as_pattern(case.id), '--break', f'--debugger={debugger}']
-    for workspace in workspaces:
+    words = [_PROGRAM, 'debug', _as_pattern(case.id), '--break']
+    target = next(each for each in listing.targets if each.id == case.target_id)
+    words += [f'--debugger={debugger}'] if frameworks.of(target).debugger == 'native' else []
+    words += [] if target.kind in DEFAULT_KINDS else [f'--kind={target.kind}']
+    for workspace in listing.workspaces:
         words.append(f'--workspace={workspace.path}')
         usual = ('', *(os.path.join(workspace.path, name) for name in DEFAULT_FILES))
         if workspace.settings_file not in usual:

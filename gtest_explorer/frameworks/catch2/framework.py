@@ -1,0 +1,76 @@
+"""Catch2, versions 2 and 3."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gtest_explorer.frameworks.catch2.trace import Catch2Trace
+from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
+from gtest_explorer.frameworks.printed_xml import XmlFramework, plain_text
+from gtest_explorer.frameworks.protocol import Registered
+from gtest_explorer.jobs import Job
+from gtest_explorer.model import Target
+from gtest_explorer.options import DebugOptions
+
+_REPORT_FLAG = re.compile(r'(?:-r|--reporter|-o|--out)([= :].*)?', re.DOTALL)
+_LISTED_BY_3 = re.compile(r'<Name>(.*?)</Name>.*?<File>(.*?)</File>\s*<Line>(\d+)', re.DOTALL)
+# Version 2 puts quotes around a name that starts with a hash.
+_LISTED_BY_2 = re.compile(r'^(?:"(#.*)"|(.*))\t@(.*):(\d+)$', re.MULTILINE)
+_SPECIAL = re.compile(r'[\\,\[\]"]|^[~-]')
+
+
+class Catch2(XmlFramework):
+    name = 'catch2'
+    program_signatures: Sequence[bytes] = (b'Catch::Session can ever be used',)
+    library_signatures = program_signatures
+    trace_type = Catch2Trace
+    all_skipped_code = 4
+
+    def without_report(self, arguments: Sequence[str]) -> tuple[str, ...]:
+        kept, words = [], iter(arguments)
+        for word in words:
+            if not (flag := _REPORT_FLAG.fullmatch(word)):
+                kept.append(word)
+            elif not flag[1]:
+                next(words, '')
+        return tuple(filter(None, kept))
+
+    def read_registration(self, given: Registered) -> Registered:
+        """catch_discover_tests names a test after the case that its first argument chooses."""
+        registration = replace(given.registration, arguments=given.arguments)
+        shared = self.without_report(given.arguments)
+        first = shared[0] if shared else ''
+        name = re.sub(r'\\(.)', r'\1', first).strip()
+        is_a_name = not re.search(r'^[~-]|(?<!\\)[\[,]', first)
+        if name and is_a_name and name in registration.name:
+            registration, shared = replace(registration, filter=name, is_one_case=True), shared[1:]
+        return replace(given, registration=registration, arguments=shared)
+
+    def listed(self, target: Target, ask: Callable[..., str]) -> list[ListedCase] | None:
+        def cases(*choice: str) -> list[ListedCase]:
+            output = ask(*choice, '--list-tests', '--reporter', 'xml')
+            if '<MatchingTests' in output:
+                found = _LISTED_BY_3.findall(output)
+                return [ListedCase(plain_text(n), plain_text(f), int(at)) for n, f, at in found]
+            if 'test case' not in output:
+                return []
+            found = _LISTED_BY_2.findall(
+                ask(*choice, '--list-test-names-only', '--verbosity', 'high')
+            )
+            return [ListedCase((a or b).strip(), file, int(line)) for a, b, file, line in found]
+
+        usual = cases()
+        hidden = cases('[.]') if target.filters else []
+        return [*usual, *(each._replace(is_hidden=True) for each in hidden)]
+
+    def arguments(self, job: Job, debug: DebugOptions | None, report: Path | None) -> list[str]:
+        names = [_SPECIAL.sub(r'\\\g<0>', name) for name in chosen_names(job) or ()]
+        arguments = [word for name in names for word in (',', name)][1:]
+        if report or not debug:
+            arguments += ['--reporter', 'xml', *(['--out', str(report)] if report else [])]
+        if debug and debug.break_on_failure:
+            arguments.append('--break')
+        if seed := job.policy.options.shuffle_seed:
+            arguments += ['--order', 'rand', '--rng-seed', str(seed)]
+        return arguments

@@ -1,0 +1,59 @@
+"""Makes the cases of a framework that knows each by one name, and has no suites in its ids."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
+
+from gtest_explorer.frameworks.whole import with_placeholders
+from gtest_explorer.ids import case_id
+from gtest_explorer.jobs import Job
+from gtest_explorer.model import Case, Target
+from gtest_explorer.system.sources import locate
+
+
+class ListedCase(NamedTuple):
+    name: str
+    file: str
+    line: int
+    disabled: bool = False
+    # Whether it runs only if a registration names it.
+    is_hidden: bool = False
+
+
+def with_named_cases(target: Target, content: Any) -> Target:
+    """Return the target with the cases in `content`, or with placeholders if it says why."""
+    if why_whole := content.get('why_whole'):
+        return with_placeholders(target, why_whole)
+    where: Callable[[str], str] = cache(lambda file: locate(file, target.sources))
+    # Of several registrations that could answer for a case, the first enabled one does.
+    ordered = sorted(enumerate(target.registrations), key=lambda pair: pair[1].disabled)
+    owners = {each.filter: index for index, each in reversed(ordered)}
+    cases: dict[str, Case] = {}
+    unregistered = []
+    for listed in map(ListedCase._make, content['cases']):
+        owner = owners.get(listed.name, None if listed.is_hidden else owners.get(None))
+        if owner is None:
+            unregistered += [] if listed.disabled or listed.is_hidden else [listed.name]
+        elif listed.name not in cases:
+            file = where(listed.file)
+            cases[listed.name] = Case(
+                case_id(target.id, listed.name),
+                target.id,
+                '',
+                listed.name,
+                file,
+                listed.line if file else 0,
+                listed.disabled,
+                'disabled in CTest' if target.registrations[owner].disabled else '',
+                registration=owner,
+            )
+    binary = replace(target.binary, unregistered=tuple(unregistered), why_whole='', is_listed=True)
+    return replace(target, cases=tuple(cases.values()), binary=binary)
+
+
+def chosen_names(job: Job) -> list[str] | None:
+    """Return the names that the process must be told; None if it runs all that it has."""
+    if job.registration and job.registration.filter is None:
+        return None
+    return [case.name for case in job.cases]

@@ -1,0 +1,132 @@
+"""pytest, and the unittest suites of a package that does not ask for pytest."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from gtest_explorer.frameworks.basic import BasicFramework
+from gtest_explorer.frameworks.named_cases import ListedCase, with_named_cases
+from gtest_explorer.frameworks.protocol import CaseList, Monitor, Registered
+from gtest_explorer.frameworks.pytest.invocation import (
+    AGENT,
+    UNITTEST,
+    PythonMonitor,
+    RecordFile,
+    request_of,
+    steered,
+    with_agent,
+)
+from gtest_explorer.frameworks.whole_runs import WholeMonitor
+from gtest_explorer.jobs import Job
+from gtest_explorer.model import Command, Target
+from gtest_explorer.options import DebugOptions
+from gtest_explorer.system.files import text_of
+from gtest_explorer.system.supervisor import Captured
+
+_PACKAGE_ARGUMENTS = ('-m', 'pytest', '--tb=short')
+_REPORT_FLAG = re.compile(r'--(junit-?xml|cov|cov-report)=|--cov-branch$')
+# pytest's exit codes for a collection that got to its end: sound, with errors, and empty.
+_LISTED = (0, 1, 5)
+
+
+class Pytest(BasicFramework):
+    name = 'pytest'
+    variables = frozenset({'PYTEST_ADDOPTS', 'PYTEST_CURRENT_TEST'})
+    source_suffixes: tuple[str, ...] = ('.py', '.cfg', '.ini', '.toml', '.xml', '.yaml', '.yml')
+    debugger = 'pdb'
+    unsupported_options: tuple[str, ...] = ('backtrace',)
+
+    def is_declared(self, labels: Collection[str], arguments: Sequence[str], result: str) -> bool:
+        program, *rest = arguments
+        name = os.path.basename(program)
+        return name in ('pytest', 'pytest-3') or (
+            name.startswith('python') and ('-m', 'pytest') in pairwise(rest[:4])
+        )
+
+    def command_for_package(self, build_type: str, source: str) -> Command | None:
+        if build_type not in ('ament_python', 'python'):
+            return None
+        return Command(_colcons_python(), _PACKAGE_ARGUMENTS, source)
+
+    def may_be_empty(self, target: Target) -> bool:
+        return _is_package(target)
+
+    def read_registration(self, given: Registered) -> Registered:
+        arguments = tuple(each for each in given.arguments if not _REPORT_FLAG.match(each))
+        return replace(given, arguments=arguments)
+
+    def list_cases(
+        self, target: Target, plain: Command, folder: Path, run: Callable[[Command], Captured]
+    ) -> CaseList:
+        uses_unittest = False
+        if _is_package(target):
+            answer = run(with_agent(replace(plain, args=('-m', f'{AGENT}.runner_choice')), folder))
+            if answer.code != 0:
+                return CaseList(None, f'{answer.ending} while it read setup.py', answer.output)
+            if uses_unittest := 'runner: unittest' in answer.output:
+                plain = replace(plain, args=UNITTEST)
+        answer = run(steered(plain, folder, '--collect-only', lists=True))
+        records = list(RecordFile(folder).unread())
+        if answer.code not in _LISTED or not any(each['event'] == 'finish' for each in records):
+            return CaseList(None, answer.ending, answer.output)
+        found = [each for each in records if each['event'] == 'case']
+        content = {
+            'cases': [ListedCase(each['name'], each['file'], each['line']) for each in found],
+            'uses_unittest': uses_unittest,
+            # CTest fails a registration in which pytest finds nothing, so that must run.
+            'why_whole': '' if found or _is_package(target) else 'pytest finds no case in it',
+        }
+        return CaseList(
+            content,
+            is_lasting=not any(each['is_broken'] for each in found),
+            inputs=[file for each in records for file in each.get('files', ())],
+        )
+
+    def with_cases(self, target: Target, content: Any) -> Target:
+        if content['uses_unittest']:
+            target = replace(target, command=replace(target.command, args=UNITTEST))
+        return with_named_cases(target, content)
+
+    def monitor(self, job: Job, folder: Path) -> Monitor:
+        if job.target.binary.why_whole:
+            return _EmptyMonitor(job, folder)
+        return PythonMonitor(job, folder)
+
+    def debug_command(
+        self, job: Job, plain: Command, options: DebugOptions, folder: Path | None
+    ) -> Command:
+        """Stop in pdb at a failure, or at once. pytest can do that for a unittest case too."""
+        assert folder
+        if plain.args == UNITTEST:
+            plain = replace(plain, args=('-m', 'pytest', '--rootdir=.', job.cases[0].name))
+        flags = ['--pdb', *['--trace'] * options.break_at_start, *options.arguments]
+        return steered(plain, folder, *flags, **request_of(job))
+
+
+class _EmptyMonitor(WholeMonitor):
+    """Runs a registration in which no case was found, and leaves no cache behind."""
+
+    def __init__(self, job: Job, folder: Path) -> None:
+        super().__init__(job, folder)
+        self._folder = folder
+
+    def command(self, plain: Command) -> Command:
+        return steered(plain, self._folder)
+
+
+def _is_package(target: Target) -> bool:
+    """Return whether the target stands for a whole Python package, which CTest does not know."""
+    return not target.ctest_names
+
+
+def _colcons_python() -> str:
+    """Return the interpreter that runs colcon, which need not be ours."""
+    colcon = shutil.which('colcon')
+    first_line = re.match(r'#! ?(/\S*python[\d.]*)\s', text_of(colcon)) if colcon else None
+    return first_line[1] if first_line else sys.executable

@@ -1,0 +1,122 @@
+"""The command of a Python test process, and the records that it leaves."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gtest_explorer.events import Event
+from gtest_explorer.frameworks.case_reports import ReportedEvidence, ReportingTrace
+from gtest_explorer.frameworks.named_cases import chosen_names
+from gtest_explorer.frameworks.pytest.inside.gtest_explorer_agent import records
+from gtest_explorer.jobs import Ending, Job
+from gtest_explorer.model import Command
+from gtest_explorer.results import Failure, Status
+from gtest_explorer.text import shorten
+
+AGENT = 'gtest_explorer_agent'
+UNITTEST = ('-m', 'unittest')
+_AGENT_PATH = str(Path(__file__).with_name('inside'))
+_MAX_MESSAGE = 16 * 1024
+
+
+def with_agent(plain: Command, folder: Path) -> Command:
+    """Let the process import our agent, and keep it from writing to the source tree."""
+    path = os.pathsep.join(filter(None, (plain.env.get('PYTHONPATH'), _AGENT_PATH)))
+    env = {
+        'PYTHONPATH': path,
+        'PYTHONDONTWRITEBYTECODE': '1',
+        'COVERAGE_FILE': str(folder / 'coverage'),
+    }
+    return replace(plain, env={**plain.env, **env})
+
+
+def steered(plain: Command, folder: Path, *flags: str, **request: Any) -> Command:
+    """Return the command with the agent in it. The agent gets `request`, and pytest `flags`."""
+    (folder / records.REQUEST).write_text(json.dumps(request))
+    command = with_agent(plain, folder)
+    env = {**command.env, records.FOLDER_VARIABLE: str(folder)}
+    if plain.args[:2] == UNITTEST:
+        return replace(command, args=('-m', f'{AGENT}.suites'), env=env)
+    own = ('-p', f'{AGENT}.plugin', '-o', f'cache_dir={folder}/cache', '-q', '--color=no')
+    arguments = (*plain.args, *own, '--continue-on-collection-errors', *flags)
+    return replace(command, args=arguments, env=env)
+
+
+def request_of(job: Job) -> dict[str, Any]:
+    names = chosen_names(job)
+    # A mapping, since JSON has no sets.
+    return {
+        'names': None if names is None else dict.fromkeys(names),
+        'seed': job.policy.options.shuffle_seed,
+    }
+
+
+class RecordFile:
+    """Reads the agent's records while the file grows."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / records.RECORDS
+        self._offset = 0
+
+    def unread(self) -> Iterator[dict[str, Any]]:
+        if self._path.exists():
+            with self._path.open('rb') as file:
+                file.seek(self._offset)
+                while (line := file.readline()).endswith(b'\n'):
+                    self._offset += len(line)
+                    yield json.loads(line)
+
+
+class _RecordTrace(ReportingTrace):
+    def __init__(self, job: Job, folder: Path) -> None:
+        super().__init__(job)
+        self._file = RecordFile(folder)
+
+    def close(self) -> list[Event]:
+        self.catch_up()
+        return super().close()
+
+    def catch_up(self) -> None:
+        for record in self._file.unread():
+            self._take_record(record)
+
+    def _take(self, text: str) -> None:
+        for index, piece in enumerate(text.split(records.TICK)):
+            if index and (record := next(self._file.unread(), None)):
+                self._take_record(record)
+            if piece:
+                self._add_text(piece)
+
+    def _take_record(self, record: dict[str, Any]) -> None:
+        match record['event']:
+            case 'begin':
+                self.has_begun = True
+            case 'start':
+                self.begin(record['name'])
+            case 'end':
+                if output := record.get('output'):
+                    self._add_text(output)
+                for file, line, message in record['failures']:
+                    self.fail(Failure(file, line, shorten(message.strip(), _MAX_MESSAGE)))
+                self.end(Status(record['status']), record.get('reason', ''))
+            case 'finish':
+                self.has_finished = True
+                self.abandoned.update(record['abandoned'])
+
+
+class PythonMonitor:
+    def __init__(self, job: Job, folder: Path) -> None:
+        self._job = job
+        self._folder = folder
+        self.trace = _RecordTrace(job, folder)
+
+    def command(self, plain: Command) -> Command:
+        return steered(plain, self._folder, '--no-summary', ticks=True, **request_of(self._job))
+
+    def finish(self, ending: Ending) -> ReportedEvidence:
+        self.trace.catch_up()  # Under a debugger, nothing has fed the trace.
+        # pytest exits with 5 if the only chosen module skips itself.
+        return ReportedEvidence(self.trace, ending, all_skipped_code=5)

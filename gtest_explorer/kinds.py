@@ -1,0 +1,35 @@
+"""The kinds of tests, and how we tell people about those that were left out."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from gtest_explorer.errors import UsageError
+
+KINDS = ('gtest', 'pytest', 'catch2', 'doctest', 'launch', 'lint', 'other')
+# Released scripts rely on getting Google Test alone.
+DEFAULT_KINDS = ('gtest',)
+# The released ROS messages have no field for a kind, so it travels as a label that starts so.
+KIND_LABEL = 'kind:'
+_LEFT_OUT = re.compile(r'left out, by kind: (.*?)\. ')
+
+
+def kinds_named(names: str | Iterable[str]) -> tuple[str, ...]:
+    """Return the kinds that a list or a text with commas names, where `all` is every kind."""
+    words = names.split(',') if isinstance(names, str) else map(str, names)
+    chosen = {word.strip().lower() for word in words} - {''}
+    if unknown := chosen - {*KINDS, 'all'}:
+        raise UsageError(f'{min(unknown)!r} is no kind of test; choose all, {", ".join(KINDS)}')
+    return tuple(kind for kind in KINDS if chosen & {kind, 'all'})
+
+
+def left_out_text(counts: Mapping[str, int]) -> str:
+    """Return a sentence about the registrations that were left out; '' if there are none."""
+    listed = ', '.join(f'{counts[kind]} {kind}' for kind in KINDS if counts.get(kind))
+    advice = 'To run them, give --all, or set `kinds: all`.'
+    return listed and f'left out, by kind: {listed}. {advice}'
+
+
+def left_out_counts(text: str) -> dict[str, int]:
+    """Undo `left_out_text`. The released ROS messages can carry the counts only as that text."""
+    match = _LEFT_OUT.match(text)
+    return {kind: int(n) for n, kind in re.findall(r'(\d+) (\w+)', match[1] if match else '')}

@@ -1,0 +1,89 @@
+"""pytest as CTest registers it: early ends, broken modules, the cache and options."""
+
+import sys
+
+import pytest
+
+
+def register(workspace, arguments='', **modules):
+    for name, text in modules.items():
+        workspace.write(f'tests/{name}.py', f'import os, signal, time, pytest\n{text}\n')
+    workspace.cmake(
+        f'add_test(t {sys.executable} -m pytest {workspace.root}/tests '
+        f'--rootdir={workspace.root}/tests {arguments})'
+    )
+    workspace.settings(kinds='all')
+
+
+def cases(*bodies):
+    return ''.join(f'def test_{n}(): {body}\n' for n, body in enumerate(bodies))
+
+
+@pytest.mark.parametrize(
+    ('body', 'status'),
+    [
+        ('time.sleep(600)', 'timed_out'),
+        ('os.kill(os.getpid(), signal.SIGSEGV)', 'crashed'),
+        ('os._exit(0)', 'errored'),
+        ('pytest.exit("enough", 0)', 'errored'),
+    ],
+)
+def test_an_early_end_names_its_case_and_the_rest_resume(workspace, body, status):
+    register(workspace, test_a=cases('pass', body, 'pass'))
+    answer = workspace.run('--timeout', 8 if status == 'timed_out' else 0)
+    assert list(answer.statuses.values()) == ['passed', status, 'passed']
+    assert (answer.code, answer.problems) == (1, [])
+
+
+def test_the_cases_after_a_registered_x_still_run(workspace):
+    register(workspace, '-x', test_a=cases('assert False', 'pass'))
+    assert list(workspace.run().statuses.values()) == ['failed', 'passed']
+
+
+def test_a_module_that_fails_to_import_is_an_error_and_spoils_no_other(workspace):
+    skips = 'pytest.importorskip("no_such_module")'
+    register(workspace, test_a='import no_such_module', test_b=cases('pass'), test_c=skips)
+    answer = workspace.run()
+    assert answer.statuses == {
+        'test_a.py': 'errored',
+        'test_b.py::test_0': 'passed',
+        'test_c.py': 'skipped',
+    }
+    assert 'no_such_module' in answer.results['test_a.py']['failures'][0]['message']
+    assert [workspace.run(name).code for name in ('test_a', 'test_b', 'test_c')] == [1, 0, 0]
+
+
+def test_a_broken_conftest_is_a_problem(workspace):
+    register(workspace, conftest='import no_such_module', test_a=cases('pass'))
+    answer = workspace.run()
+    assert (answer.code, 'no_such_module' in answer.problems[0]['output']) == (1, True)
+
+
+def test_a_registration_with_no_case_fails_as_under_ctest(workspace):
+    register(workspace, test_a='')
+    assert workspace.run().statuses == {'t': 'failed'}
+
+
+def test_a_listing_is_cached_until_a_source_changes_and_changed_sees_that(workspace):
+    logs = f'open("{workspace.root}/log.txt", "a").write("imported\\n")\n'
+    register(workspace, test_a=logs + cases('pass'))
+    assert workspace.list().ids == workspace.list().ids == ['p/t::test_a.py::test_0']
+    assert workspace.log() == ['imported']
+    assert [workspace.run('--changed').code for _ in range(2)] == [0, 5]
+    workspace.write('tests/test_b.py', cases('assert False'))
+    assert len(workspace.list().ids) == 2
+    assert workspace.run('--changed').code == 1
+    assert list(workspace.run('--failed').statuses) == ['test_b.py::test_0']
+
+
+def test_a_pass_on_a_retry_is_flaky_and_junit_names_the_module(workspace):
+    register(workspace, test_a=cases('os.path.exists("x") or (open("x", "w"), 1 / 0)', 'pass'))
+    answer = workspace.run('--retries', 1, '--junit', 'all.xml')
+    assert (answer.code, answer.results['test_a.py::test_0']['flaky']) == (0, True)
+    assert 'classname="p/t.test_a.py" name="test_0"' in (workspace.root / 'all.xml').read_text()
+
+
+def test_an_option_that_cannot_apply_says_so(workspace):
+    register(workspace, test_a=cases('pass'))
+    (warning,) = workspace.run('--backtrace').problems
+    assert warning['message'] == '--backtrace does not apply to tests of the kind pytest'
