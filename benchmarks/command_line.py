@@ -17,6 +17,15 @@ def packages() -> None:
     report_faster('20 packages against colcon test, no cache', cold, peer, 2.5)
 
 
+def mixed() -> None:
+    root = workloads.mixed_packages()
+    ours, peer = in_turn(
+        command('colcon gtest-explore run --all', root, '404 passed'),
+        command(_COLCON_TEST, root, '8 packages finished'),
+    )
+    report_faster('8 mixed packages against colcon test, warm', ours, peer, 2)
+
+
 def waiting() -> None:
     root = workloads.waiting_cases()
     ours, peer = in_turn(

@@ -13,8 +13,9 @@ from gtest_explorer.system.domains.leases import DomainPool, domain_of
 BENCHMARKS = {
     each.__name__: each
     for each in (
-        *(command_line.packages, command_line.waiting, command_line.discovered),
-        *(command_line.large, node.latency, node.results, node.memory, panel),
+        *(command_line.packages, command_line.mixed, command_line.waiting),
+        *(command_line.discovered, command_line.large),
+        *(node.latency, node.results, node.memory, panel),
     )
 }
 

@@ -10,15 +10,16 @@ _GTEST = '-lgtest_main -lgtest -pthread'
 # Loading a DDS library gives a process the start-up cost of a real ROS test.
 _DDS = '-Wl,--no-as-needed -lfastrtps'
 _HEADER = 'cmake_minimum_required(VERSION 3.22)\nproject({} CXX)\n'
+_COLCON = 'c++ -std=c++17 -c cases.cpp && colcon build'
 _CMAKE = 'cmake -B build && cmake --build build'
 
 
 def many_packages() -> Path:
-    return _ament('packages', packages=20, binaries=3, cases=_cases(20), libraries=_DDS)
+    return _built('packages', _ament_files(20, 3, _cases(20), _DDS), _COLCON)
 
 
 def waiting_cases() -> Path:
-    return _ament('waiting', packages=1, binaries=1, cases=_cases(40, 'usleep(250000);'))
+    return _built('waiting', _ament_files(1, 1, _cases(40, 'usleep(250000);')), _COLCON)
 
 
 def discovered_cases() -> Path:
@@ -44,6 +45,28 @@ def one_binary(count: int) -> Path:
     )
 
 
+def mixed_packages() -> Path:
+    """Four ament_cmake packages with Google Test, pytest and a script, and four Python ones."""
+    python_cases = (
+        'import pytest\n@pytest.mark.parametrize("n", range(20))\n'
+        'def test_sums(n): assert n + n == 2 * n\n'
+    )
+    others = (
+        'find_package(ament_cmake_pytest REQUIRED)\n'
+        'ament_add_pytest_test(python ../../test_sums.py)\n'
+        'ament_add_test(script GENERATE_RESULT_FOR_RETURN_CODE_ZERO COMMAND echo)\n'
+    )
+    files = _ament_files(4, 3, _cases(20), _DDS, others) | {'test_sums.py': python_cases}
+    for package in (f'python_{n}' for n in range(4)):
+        files[f'src/{package}/package.xml'] = _manifest(package, 'ament_python')
+        files[f'src/{package}/test/test_sums.py'] = python_cases
+        files[f'src/{package}/setup.py'] = (
+            'from setuptools import setup\n'
+            f'setup(name="{package}", packages=[], extras_require={{"test": ["pytest"]}})\n'
+        )
+    return _built('mixed', files, _COLCON)
+
+
 def _cases(count: int, body: str = '') -> str:
     return (
         '#include <gtest/gtest.h>\n#include <unistd.h>\n'
@@ -53,7 +76,9 @@ def _cases(count: int, body: str = '') -> str:
     )
 
 
-def _ament(name: str, *, packages: int, binaries: int, cases: str, libraries: str = '') -> Path:
+def _ament_files(
+    packages: int, binaries: int, cases: str, libraries: str = '', other_tests: str = ''
+) -> dict[str, str]:
     files = {'cases.cpp': cases}
     tests = ''.join(
         f'add_executable(test_{n} ${{CMAKE_CURRENT_SOURCE_DIR}}/../../cases.o)\n'
@@ -64,15 +89,19 @@ def _ament(name: str, *, packages: int, binaries: int, cases: str, libraries: st
     for package in (f'package_{n}' for n in range(packages)):
         files[f'src/{package}/CMakeLists.txt'] = _HEADER.format(package) + (
             'find_package(ament_cmake REQUIRED)\nfind_package(ament_cmake_gtest REQUIRED)\n'
-            f'{tests}ament_package()\n'
+            f'{tests}{other_tests}ament_package()\n'
         )
-        files[f'src/{package}/package.xml'] = (
-            f'<package format="3"><name>{package}</name><version>0.1.0</version>'
-            '<description>A benchmark.</description><license>Apache-2.0</license>'
-            '<maintainer email="maintainers@gtest-explorer.example">maintainers</maintainer>'
-            '<export><build_type>ament_cmake</build_type></export></package>'
-        )
-    return _built(name, files, 'c++ -std=c++17 -c cases.cpp && colcon build')
+        files[f'src/{package}/package.xml'] = _manifest(package, 'ament_cmake')
+    return files
+
+
+def _manifest(package: str, build_type: str) -> str:
+    return (
+        f'<package format="3"><name>{package}</name><version>0.1.0</version>'
+        '<description>A benchmark.</description><license>Apache-2.0</license>'
+        '<maintainer email="maintainers@gtest-explorer.example">maintainers</maintainer>'
+        f'<export><build_type>{build_type}</build_type></export></package>'
+    )
 
 
 def _built(name: str, files: dict[str, str], command: str) -> Path:

@@ -12,7 +12,7 @@ from gtest_explorer.system.files import text_of
 DEFAULTS_FILE = 'colcon_defaults.yaml'
 _HONOURED = ('packages-skip', 'packages-ignore')
 # Any other key of `test` that starts like this would change what runs, or its verdict.
-_WEIGHTY = ('packages-', 'retest-', 'mixin', 'paths')
+_WEIGHTY = ('packages-', 'retest-', 'mixin', 'paths', 'pytest-args', 'python-', 'unittest-')
 
 
 @dataclass(frozen=True)

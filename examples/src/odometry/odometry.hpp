@@ -1,0 +1,3 @@
+#pragma once
+
+inline int millimetres(int ticks) {return ticks * 314 / 100;}
