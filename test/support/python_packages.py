@@ -3,7 +3,7 @@
 import subprocess
 
 PYTEST_CASES = """\
-import os, signal, time
+import sys
 import pytest
 
 @pytest.fixture
@@ -17,6 +17,7 @@ def leaky():
 
 def test_passes():
     print('from passes')
+    assert not sys.argv[1:]
 
 def test_fails():
     joints = 5

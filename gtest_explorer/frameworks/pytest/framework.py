@@ -29,7 +29,6 @@ from gtest_explorer.options import DebugOptions
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Captured
 
-_PACKAGE_ARGUMENTS = ('-m', 'pytest', '--tb=short')
 _REPORT_FLAG = re.compile(r'--(junit-?xml|cov|cov-report)=|--cov-branch$')
 # pytest's exit codes for a collection that got to its end: sound, with errors, and empty.
 _LISTED = (0, 1, 5)
@@ -52,7 +51,7 @@ class Pytest(BasicFramework):
     def command_for_package(self, build_type: str, source: str) -> Command | None:
         if build_type not in ('ament_python', 'python'):
             return None
-        return Command(_colcons_python(), _PACKAGE_ARGUMENTS, source)
+        return Command(_colcons_python(), ('-m', 'pytest'), source)
 
     def may_be_empty(self, target: Target) -> bool:
         return _is_package(target)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -40,8 +41,12 @@ def steered(plain: Command, folder: Path, *flags: str, **request: Any) -> Comman
     env = {**command.env, records.FOLDER_VARIABLE: str(folder)}
     if plain.args[:2] == UNITTEST:
         return replace(command, args=('-m', f'{AGENT}.suites'), env=env)
-    own = ('-p', f'{AGENT}.plugin', '-o', f'cache_dir={folder}/cache', '-q', '--color=no')
-    arguments = (*plain.args, *own, '--continue-on-collection-errors', *flags)
+    cache = f'cache_dir={folder}/cache'
+    own = ['-p', f'{AGENT}.plugin', '-o', cache, '-q', '--color=no']
+    # Not as arguments, since a test may read sys.argv. colcon does the same.
+    own += '--tb=short', '--continue-on-collection-errors', *flags
+    env['PYTEST_ADDOPTS'] = f'{env.get("PYTEST_ADDOPTS", "")} {shlex.join(own)}'
+    arguments = tuple(cache if each.startswith('cache_dir=') else each for each in plain.args)
     return replace(command, args=arguments, env=env)
 
 
