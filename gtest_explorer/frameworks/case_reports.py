@@ -160,8 +160,9 @@ class ReportedEvidence:
             missing=tuple(each.id for each in missing),
         )
         ending = self.ending
-        # The registered process must exit as CTest demands; one that we narrowed need not.
-        is_all_skipped = ending.code == self.all_skipped_code and not job.registration
+        # CTest would fail that code, but only in a process that it has registered.
+        is_ctests = job.registration and job.registration.name
+        is_all_skipped = ending.code == self.all_skipped_code and not is_ctests
         is_explained = exit_excused or not ending.code or self._has_failure or is_all_skipped
         if ending.cause is Cause.CANCELLED or (ending.cause is Cause.EXITED and is_explained):
             return outcome

@@ -25,6 +25,9 @@ def with_named_cases(target: Target, content: Any) -> Target:
     """Return the target with the cases in `content`, or with placeholders if it says why."""
     if why_whole := content.get('why_whole'):
         return with_placeholders(target, why_whole)
+    names = {listed[0] for listed in content['cases']}
+    if unknown := [each for each in target.filters if each not in names]:
+        return with_placeholders(target, f'its argument {unknown[0]!r} is the name of no case')
     where: Callable[[str], str] = cache(lambda file: locate(file, target.sources))
     # Of several registrations that could answer for a case, the first enabled one does.
     ordered = sorted(enumerate(target.registrations), key=lambda pair: pair[1].disabled)

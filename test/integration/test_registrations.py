@@ -20,8 +20,9 @@ def test_other_programs_are_never_executed(workspace):
     assert (answer.statuses, answer.problems) == ({'S.a': 'passed'}, [])
     assert workspace.log() == []
     explanation = workspace.call('list', '--explain').stdout
-    assert 'script is a script' in explanation
-    assert 'touch is not a Google Test program' in explanation
+    assert explanation.count('left out: `--kind other` runs it') == 3
+    assert len(workspace.list('--all').ids) == 4
+    assert workspace.log() == []
 
 
 def test_one_binary_with_two_environments_is_two_targets(workspace):

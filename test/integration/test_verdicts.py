@@ -222,7 +222,10 @@ def test_a_yellow_note_of_a_case_stays_in_its_output(workspace, mode):
     assert 'Note: unplugged' in workspace.run('--mode', mode).results['S.a']['output']
 
 
-def test_the_report_of_a_forked_child_does_not_speak_for_a_parent_that_hangs(workspace):
+def test_the_report_of_a_forked_child_does_not_speak_for_a_parent_that_hangs(workspace, mode):
     # The child's markers are lost, so the parent's case is still open beside a whole report.
     workspace.scripted('S.a fork_quietly hang', 'S.b')
-    assert workspace.run('--timeout', 2).statuses == {'S.a': 'timed_out', 'S.b': 'passed'}
+    assert workspace.run('--timeout', 2, '--mode', mode).statuses == {
+        'S.a': 'timed_out',
+        'S.b': 'passed',
+    }

@@ -111,6 +111,17 @@ def test_a_rule_about_the_usual_output_is_honoured(workspace, kind):
     assert workspace.run(env={'TROUBLE': 'fail'}).statuses == {'t': 'failed'}
 
 
+def test_an_argument_that_only_looks_like_a_name_runs_as_registered(workspace, kind):
+    choice = '--test-case=' * (kind == 'doctest')
+    workspace.cmake(f'add_test(troub* {compiled(kind)} {choice}troub*)')
+    assert workspace.run(env={'TROUBLE': 'fail'}).statuses == {'troub*': 'failed'}
+
+
+def test_backtrace_gives_the_stack_of_a_crash(workspace, kind):
+    answer = workspace.run('--backtrace', 'trouble', env={'TROUBLE': 'crash'})
+    assert f'{SOURCE.name}:{CHECK_LINE + 2}' in answer.results['trouble']['message']
+
+
 def test_gdb_stops_in_the_case_and_its_verdict_is_stored(workspace, kind):
     answer = workspace.call('debug', 'trouble', '--break', '--', '-batch', '-ex', 'continue')
     assert ('Breakpoint 1, ' in answer.stdout, 'log("trouble")' in answer.stdout) == (True, True)

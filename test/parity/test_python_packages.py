@@ -29,6 +29,8 @@ def built(tmp_path_factory):
     suite = {'test/__init__.py': '', 'test/test_old.py': UNITTEST_CASES}
     add_python_package(workspace, 'old', suite, uses_pytest=False)
     add_python_package(workspace, 'untested', {})
+    skips = 'import pytest\npytest.importorskip("no_such_module")'
+    add_python_package(workspace, 'optional', {'test/test_gpu.py': skips})
     colcon_build(workspace)
     return workspace
 
@@ -68,6 +70,11 @@ def test_a_package_that_does_not_ask_for_pytest_runs_under_unittest(built):
     assert statuses(built.run('--all', 'test_old.py:7')) == {'Arm::test_fails': 'failed'}
 
 
+def test_a_package_whose_only_module_skips_itself_is_no_failure(built):
+    answer = built.run('--all', 'optional')
+    assert (answer.statuses, answer.code) == ({'test/test_gpu.py': 'skipped'}, 0)
+
+
 def test_colcon_test_agrees(built):
     command = ['colcon', 'test', '--packages-select', 'arm', 'old']
     colcon = subprocess.run(command, cwd=built.root, capture_output=True, text=True)
@@ -80,8 +87,8 @@ def test_colcon_test_agrees(built):
 
 def test_by_default_they_are_counted_as_left_out(built):
     answer = built.run('--packages-skip', 'old')
-    assert (answer.code, answer.events('run_finished')[0]['left_out']) == (5, {'pytest': 2})
-    assert 'left out, by kind: 3 pytest. To run them, give --all' in built.call('list').stdout
+    assert (answer.code, answer.events('run_finished')[0]['left_out']) == (5, {'pytest': 3})
+    assert 'left out, by kind: 4 pytest. To run them, give --all' in built.call('list').stdout
     assert built.list('--all').problems == []
 
 

@@ -31,7 +31,7 @@ APART = {
     'execution': {'discovery', 'history', 'scheduling'},
 }
 GOOGLE_TEST_WORDS = re.compile(
-    r'--gtest_|GTEST_(?!EXPLORER)|DISABLED_|TestBody|: Failure|\[ +(RUN|OK) '
+    r'--gtest_|GTEST_(?!EXPLORER)|DISABLED_|TestBody|: Failure[$\\]|\[ +(RUN|OK) '
 )
 FRONT_END_LIBRARIES = {
     'cli': {'colcon_core', 'argcomplete'},
