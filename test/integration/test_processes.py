@@ -191,7 +191,9 @@ def test_an_orphan_that_ends_does_not_linger_as_a_zombie(workspace):
 
 def test_a_killed_explorer_ends_a_test_whose_environment_cannot_be_read(workspace, unprivileged):
     workspace.scripted('S.a undumpable child pid hang')
-    process = workspace.start('run')
+    process = workspace.start('run', '--json')
+    # By then the explorer has written down the test's session.
+    wait_until(lambda: 'case_started' in process.stdout.readline())
     wait_until(lambda: len(workspace.log()) == 2)
     process.kill()
     finish(process)
