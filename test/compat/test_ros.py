@@ -49,6 +49,7 @@ def jazzy_on_python_3_10():
         ),
     ],
 )
+@pytest.mark.timeout(1200)
 def test_a_clone_under_src_gives_everything(workspace, underlay, flags, tiers):
     env, ros = without_ros(), f'{underlay()}/setup.bash'
     clone(workspace.root / 'src/gtest_explorer')

@@ -80,7 +80,11 @@ def test_google_test_built_with_abseil_takes_a_long_selection(workspace):
         'flags_parse flags_usage flags_reflection failure_signal_handler symbolize any variant'
     )
     command = ['pkg-config', '--libs', 're2', *(f'absl_{name}' for name in modules.split())]
-    source = '/usr/src/googletest/googletest'
+    source = shutil.copytree('/usr/src/googletest/googletest', workspace.root.parent / 'gtest')
+    # Debian's RE2 does not take Debian's absl::string_view.
+    port = source / 'include/gtest/internal/gtest-port.h'
+    text = port.read_text().replace('regex_(regex)', 'regex_(std::string(regex))')
+    port.write_text(text.replace('Match(str, re.regex_)', 'Match(std::string(str), re.regex_)'))
     flags = (
         '-DGTEST_HAS_ABSL=1',
         f'-I{source}',
