@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from gtest_explorer import frameworks
+from gtest_explorer.discovery.builds.records import BuildRecords
+from gtest_explorer.discovery.builds.staleness import stale_warnings
 from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.events import Event
@@ -21,7 +23,6 @@ from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.plan import (
-    Plan,
     make_plan,
     unselected_warnings,
     unsupported_warnings,
@@ -31,7 +32,8 @@ from gtest_explorer.scheduling.resources import Resources
 from gtest_explorer.scheduling.run import Run, RunRequest
 from gtest_explorer.scheduling.scheduler import Scheduler
 from gtest_explorer.scheduling.splitting import Estimates
-from gtest_explorer.selection.reruns import narrow_by_history, run_fingerprint
+from gtest_explorer.selection.places import resolve
+from gtest_explorer.selection.reruns import narrow_by_history, run_fingerprints
 from gtest_explorer.selection.selector import EmptySelection, open_to_new_cases, select
 from gtest_explorer.settings.loading import load_settings
 from gtest_explorer.settings.model import SettingsSource
@@ -111,24 +113,43 @@ class Explorer:
         catalog = self.discover(selection, refresh=refresh)
         return replace(catalog, problems=(*problems, *catalog.problems))
 
-    def list(self, catalog: Catalog, selection: Selection, *, namespaces: bool = False) -> Listing:
+    def build_records(self, catalog: Catalog) -> BuildRecords:
+        return BuildRecords(catalog, self.workspaces)
+
+    def list(
+        self,
+        catalog: Catalog,
+        selection: Selection,
+        *,
+        namespaces: bool = False,
+        failed_only: bool = False,
+    ) -> Listing:
         """Select, and add C++ namespaces if asked, or where the settings group by them."""
-        listing = select(catalog, selection)
-        wanted = {
+        resolved = resolve(selection, self.build_records(catalog))
+        listing = select(catalog, resolved.selection)
+        if wanted := {
             t.id for t in listing.targets if namespaces or t.grouping.group_by == 'namespace'
-        }
-        if not wanted:
-            return listing
-        return select(self._discoverer.add_namespaces(catalog, wanted), selection)
+        }:
+            listing = select(self._discoverer.add_namespaces(catalog, wanted), resolved.selection)
+        options = RunOptions(failed_only=failed_only)
+        return narrow_by_history(resolved.explain(listing), options, self.history, {})[0]
 
     def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
         """Start a run of the selected cases. Raise EmptySelection if there are none."""
+        records = self.build_records(catalog)
+        resolved = resolve(selection, records)
+        selection = resolved.selection
         # A case that the cache lacks would escape exclusions and overrides.
         if selection.exclude or any(each.overrides for each in self.workspaces.values()):
             catalog = self._discoverer.relist_in(catalog, open_to_new_cases(catalog, selection))
-        listing, notes = narrow_by_history(select(catalog, selection), options, self.history)
+        listing = resolved.explain(select(catalog, selection))
+        # A pattern that matches nothing may name a case that is written, but not built.
+        is_unmatched = selection.patterns and not listing.cases
+        stale = stale_warnings(records, catalog.targets if is_unmatched else listing.targets)
+        fingerprints = run_fingerprints(listing, options, records)
+        listing, notes = narrow_by_history(listing, options, self.history, fingerprints)
         if not listing.cases:
-            raise EmptySelection(listing)
+            raise EmptySelection(replace(listing, problems=(*listing.problems, *stale)))
         policies = Policies(
             catalog, self.workspaces, options, self.domains, self.history.shortcuts()
         )
@@ -149,13 +170,16 @@ class Explorer:
             urgent=self.history.failed_cases() if options.failed_first else (),
             slice_seconds=self._slice_seconds,
             strict=selection.strict,
+            last_words=tuple(stale),
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
-        return self._submit(request, listing)
+        return self._submit(request, listing, fingerprints)
 
-    def _submit(self, request: RunRequest, listing: Listing) -> LocalRun:
+    def _submit(
+        self, request: RunRequest, listing: Listing, fingerprints: dict[str, str]
+    ) -> LocalRun:
         run, scheduler = Run(request), self._scheduler
-        recorder = self._recorder(request.summary, listing, request.options, request.plan)
+        recorder = self._recorder(request, listing, fingerprints)
         thread = start_thread(partial(recorder.relay, run.stream, run.recorded), 'history')
         scheduler.submit(run)
         self._recorders = [thread, *(each for each in self._recorders if each.is_alive())]
@@ -179,13 +203,15 @@ class Explorer:
         )
 
     def _recorder(
-        self, summary: Summary, listing: Listing, options: RunOptions, plan: Plan
+        self, request: RunRequest, listing: Listing, fingerprints: dict[str, str]
     ) -> Recorder:
-        complete = (t for t in listing.targets if t.id in listing.complete_targets and t.cases)
+        plan, options = request.plan, request.options
         fixtures = [job.target for job in plan.jobs if job.purpose is Purpose.FIXTURE]
         users = [target for target in listing.targets if target.rules.fixtures_required]
         notes = TargetNotes(
-            fingerprints={target.id: run_fingerprint(target, options) for target in complete},
+            fingerprints={
+                id_: fingerprints[id_] for id_ in listing.complete_targets & fingerprints.keys()
+            },
             unsplit=plan.unsplit,
             fixture_users={
                 f.id: [t.id for t in users if t.package_id == f.package_id] for f in fixtures
@@ -194,7 +220,7 @@ class Explorer:
         )
         return Recorder(
             self.history.database,
-            summary,
+            request.summary,
             notes,
             # Time under valgrind or a debugger says nothing about the next run.
             timed=not (options.wrapper or options.debug),

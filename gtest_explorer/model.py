@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gtest_explorer.ids import Id
+from gtest_explorer.packages import Package
 
 GLOBAL_NAMESPACE = '::'
 
@@ -204,6 +205,9 @@ class Binary:
     sources: Sources = Sources()
     # Changes with the program, its libraries and its list of cases.
     fingerprint: str = ''
+    # The program, its libraries and the other files behind that list, and a digest of the list.
+    files: tuple[str, ...] = field(default=(), repr=False)
+    cases_digest: str = ''
     # How many cases the target has, also where it is passed around without them.
     case_count: int = 0
     # The names in the program that no registration selects.
@@ -288,7 +292,7 @@ class Target:
     @cached_property
     def stripped(self) -> 'Target':
         """The target without the parts that grow with its cases, as a job carries it."""
-        binary = replace(self.binary, unregistered=())
+        binary = replace(self.binary, unregistered=(), files=())
         return replace(self, cases=(), registrations=(), binary=binary)
 
     def _filters(self, *, disabled: bool) -> tuple[str, ...]:
@@ -353,6 +357,8 @@ class Catalog:
     inputs: Mapping[str, str] = field(default_factory=dict, repr=False)
     # A (package, kind) for each registration of a kind that was not chosen.
     left_out: tuple[tuple[str, str], ...] = ()
+    # Every package of the workspaces, selected or not, by id.
+    builds: Mapping[str, Package] = field(default_factory=dict, repr=False)
 
     @cached_property
     def targets_by_id(self) -> dict[str, Target]:

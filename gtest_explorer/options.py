@@ -5,6 +5,7 @@ and ROS request all follow from that.
 """
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import Field, dataclass, field, fields
 from typing import Any, TypeVar
@@ -112,6 +113,23 @@ class Selection:
     all_kinds: bool = option(
         False, '--all', 'tests of every kind', commands=_SELECTING, in_rerun=True
     )
+    regex: str = option(
+        '',
+        '--regex',
+        'only the ids or names that match, as in ctest -R',
+        'EXPRESSION',
+        commands=_SELECTING,
+    )
+    affected: bool = option(
+        False, '--affected', 'only what the uncommitted changes can reach', commands='list run'
+    )
+    since: str = option(
+        '',
+        '--since',
+        'only what the changes since the merge base with REF can reach',
+        'REF',
+        commands='list run',
+    )
 
     def __post_init__(self) -> None:
         if self.partition and not 1 <= self.partition[0] <= self.partition[1] < 2**32:
@@ -119,6 +137,14 @@ class Selection:
         kinds_named(self.kinds)
         if '' in self.patterns or '' in self.exclude:
             raise UsageError('a pattern is empty; leave it out to mean everything')
+        try:
+            re.compile(self.regex)
+        except (re.error, RecursionError, OverflowError) as error:
+            raise UsageError(f'--regex {self.regex!r} is no regular expression: {error}') from None
+
+    @property
+    def only_affected(self) -> bool:
+        return self.affected or bool(self.since)
 
     @property
     def chosen_kinds(self) -> tuple[str, ...]:
@@ -176,7 +202,12 @@ class RunOptions:
     shuffle_seed: int | None = option(
         None, '--shuffle', 'run in a random order', 'SEED', (1, MAX_SEED), bare=RANDOM_SEED
     )
-    failed_only: bool = option(False, '--failed', 'only what went wrong the last time that it ran')
+    failed_only: bool = option(
+        False,
+        '--failed',
+        'only what went wrong the last time that it ran',
+        commands='list run debug',
+    )
     changed_only: bool = option(
         False, '--changed', 'only targets changed since their last full pass'
     )
@@ -191,9 +222,30 @@ class RunOptions:
     )
     backtrace: bool = option(False, '--backtrace', 'take stacks of crashes and timeouts with gdb')
     debug: DebugOptions | None = None
+    build: bool = option(False, '--build', 'first build what the selection needs', in_rerun=True)
+    allow_empty: bool = option(False, '--allow-empty', 'exit 0 if nothing is selected')
+    test_arguments: tuple[str, ...] = option(
+        (),
+        '--test-arg',
+        'give each test process this argument; repeatable',
+        'ARG',
+        commands='run debug',
+        in_rerun=True,
+    )
+    env: tuple[str, ...] = option(
+        (),
+        '--env',
+        'give each test process this variable; repeatable',
+        'NAME=VALUE',
+        commands='run debug',
+        in_rerun=True,
+    )
 
     def __post_init__(self) -> None:
         check_bounds(self)
+        for assignment in self.env:
+            if assignment.find('=') < 1:
+                raise UsageError(f'--env takes NAME=VALUE, not {assignment!r}')
 
     @property
     def rounds(self) -> float:

@@ -111,6 +111,7 @@ class Summary:
     notes: tuple[str, ...] = ()
     # See `Listing.left_out`.
     left_out: Mapping[str, int] = field(default_factory=dict)
+    allow_empty: bool = False
 
     @property
     def done(self) -> int:
@@ -126,7 +127,7 @@ class Summary:
             return ExitCode.INTERRUPTED
         good = self.counts.get(Status.PASSED, 0) + self.counts.get(Status.SKIPPED, 0)
         if self.state is RunState.FINISHED and good == self.total and not self.errors:
-            return ExitCode.OK if good else ExitCode.NOTHING_SELECTED
+            return ExitCode.OK if good or self.allow_empty else ExitCode.NOTHING_SELECTED
         return ExitCode.FAILED
 
 

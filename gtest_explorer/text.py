@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Collection
 
 # Of a result's output, reports and the history keep this much of the head and of the tail.
 KEPT_OUTPUT = 32 * 1024
@@ -73,3 +74,9 @@ def printable(text: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f'{count} {noun}' if count == 1 else f'{count} {noun}s'
+
+
+def some(names: Collection[str], most: int = 3) -> str:
+    """Return the first few names in order, and how many more there are."""
+    more = f' and {len(names) - most} more' if len(names) > most else ''
+    return ', '.join(sorted(names)[:most]) + more

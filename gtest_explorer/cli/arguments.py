@@ -24,7 +24,7 @@ _COMMANDS = {
 _OPTIONAL_NUMBERS = dict.fromkeys(('--slowest', '--flakiest', '--runs'), 20) | {
     option.flag: option.bare for _, option in declared_in(RunOptions) if option.bare is not None
 }
-_PATTERN_HELP = 'an id, FILE or FILE:LINE, a glob, or a part of an id'
+_PATTERN_HELP = 'an id, FILE or FILE:LINE, a glob, a part of an id, or a folder'
 
 
 class _ShowVersion(argparse.Action):
@@ -84,7 +84,7 @@ def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
             r'-?\d+', ''.join(words[index + 1 :][:1])
         ):
             words[index] = f'{word}={_OPTIONAL_NUMBERS[word]}'
-        elif word == '--gtest-filter' and index + 1 < len(words):
+        elif word in ('--gtest-filter', '--regex', '--test-arg') and index + 1 < len(words):
             words[index : index + 2] = [f'{word}={words[index + 1]}']  # It may start with a dash.
     uses_graph = in_colcon and colcon_packages.needs_graph(words)
     if uses_graph:
@@ -122,7 +122,9 @@ def _list(parser: argparse.ArgumentParser) -> None:
 def _run(parser: argparse.ArgumentParser) -> None:
     _patterns(parser, '*')
     parser.add_argument(
-        '--watch', action='store_true', help='after each build, rerun the targets that changed'
+        '--watch',
+        action='store_true',
+        help='run again after each build; with --build, after each save',
     )
     add = parser.add_argument_group('reporting').add_argument
     add('-v', '--verbose', action='store_true', help='name passed and skipped cases too')
@@ -132,7 +134,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
 
 def _debug(parser: argparse.ArgumentParser) -> None:
     parser.epilog = 'Words after -- go to the debugger.'
-    _patterns(parser, '+')
+    _patterns(parser, '*')
     add = parser.add_mutually_exclusive_group().add_argument
     add('--debugger', help='gdb or lldb, by name or path (default: from the settings, or gdb)')
     add('--gdbserver', action='store_true', help="speak gdb's protocol on stdin and stdout")

@@ -20,7 +20,14 @@ from gtest_explorer.settings.model import SettingsSource
 class Backend(Protocol):
     """The work behind the commands, wherever it is done."""
 
-    def list(self, selection: Selection, *, refresh: bool, namespaces: bool) -> Listing: ...
+    def list(
+        self,
+        selection: Selection,
+        *,
+        refresh: bool,
+        namespaces: bool = False,
+        failed_only: bool = False,
+    ) -> Listing: ...
 
     def start(self, selection: Selection, options: RunOptions, *, refresh: bool) -> RunHandle: ...
 
@@ -36,9 +43,18 @@ class LocalBackend:
         self.explorer = explorer
         self.catalog = Catalog()
 
-    def list(self, selection: Selection, *, refresh: bool, namespaces: bool) -> Listing:
+    def list(
+        self,
+        selection: Selection,
+        *,
+        refresh: bool,
+        namespaces: bool = False,
+        failed_only: bool = False,
+    ) -> Listing:
         self.catalog = self.explorer.discover(selection, refresh=refresh)
-        return self.explorer.list(self.catalog, selection, namespaces=namespaces)
+        return self.explorer.list(
+            self.catalog, selection, namespaces=namespaces, failed_only=failed_only
+        )
 
     def start(self, selection: Selection, options: RunOptions, *, refresh: bool) -> RunHandle:
         self.catalog = self.explorer.discover(selection, refresh=refresh)

@@ -12,10 +12,11 @@ from gtest_explorer.cli.backend import local_backend
 from gtest_explorer.cli.flags import given
 from gtest_explorer.cli.following import follow, on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems, print_warnings
-from gtest_explorer.cli.requests import rerun_command, selection_of
+from gtest_explorer.cli.requests import options_of, rerun_command, selection_of
 from gtest_explorer.debugging.session import debugger_kind
 from gtest_explorer.debugging.vscode import launch_configuration
 from gtest_explorer.errors import ExitCode, UsageError
+from gtest_explorer.execution.extras import command_with_extras
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Case, Mode, Target
 from gtest_explorer.options import DebugOptions, RunOptions, Selection
@@ -25,11 +26,15 @@ from gtest_explorer.system.elf import FileKind, file_kind
 
 
 def execute(arguments: Namespace) -> ExitCode:
+    if not (arguments.patterns or arguments.failed_only or arguments.regex):
+        raise UsageError('name the case to debug with a PATTERN, or give --failed')
     if arguments.gdbserver and (arguments.break_at_start or arguments.follow_child):
         raise UsageError('with --gdbserver, set breakpoints and follow-fork-mode in your own gdb')
     with local_backend(arguments) as backend:
         listing = backend.list(
-            selection_of(arguments), refresh=arguments.refresh, namespaces=False
+            selection_of(arguments),
+            refresh=arguments.refresh,
+            failed_only=bool(arguments.failed_only),
         )
         print_problems(() if listing.cases else listing.problems)
         case = only_case(listing)
@@ -43,13 +48,21 @@ def execute(arguments: Namespace) -> ExitCode:
         is_native = _check_kind(target, arguments)
         if target.command.launcher:
             print_warnings([f'the registered launcher {target.command.launcher[0]} is not used'])
+        run_options = replace(
+            options_of(arguments),
+            mode=Mode.CASE,
+            timeout=0,
+            retries=0,
+            run_disabled=True,
+            failed_only=False,
+            debug=options,
+        )
         if arguments.launch_json:
-            return _print_configuration(arguments.launch_json, explorer, target, case, options)
+            return _print_configuration(arguments.launch_json, explorer, target, case, run_options)
         if is_native:
             debugger_kind(options.debugger)
         if is_native and not (options.starts_at_once or options.arguments or arguments.gdbserver):
             print('Set your breakpoints, then type `run`.', file=sys.stderr)
-        run_options = RunOptions(Mode.CASE, timeout=0, retries=0, run_disabled=True, debug=options)
         console = ConsoleOptions(backend.locate, partial(rerun_command, arguments), verbose=True)
         # gdbserver's protocol has stdout to itself.
         stream = sys.stderr if arguments.gdbserver else sys.stdout
@@ -77,12 +90,14 @@ def _check_kind(target: Target, arguments: Namespace) -> bool:
 
 
 def _print_configuration(
-    kind: str, explorer: Explorer, target: Target, case: Case, options: DebugOptions
+    kind: str, explorer: Explorer, target: Target, case: Case, options: RunOptions
 ) -> ExitCode:
     with explorer.domains.borrowed(target.ros, explorer.supervisor.check_open) as domain:
-        plain = explorer.environments.command_of(target, domain)
+        plain = command_with_extras(explorer.environments.command_of(target, domain), options)
     properties = explorer.workspaces[target.workspace].launch_properties.get(kind, {})
-    configuration, warnings = launch_configuration(kind, target, case, plain, options, properties)
+    configuration, warnings = launch_configuration(
+        kind, target, case, plain, options.debug or DebugOptions(), properties
+    )
     print_warnings(warnings)
     print_lines([json.dumps(configuration, indent=2)])
     return ExitCode.OK

@@ -58,7 +58,10 @@ def repeated_flags(arguments: argparse.Namespace) -> Iterator[str]:
                 yield from (option.flag, shlex.join(value))
             else:
                 for each in value if isinstance(value, tuple) else [value]:
-                    yield from (option.flag, f'{each:g}' if isinstance(each, float) else each)
+                    text = f'{each:g}' if isinstance(each, float) else str(each)
+                    yield from (
+                        [f'{option.flag}={text}'] if text[:1] == '-' else (option.flag, text)
+                    )
 
 
 def _partition(text: str) -> tuple[int, int]:

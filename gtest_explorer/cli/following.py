@@ -35,11 +35,15 @@ def on_signals(numbers: Iterable[int], action: Callable[[], None]) -> Iterator[N
 
 
 def follow(
-    run: RunHandle, reporters: Sequence[Reporter], signals: Iterable[int] = STOP_SIGNALS
+    run: RunHandle,
+    reporters: Sequence[Reporter],
+    signals: Iterable[int] = STOP_SIGNALS,
+    should_cancel: Callable[[], bool] = lambda: False,
 ) -> ExitCode:
+    """Return the run's exit code. One that `should_cancel` has stopped counts as failed."""
     code = ExitCode.FAILED
     fault: OSError | None = None
-    was_signalled = False
+    was_signalled = is_unwanted = False
 
     def stop() -> None:
         nonlocal was_signalled
@@ -56,7 +60,9 @@ def follow(
             if not fault and (fault := next(filter(None, faults), None)):
                 run.cancel()
             if batch and type(batch[-1]) is RunFinished:
-                code = batch[-1].summary.exit_code
+                code = ExitCode.FAILED if is_unwanted else batch[-1].summary.exit_code
+            elif not is_unwanted and (is_unwanted := should_cancel()):
+                run.cancel()
     if fault and fault.errno in (errno.ENOSPC, errno.EDQUOT):
         raise ExplorerError(f'cannot write the output: {fault.strerror}')
     return ExitCode.INTERRUPTED if fault or was_signalled else code

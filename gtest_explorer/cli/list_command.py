@@ -19,7 +19,12 @@ def execute(arguments: Namespace) -> ExitCode:
     selection = selection_of(arguments)
     with open_backend(arguments) as backend:
         namespaces = arguments.group_by == 'namespace'
-        listing = backend.list(selection, refresh=arguments.refresh, namespaces=namespaces)
+        listing = backend.list(
+            selection,
+            refresh=arguments.refresh,
+            namespaces=namespaces,
+            failed_only=bool(arguments.failed_only),
+        )
     if arguments.json:
         data = json_output.listing_json(listing, explain=arguments.explain)
         sys.stdout.write(json_output.dumps(data))

@@ -18,9 +18,7 @@ from gtest_explorer.selection.selector import only_case
 
 def execute(arguments: Namespace) -> ExitCode:
     with local_backend(arguments) as backend:
-        listing = backend.list(
-            selection_of(arguments), refresh=arguments.refresh, namespaces=False
-        )
+        listing = backend.list(selection_of(arguments), refresh=arguments.refresh)
     print_problems(() if listing.cases else listing.problems)
     # The parameterised or typed cases of one line are as good as one.
     if len({case.location or case.id for case in listing.cases}) == 1:

@@ -44,7 +44,7 @@ def options_of(arguments: Namespace) -> RunOptions:
         values['mode'] = Mode(values['mode'])
     if values.get('shuffle_seed') == RANDOM_SEED:
         values['shuffle_seed'] = random.randint(1, MAX_SEED)
-    return RunOptions(**values, failed_first=arguments.watch)
+    return RunOptions(**values)
 
 
 def rerun_command(arguments: Namespace, case_id: str) -> str:
@@ -59,6 +59,9 @@ def rerun_command(arguments: Namespace, case_id: str) -> str:
 
 def _with_real_path(pattern: str) -> str:
     """Make a FILE absolute: only the command line knows the folder that it is relative to."""
+    # Any other folder is one only if it matches no id, which the engine finds out.
+    if re.match(r'\.\.?(/|$)', pattern) and os.path.isdir(pattern):
+        return os.path.realpath(pattern)
     file, line = re.fullmatch(r'(.*?)((?::\d+){0,2}:?)', pattern, re.DOTALL).groups()  # type: ignore[union-attr]
     is_source = os.path.isfile(file) and not (
         os.access(file, os.X_OK) and '.' not in os.path.basename(file)

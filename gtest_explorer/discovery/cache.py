@@ -13,7 +13,7 @@ from gtest_explorer.system.files import cache_directory, digest, replacing, stam
 
 # The packages, an empty line, and the case ids of the last whole discovery.
 IDS_FILE = 'ids'
-_FORMAT = 3
+_FORMAT = 4
 _MAX_AGE = 30 * 24 * 3600
 
 

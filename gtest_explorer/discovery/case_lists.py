@@ -80,6 +80,8 @@ class Lister:
         binary = replace(
             target.binary,
             fingerprint=answer['fingerprint'] + sources_digest,
+            files=(*answer['stamps'], *sources),
+            cases_digest=answer['cases_digest'],
             case_count=len(target.cases),
         )
         # With nothing to run, no run would notice the cases that a data file adds later.
@@ -125,7 +127,8 @@ class Lister:
                 findings.warn(target.id, message, case_list.output)
             return {
                 'content': case_list.content,
-                'fingerprint': digest(sorted(stamps.items()), case_list.content),
+                'cases_digest': (cases_digest := digest(case_list.content)),
+                'fingerprint': digest(sorted(stamps.items()), cases_digest),
                 'stamps': stamps,
                 'binaries': [command.program, *libraries],
                 'environment': _environment_digest(command.env),
@@ -168,7 +171,12 @@ def _unlisted(
     _explain(target, False, findings)
     return replace(
         target,
-        binary=replace(target.binary, fingerprint=fingerprint, case_count=len(target.cases)),
+        binary=replace(
+            target.binary,
+            fingerprint=fingerprint,
+            files=(*files, *libraries, *sources),
+            case_count=len(target.cases),
+        ),
     )
 
 

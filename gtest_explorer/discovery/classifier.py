@@ -11,7 +11,6 @@ from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.candidates import Candidate, Launch
 from gtest_explorer.discovery.ctest import CTestEntry
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.packages import Package
 from gtest_explorer.discovery.probe import holds, settled_kind
 from gtest_explorer.discovery.properties import (
     BadProperty,
@@ -21,6 +20,7 @@ from gtest_explorer.discovery.properties import (
 from gtest_explorer.frameworks import DEFAULT, FALLBACK, FRAMEWORKS, is_disabled_by_name
 from gtest_explorer.frameworks.protocol import Framework
 from gtest_explorer.model import Registration, TargetState, Timeout
+from gtest_explorer.packages import Package
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.environments import apply_changes
 from gtest_explorer.system.files import exists

@@ -125,6 +125,7 @@ def _combined(catalogs: list[Catalog]) -> Catalog:
         notes=tuple(each for catalog in catalogs for each in catalog.notes),
         advice='\n'.join(dict.fromkeys(catalog.advice for catalog in catalogs)),
         left_out=tuple(each for catalog in catalogs for each in catalog.left_out),
+        builds={id_: each for catalog in catalogs for id_, each in catalog.builds.items()},
         inputs={path: value for catalog in catalogs for path, value in catalog.inputs.items()},
     )
 

@@ -7,8 +7,9 @@ from typing import Any
 from gtest_explorer import frameworks
 from gtest_explorer.discovery.candidates import Candidate, Launch
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.packages import Package, PackageFinder
+from gtest_explorer.discovery.packages import PackageFinder
 from gtest_explorer.model import Registration
+from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Executable, Settings
 
 DEFAULT_GROUP = 'executables'

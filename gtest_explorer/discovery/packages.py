@@ -5,36 +5,21 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.manifests import BadManifest, read_manifest
+from gtest_explorer.discovery.manifests import BadManifest, Manifest, read_manifest
 from gtest_explorer.discovery.pruning import Pruner
 from gtest_explorer.discovery.source_tree import SourceTree
 from gtest_explorer.errors import UsageError
-from gtest_explorer.settings.colcon_files import Metadata
+from gtest_explorer.packages import Package
+from gtest_explorer.settings.colcon_files import Extras, Metadata
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import exists, text_of
 
 _PROJECT = re.compile(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
 _PYTHON_NAME = re.compile(r'name\s*=\s*["\']?([\w.-]+)')
 _CACHE_ENTRY = re.compile(r'^(CMAKE_\w+|BUILD_TESTING):\w+=(.*)$', re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Package:
-    name: str
-    source: str
-    build: str
-    is_ros: bool
-    build_type: str = 'cmake'
-    # What colcon's defaults and metadata would pass to CTest.
-    ctest_arguments: tuple[str, ...] = ()
-
-    @property
-    def uses_cmake(self) -> bool:
-        return self.build_type in ('ament_cmake', 'cmake', 'catkin')
 
 
 def read_cmake_cache(build: str) -> dict[str, str]:
@@ -99,11 +84,11 @@ class PackageFinder:
         names = (*_PYTHON_NAME.findall(text), os.path.basename(folder))
         return next((n for n in names if exists(f'{self._build_of(n)}/colcon_build.rc')), '')
 
-    def _name_and_build_type(self, folder: str) -> tuple[str, str]:
+    def _manifest_of(self, folder: str) -> Manifest:
         if os.path.lexists(manifest := f'{folder}/package.xml'):
             return read_manifest(manifest, self._cache)
         name = self._project_name(folder)
-        return (name, 'cmake') if name else (self._python_name(folder), 'python')
+        return Manifest(name, 'cmake') if name else Manifest(self._python_name(folder), 'python')
 
     def _project_name(self, folder: str) -> str:
         """Return the name of a plain CMake package. The workspace itself is one only if built."""
@@ -119,18 +104,19 @@ class PackageFinder:
         manifest = f'{folder}/package.xml'
         is_ros = os.path.lexists(manifest)
         try:
-            name, build_type = self._name_and_build_type(folder)
+            declared = self._manifest_of(folder)
         except BadManifest as error:
             if not reason:
                 self._findings.error(
                     self._prefix + os.path.basename(folder), f'{manifest}: {error}'
                 )
             return
-        arguments: tuple[str, ...] = ()
+        extras = Extras(declared.name)
         self._findings.depend_on(f'{folder}/colcon.pkg')
         with self._reading_metadata():
-            name, arguments = self._metadata.of(folder, name)
-        build, colcon = self._build_of(name), self._settings.colcon
+            extras = self._metadata.of(folder, declared.name)
+        name, colcon = extras.name, self._settings.colcon
+        build = self._build_of(name)
         if name in colcon.skipped_packages:
             reason = reason or "colcon's defaults skip it"
         if reason := reason or self.pruner.excluded(build):
@@ -145,7 +131,16 @@ class PackageFinder:
             )
         else:
             self.packages[name] = Package(
-                name, folder, build, is_ros, build_type, colcon.ctest_arguments + arguments
+                name,
+                folder,
+                build,
+                is_ros,
+                declared.build_type,
+                colcon.ctest_arguments + extras.ctest_arguments,
+                extras.cmake_arguments,
+                (*declared.needs, *extras.dependencies),
+                tuple(declared.groups),
+                is_colcons=self._is_colcons or not os.path.exists(f'{build}/CMakeCache.txt'),
             )
 
     def _add_other_builds(self, searched: Collection[str]) -> None:
@@ -170,7 +165,13 @@ class PackageFinder:
                 self._findings.note(self._prefix + name, f'left out: {reason}')
             elif not os.path.exists(f'{source}/package.xml'):
                 self.packages[name] = Package(
-                    name, source, build, False, 'cmake', self._settings.colcon.ctest_arguments
+                    name,
+                    source,
+                    build,
+                    False,
+                    'cmake',
+                    self._settings.colcon.ctest_arguments,
+                    is_colcons=self._is_colcons,
                 )
 
     @contextmanager
@@ -199,7 +200,9 @@ class PackageFinder:
             return
         if name in self.packages:
             name += '@' + re.sub('[:/]', '_', os.path.relpath(build, self._settings.root))
-        self.packages[name] = Package(name, source, build, os.path.exists(f'{source}/package.xml'))
+        self.packages[name] = Package(
+            name, source, build, os.path.exists(f'{source}/package.xml'), is_colcons=False
+        )
 
     def _build_of(self, name: str) -> str:
         return os.path.join(self._settings.build_base, name)

@@ -3,8 +3,8 @@
 import os
 
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.packages import Package
 from gtest_explorer.model import Environment
+from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.environments import SETUP_SECONDS, Environments
 from gtest_explorer.system.files import exists

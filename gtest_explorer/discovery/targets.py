@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from gtest_explorer.discovery.ament import find_isolator
 from gtest_explorer.discovery.candidates import Candidate
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.packages import Package
 from gtest_explorer.frameworks import callers_variables, is_disabled_by_name
 from gtest_explorer.model import (
     Binary,
@@ -20,6 +19,7 @@ from gtest_explorer.model import (
     TargetState,
     Timeout,
 )
+from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.leases import domain_of
 from gtest_explorer.system.environments import Environments, changes_from

@@ -16,13 +16,14 @@ from gtest_explorer.discovery.ctest import CTest, CTestEntry
 from gtest_explorer.discovery.ctest_options import read_options
 from gtest_explorer.discovery.explicit import DEFAULT_GROUP, with_entries
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.packages import Package, PackageFinder, read_cmake_cache
+from gtest_explorer.discovery.packages import PackageFinder, read_cmake_cache
 from gtest_explorer.discovery.setup_scripts import package_scripts, workspace_environment
 from gtest_explorer.discovery.targets import TargetMaker
 from gtest_explorer.frameworks import DEFAULT
 from gtest_explorer.kinds import DEFAULT_KINDS
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.options import Selection
+from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.files import exists, text_of
@@ -115,6 +116,10 @@ class WorkspaceDiscovery:
             advice=self._advice(targets),
             inputs=findings.inputs,
             left_out=tuple(left_out),
+            builds={
+                self._prefix + name: replace(package, id=self._prefix + name, workspace=self._name)
+                for name, package in finder.packages.items()
+            },
         )
 
     def _in_parallel(

@@ -10,6 +10,7 @@ from gtest_explorer.debugging.session import debug
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.backtrace import Backtraces
 from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_warnings
+from gtest_explorer.execution.extras import with_extras
 from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.frameworks.trace import Trace
@@ -40,6 +41,7 @@ class LocalExecutor:
         plain = self._environments.command_of(
             job.target, placement.domain, as_colcon=job.policy.mode is Mode.REGISTERED
         )
+        job, plain = with_extras(job, plain)
         if job.purpose is Purpose.FIXTURE:
             trace = Trace(job)
             ended = run_process(job, plain, trace, placement, self._supervisor)

@@ -13,6 +13,7 @@ class BasicFramework:
     library_signatures: Sequence[bytes] = ()
     why_whole = ''
     source_suffixes: tuple[str, ...] = ()
+    needs_build = True
     debugger = 'native'
     unsupported_options: tuple[str, ...] = ()
 

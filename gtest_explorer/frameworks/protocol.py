@@ -95,6 +95,8 @@ class Framework(Protocol):
     why_whole: str
     # Its verdicts depend on the package's files whose names end like this.
     source_suffixes: tuple[str, ...]
+    # Whether its tests use what is built, and do not just read the sources.
+    needs_build: bool
     # `native` for gdb and lldb, the name of one that `debug_command` starts by itself, or nothing.
     debugger: str
     # The fields of `RunOptions` that it cannot honour.

@@ -59,7 +59,7 @@ class CatalogKeeper:
         self._thread.join()
 
     def _keep(self) -> None:
-        revision, watcher = Revision(0, Catalog()), Watcher(Catalog())
+        revision, watcher = Revision(0, Catalog()), Watcher(self._explorer)
         while not self._closing:
             with self._lock:
                 pending, self._next = self._next, Future()

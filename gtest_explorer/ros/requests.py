@@ -36,7 +36,8 @@ def run_request(selection: Selection, options: RunOptions, *, wait: bool) -> Any
         wait=wait,
         filter=_filter(selection),
     )
-    _write_options(options, request)
+    # The command line itself decides what an empty selection means.
+    _write_options(replace(options, allow_empty=False), request)
     return request
 
 

@@ -67,4 +67,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
     def shut_down(self) -> None:
         """Close the connection, and stop the server if this panel started it."""
         self.connection.close()
+        # One that fired later would reach widgets that Qt has deleted.
+        for timer in self.findChildren(QtCore.QTimer):
+            timer.stop()
         self.server_bar.stop_server()

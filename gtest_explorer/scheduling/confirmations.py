@@ -14,6 +14,7 @@ from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.priorities import position_of
 from gtest_explorer.scheduling.retries import as_problems, passed_after
+from gtest_explorer.text import some
 
 
 @dataclass
@@ -32,8 +33,8 @@ class _Doubt:
 
     def __str__(self) -> str:
         parts = ['split over several processes'] if self.was_split else []
-        parts += [f'beside {_some(self.neighbours)}'] if self.neighbours else []
-        parts += [f'ahead of {_some(self.overtaken)}'] if self.overtaken else []
+        parts += [f'beside {some(self.neighbours)}'] if self.neighbours else []
+        parts += [f'ahead of {some(self.overtaken)}'] if self.overtaken else []
         return ' and '.join(parts)
 
 
@@ -174,7 +175,7 @@ def _warning(job: Job, doubt: _Doubt, recovered: list[str]) -> Problem:
     else:
         override = f'{{match: {json.dumps(target.id)}, mode: executable}}'
     message = (
-        f'{_some(recovered) or "it"} went wrong {doubt}, but not when run the plain way. '
+        f'{some(recovered) or "it"} went wrong {doubt}, but not when run the plain way. '
         f'Later runs here avoid that, and this setting makes it permanent: overrides: [{override}]'
     )
     output = '\n'.join(f'{each.message}\n{each.output}' for each in doubt.problems)
@@ -183,8 +184,3 @@ def _warning(job: Job, doubt: _Doubt, recovered: list[str]) -> Problem:
 
 def _without(cases: Iterable[Case], ids: Collection[str]) -> tuple[Case, ...]:
     return tuple(case for case in cases if case.id not in ids)
-
-
-def _some(names: Collection[str], most: int = 3) -> str:
-    more = f' and {len(names) - most} more' if len(names) > most else ''
-    return ', '.join(sorted(names)[:most]) + more

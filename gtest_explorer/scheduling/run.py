@@ -53,6 +53,8 @@ class RunRequest:
     # Where runs share the slots, `auto` cuts jobs to about this many seconds.
     slice_seconds: float | None = None
     strict: bool = False
+    # Warnings that come last, where they are seen.
+    last_words: tuple[Problem, ...] = ()
 
 
 class Run:
@@ -176,7 +178,7 @@ class Run:
         return True
 
     def finish(self) -> None:
-        self._emit([TotalChanged(self._expected)])
+        self._emit([*map(ProblemFound, self._request.last_words), TotalChanged(self._expected)])
         state = RunState.CANCELLED if self._interrupts else RunState.FINISHED
         self.stream.put([RunFinished(replace(self._tally.summary, state=state))])
 

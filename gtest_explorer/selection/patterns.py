@@ -1,6 +1,7 @@
 """Reads a user's pattern: an id, a file, a glob or part of an id."""
 
 import fnmatch
+import itertools
 import os
 import re
 from collections.abc import Collection
@@ -9,6 +10,7 @@ from gtest_explorer.ids import Id, case_id, target_of
 from gtest_explorer.model import Case, Catalog
 
 _FILE_AND_LINE = re.compile(r'(.+?)(?::(\d{1,9}))?(?::\d+)?:?', re.DOTALL)
+_MOST_COMPARED = 20_000
 # What matches both of these stand-ins matches a name whatever it is.
 _ANY_NAMES = ('\0.\0', '\1\1.\1\1')
 
@@ -68,6 +70,18 @@ class Pattern:
         if self._may_be_glob and (self._glob(id_) or self._glob(name)):
             return True
         return self._may_be_part and self.text in id_
+
+
+def near_names(text: str, catalog: Catalog) -> list[str]:
+    """Return the patterns that match something, and that `text` may be a misspelling of."""
+    import difflib  # Only a mistake needs it.
+
+    names = {each for t in catalog.targets if t.cases for each in (t.id, t.name, t.package)}
+    for case in itertools.islice(catalog.cases_by_id.values(), _MOST_COMPARED):
+        names.update([case.id] if '::' in text else (case.full_name, case.suite, case.name))
+    spellings = {name.lower(): name for name in sorted(names)}
+    wanted = text.strip('*').lower()[:200]
+    return [spellings[each] for each in difflib.get_close_matches(wanted, spellings, 3, 0.75)]
 
 
 def _defined_in(cases: Collection[Case], pattern: str) -> set[str]:

@@ -1,27 +1,38 @@
 """Narrows a selection to what failed, or to what changed, according to the history."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+from gtest_explorer.discovery.builds.fingerprints import Fingerprints
+from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.history.queries import History
-from gtest_explorer.model import Listing, Target
+from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions
 from gtest_explorer.system.files import digest
 from gtest_explorer.text import plural
 
 
-def run_fingerprint(target: Target, options: RunOptions) -> str:
+def run_fingerprints(
+    listing: Listing, options: RunOptions, records: BuildRecords
+) -> dict[str, str]:
     """Return what --changed compares. A plain pass does not stand for a run under valgrind."""
-    return digest(target.fingerprint, options.run_disabled, options.wrapper)
+    targets = (
+        t
+        for t in listing.targets
+        if t.cases and (options.changed_only or t.id in listing.complete_targets)
+    )
+    how = options.run_disabled, options.wrapper, options.test_arguments, options.env
+    return {id_: digest(each, how) for id_, each in Fingerprints(records).of(targets).items()}
 
 
 def narrow_by_history(
-    listing: Listing, options: RunOptions, history: History
+    listing: Listing, options: RunOptions, history: History, fingerprints: Mapping[str, str]
 ) -> tuple[Listing, tuple[str, ...]]:
     """Return what is left, and notes that say what was left out."""
     notes: tuple[str, ...] = ()
     if options.changed_only and listing.cases:
         passed = history.passed_fingerprints()
-        same = {t.id for t in listing.targets if passed.get(t.id) == run_fingerprint(t, options)}
+        same = {id_ for id_, each in fingerprints.items() if passed.get(id_) == each}
         notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
         cases = tuple(case for case in listing.cases if case.target_id not in same)
         advice = f'Nothing has changed: {notes[0]}.'

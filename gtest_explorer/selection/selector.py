@@ -1,5 +1,6 @@
 """Chooses cases from a catalog."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +17,7 @@ from gtest_explorer.model import (
     Target,
 )
 from gtest_explorer.options import Selection
-from gtest_explorer.selection.patterns import Pattern
+from gtest_explorer.selection.patterns import Pattern, near_names
 
 _MOST_LISTED = 30
 
@@ -66,6 +67,7 @@ class _Selector:
         self._case_ids = {id_ for id_ in selection.ids if id_ in catalog.cases_by_id}
         target_ids = set(selection.ids) - self._case_ids
         self._wanted = [*self._patterns, *(Pattern(id_, catalog) for id_ in target_ids)]
+        self._search = re.compile(selection.regex).search
         self._wants_all = not (selection.patterns or selection.ids)
         self._excluded = [Pattern(text, catalog, is_exclusion=True) for text in selection.exclude]
 
@@ -75,7 +77,9 @@ class _Selector:
         unmatched = [pattern.text for pattern in self._patterns if not pattern.ids]
         problems = [*self._weighed_problems(), *self._unknown_packages()]
         if cases:
-            problems += [self._mistake(f'no case matches {text!r}') for text in unmatched]
+            problems += [
+                self._mistake(f'no case matches {text!r}{self._hint(text)}') for text in unmatched
+            ]
         chosen = Counter(case.target_id for case in cases)
         return Listing(
             workspaces=self._catalog.workspaces,
@@ -119,6 +123,8 @@ class _Selector:
         if selection.gtest_filter:
             matches = frameworks.gtest_matcher(selection.gtest_filter)
             cases = [case for case in cases if matches(case.full_name)]
+        if selection.regex:
+            cases = list(filter(self._matches_regex, cases))
         if selection.partition:
             index, count = selection.partition
             # A workspace's name is that of its folder, which differs between machines.
@@ -128,10 +134,22 @@ class _Selector:
             cases = [case for case in cases if case.id in part]
         return cases
 
+    def _matches_regex(self, case: Case) -> bool:
+        """Search the id, and the names that `ctest -R` would see."""
+        target = self._catalog.targets_by_id[case.target_id]
+        registered = [
+            each.name for each in target.registrations[case.registration : case.registration + 1]
+        ]
+        return any(map(self._search, (case.id, case.full_name, *filter(None, registered))))
+
     def _covers(self, target_id: str) -> bool:
         """Return whether a new case of that target would be selected too."""
         if self._selection.gtest_filter or self._selection.partition:
             return False
+        if self._selection.regex:
+            names = [each.name for each in self._catalog.targets_by_id[target_id].registrations]
+            if not (names and all(map(self._search, names))):
+                return False
         return self._wants_all or any(pattern.covers(target_id) for pattern in self._wanted)
 
     def _reaches(self, subject: str) -> bool:
@@ -163,9 +181,14 @@ class _Selector:
     def _mistake(self, message: str) -> Problem:
         return Problem(Severity.ERROR if self._selection.strict else Severity.WARNING, '', message)
 
+    def _hint(self, pattern: str) -> str:
+        names = near_names(pattern, self._catalog)
+        return f'; did you mean {" or ".join(names)}?' if names else ''
+
     def _advice(self, unmatched: list[str]) -> str:
         if not self._catalog.cases_by_id:
             return self._catalog.advice
         if unmatched:
-            return f'No case matches {", ".join(map(repr, unmatched))}. `list` shows every case.'
+            hint = self._hint(unmatched[0]) or '. `list` shows every case.'
+            return f'No case matches {", ".join(map(repr, unmatched))}{hint}'
         return 'The selection leaves no case. `list` shows every case.'

@@ -26,6 +26,19 @@ class Defaults:
     skipped_packages: tuple[str, ...] = ()
     meta_files: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # The options for which they give `colcon build` a value.
+    build_keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What colcon's metadata says about one package."""
+
+    # The name under which colcon builds it.
+    name: str
+    ctest_arguments: tuple[str, ...] = ()
+    cmake_arguments: tuple[str, ...] = ()
+    dependencies: tuple[str, ...] = ()
 
 
 def read_defaults(root: str) -> Defaults:
@@ -61,7 +74,13 @@ def read_defaults(root: str) -> Defaults:
         metas[:0] = sorted(glob.glob(f'{glob.escape(home)}/metadata/**/*.meta', recursive=True))
     skipped = tuple(name for key in _HONOURED for name in words(test.get(key)))
     return Defaults(
-        files, settings, words(test.get('ctest-args')), skipped, tuple(metas), tuple(warnings)
+        files,
+        settings,
+        words(test.get('ctest-args')),
+        skipped,
+        tuple(metas),
+        tuple(warnings),
+        tuple(build),
     )
 
 
@@ -80,13 +99,17 @@ class Metadata:
                 (os.path.realpath(os.path.join(os.path.dirname(file), path)), entry)
             )
 
-    def of(self, folder: str, name: str) -> tuple[str, tuple[str, ...]]:
-        """Return the name under which colcon builds the package there, and its ctest-args."""
+    def of(self, folder: str, name: str) -> Extras:
         real = os.path.realpath(folder)
         entries = [read_mapping(f'{folder}/colcon.pkg'), *_entries(self._by_path, real)]
         name = next((str(each['name']) for each in entries if each.get('name')), name)
         entries += _entries(self._by_name, name)
-        return name, tuple(word for each in entries for word in words(each.get('ctest-args')))
+
+        def joined(*keys: str) -> tuple[str, ...]:
+            return tuple(word for each in entries for key in keys for word in words(each.get(key)))
+
+        needed = joined(*(f'{kind}dependencies' for kind in ('', 'build-', 'run-', 'test-')))
+        return Extras(name, joined('ctest-args'), joined('cmake-args'), needed)
 
 
 def read_mapping(file: str) -> dict[str, Any]:

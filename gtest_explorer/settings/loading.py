@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -156,6 +157,7 @@ class _Builder:
             install_base=self.path(data.get('install_base', 'install')),
             build_directories=self._paths(data.get('build_directories', ['build'])),
             ctest_path=self._program(data.get('ctest_path', 'ctest')),
+            build_command=self._command(data.get('build_command', ())),
             exclude=tuple(map(self._glob, data.get('exclude', ()))),
             executables=self._executables(data.get('executables', []), grouping),
             setup_scripts=self._paths(data.get('setup_scripts', [])),
@@ -183,6 +185,13 @@ class _Builder:
 
     def _program(self, text: str) -> str:
         return self.path(text) if '/' in text else text
+
+    def _command(self, given: str | list[str]) -> tuple[str, ...]:
+        try:
+            words = shlex.split(given) if isinstance(given, str) else given
+        except ValueError as error:
+            raise UsageError(f'{self._file}: build_command: {error}') from None
+        return tuple(map(self.expand, words))
 
     def _env(self, data: dict[str, Any]) -> dict[str, str | None]:
         def text(value: Any) -> str | None:

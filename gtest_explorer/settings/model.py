@@ -56,6 +56,7 @@ class Settings:
     warnings: tuple[str, ...] = ()
     build_configuration: str = ''
     ctest_path: str = 'ctest'
+    build_command: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     executables: tuple[Executable, ...] = ()
     setup_scripts: tuple[str, ...] = ()

@@ -29,6 +29,11 @@ def exists(path: str) -> bool:
     return status_of(path) is not None
 
 
+def modified(path: str) -> int:
+    """Return when a file was last written, in nanoseconds; 0 if there is none."""
+    return status.st_mtime_ns if (status := status_of(path)) else 0
+
+
 def text_of(path: str) -> str:
     """Return a file's text, or '' if there is no such file. Raise OSError if it is unreadable."""
     return os.fsdecode(Path(path).read_bytes()) if exists(path) else ''

@@ -132,6 +132,13 @@ class Process:
             self._kill_at = time.monotonic() + TERMINATE_GRACE
             self._signal_group(signal.SIGTERM)
 
+    def interrupt(self, grace: float) -> None:
+        """Send SIGINT, as Ctrl-C would, and give it and its children that long to end."""
+        self._signal_group(signal.SIGINT)
+        deadline = time.monotonic() + grace
+        while self.family() and time.monotonic() < deadline:
+            self._read(_TICK)
+
     def spare_children(self) -> None:
         self._spare_children = True
 

@@ -41,7 +41,8 @@ class Captured:
 
 class Supervisor:
     def __init__(self) -> None:
-        self._mark = f'{uuid.uuid4().hex}/'
+        # What the mark of each of our processes starts with.
+        self.mark = f'{uuid.uuid4().hex}/'
         self._closing = threading.Event()
         self._numbers = itertools.count()
         reset_inherited_signals()
@@ -52,7 +53,7 @@ class Supervisor:
             self._scratch = os.path.join(tempfile.gettempdir(), name)
             # First, so that there is no moment at which a signal would leave the folder behind.
             self._guardian = self._sessions.start(
-                '', lambda: _start_guardian(self._mark, self._scratch)
+                '', lambda: _start_guardian(self.mark, self._scratch)
             )
             os.mkdir(self._scratch, 0o700)
         except OSError as error:
@@ -71,7 +72,7 @@ class Supervisor:
             shutil.rmtree(folder, ignore_errors=True)
 
     def new_mark(self, group: str) -> str:
-        return f'{self._mark}{group}/{next(self._numbers)}/'
+        return f'{self.mark}{group}/{next(self._numbers)}/'
 
     def start(
         self,
@@ -124,12 +125,12 @@ class Supervisor:
 
     def end_group(self, group: str) -> None:
         """End whatever the processes started for `group` have left behind."""
-        self._end(f'{self._mark}{group}/')
+        self._end(f'{self.mark}{group}/')
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
         """Stop all our processes for the length of the block."""
-        stopped = self._sessions.members(self._mark)
+        stopped = self._sessions.members(self.mark)
         send_signal(stopped, signal.SIGSTOP)
         try:
             yield
@@ -138,7 +139,7 @@ class Supervisor:
 
     def close(self) -> None:
         self.interrupt()
-        self._end(self._mark)
+        self._end(self.mark)
         self._sessions.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
         os.close(self._scratch_lock)

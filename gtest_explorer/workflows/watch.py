@@ -1,20 +1,59 @@
-"""Notices that a workspace has been rebuilt, and works out what that changed.
+"""Notices that a workspace has been edited or rebuilt, and works out what that changed.
 
-It polls the stamps of the files behind a catalog. Unlike inotify, that has no limit on watches,
-works on network and container mounts, and needs no care when folders vanish and return.
+It polls the stamps of files. Unlike inotify, that has no limit on watches, works on network and
+container mounts, and needs no care when folders vanish and return.
 """
 
+import os
 import threading
 import time
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+from gtest_explorer.discovery.source_files import files_in
+from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog, Problem
+from gtest_explorer.system.builders import running_build
 from gtest_explorer.system.files import stamp
 
-_POLL_SECONDS = 0.4
+TICK_SECONDS = 0.05
 QUIET_SECONDS = 1.0
+_POLL_SECONDS = 0.2
 # Even a huge workspace gets no more than this share of one CPU.
 _CPU_SHARE = 0.03
+
+
+class Poller:
+    """Looks at some files no more often than it can afford to."""
+
+    def __init__(
+        self, look: Callable[[], dict[str, str]], seen: Mapping[str, str] | None = None
+    ) -> None:
+        self._look = look
+        self._seen = look() if seen is None else dict(seen)
+        self._next_look = 0.0
+
+    def hurry(self) -> None:
+        """Make the next call of `changes` look, however soon it comes."""
+        self._next_look = 0.0
+
+    def changes(self) -> set[str]:
+        """Return the paths that have changed, come or gone since the last look."""
+        if time.monotonic() < self._next_look:
+            return set()
+        cpu_before = time.thread_time()
+        before, self._seen = self._seen, self._look()
+        pause = max(_POLL_SECONDS, (time.thread_time() - cpu_before) / _CPU_SHARE)
+        self._next_look = time.monotonic() + pause
+        return {path for path, _ in before.items() ^ self._seen.items()}
+
+
+def source_poller(folders: Iterable[str]) -> Poller:
+    real = sorted(set(map(os.path.realpath, folders)))
+    # Installing may touch a source's ctime through a link, so only writing counts.
+    return Poller(
+        lambda: {p: stamp(p).rpartition(':')[0] for each in real for p in files_in(each)}
+    )
 
 
 @dataclass(frozen=True)
@@ -27,40 +66,73 @@ class Difference:
 
 
 class Watcher:
-    """Follows one workspace from catalog to catalog."""
+    """Follows the builds of an explorer's workspaces from catalog to catalog."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer = explorer
+        self._catalog = Catalog()
         # A target that vanishes during a build and returns the same has not changed.
-        self._fingerprints = {target.id: target.fingerprint for target in catalog.targets}
+        self._fingerprints: dict[str, str] = {}
+        self._files = Poller(dict)
+        self._changed_at: float | None = None
+
+    def is_due(self) -> bool:
+        """Return whether the catalog's files have changed and come to rest, with no build on."""
+        is_quiet = self._changed_at and time.monotonic() - self._changed_at >= QUIET_SECONDS
+        if is_quiet:
+            self._files.hurry()
+        if self._files.changes() or (is_quiet and other_build(self._explorer, self._catalog)):
+            self._changed_at = time.monotonic()
+            return False
+        return bool(is_quiet)
 
     def wait_for_change(self, stop: threading.Event) -> None:
-        """Return when the catalog's files have changed and come to rest, or `stop` is set."""
-        seen = dict(self._catalog.inputs)
-        changed_at: float | None = None
-        pause = _POLL_SECONDS
-        while not stop.wait(pause):
-            cpu_before = time.thread_time()
-            current = {path: stamp(path) for path in seen}
-            pause = max(_POLL_SECONDS, (time.thread_time() - cpu_before) / _CPU_SHARE)
-            if current != seen:
-                seen, changed_at = current, time.monotonic()
-            elif changed_at and time.monotonic() - changed_at >= QUIET_SECONDS:
-                return
+        while not (stop.wait(_POLL_SECONDS) or self.is_due()):
+            pass
 
-    def move_to(self, catalog: Catalog) -> Difference:
-        """Watch `catalog` from now on, and return how it differs."""
+    def move_to(
+        self, catalog: Catalog, more_stamps: Mapping[str, str] | None = None
+    ) -> Difference:
+        """Watch `catalog` and any further files from now on, and return how it differs."""
         now = {target.id: target.fingerprint for target in catalog.targets if target.cases}
         known = set(self._catalog.problems)
         difference = Difference(
             tuple(id_ for id_, each in now.items() if self._fingerprints.get(id_) != each),
             tuple(problem for problem in catalog.problems if problem not in known),
         )
-        self._catalog = catalog
+        self._catalog, self._changed_at = catalog, None
         self._fingerprints |= now
+        stamps = {**(more_stamps or {}), **catalog.inputs}
+        self._files = Poller(lambda: {path: stamp(path) for path in stamps}, stamps)
         return difference
 
 
 def is_stale(catalog: Catalog) -> bool:
     """Return whether any file behind the catalog has changed since it was made."""
     return any(stamp(path) != value for path, value in catalog.inputs.items())
+
+
+def other_build(explorer: Explorer, catalog: Catalog) -> str:
+    """Return the tool that is building one of the workspaces, or nothing."""
+    settings = explorer.workspaces.values()
+    folders = {each.build_base for each in settings}
+    folders.update(each.build for each in catalog.builds.values() if not each.is_colcons)
+    return running_build(
+        {each.root for each in settings},
+        set(map(os.path.realpath, folders)),
+        explorer.supervisor.mark,
+    )
+
+
+def wait_for_other_builds(
+    explorer: Explorer,
+    catalog: Catalog,
+    tell: Callable[[str], None],
+    should_stop: Callable[[], bool],
+) -> bool:
+    """Wait while some tool builds, after telling what for. Return whether one did."""
+    if tool := other_build(explorer, catalog):
+        tell(f'another build to end ({tool})')
+        while not should_stop() and other_build(explorer, catalog):
+            time.sleep(_POLL_SECONDS)
+    return bool(tool)

@@ -1,11 +1,14 @@
 """`run --watch`."""
 
 import json
+import os
 import shutil
 import signal
+import subprocess
 
 import pytest
 
+from support.c_projects import build_plain_project, c_test, edit
 from support.workspace import finish, wait_until
 
 
@@ -56,3 +59,47 @@ def test_a_build_that_breaks_a_binary_is_a_failed_run(workspace, finished_runs):
     assert finished_runs(2) == []
     last = (workspace.root.parent / 'events').read_text().splitlines()[-1]
     assert json.loads(last)['exit_code'] == 1
+
+
+def test_it_never_runs_during_a_build(workspace, finished_runs):
+    finished_runs(1)
+    workspace.write('build/Slow', 'all:\n\twhile test ! -e done; do sleep 0.05; done\n')
+    with subprocess.Popen(['make', '-sf', 'Slow'], cwd=workspace.root / 'build'):
+        workspace.install('scripted', name='t')
+        # Long enough for a watcher that only waits for quiet to have run t alone.
+        subprocess.run(['sleep', '2'], check=True)
+        workspace.install('scripted', name='u')
+        workspace.write('build/done', '')
+    assert finished_runs(2) == ['B.a', 'A.a']
+
+
+def test_with_build_a_save_supersedes_the_run_and_keys_steer_it(workspace):
+    def statuses(number):
+        wait_until(lambda: events.read_text().count('"run_finished"') >= number)
+        lines = events.read_text().split('"run_finished"')[number - 1].splitlines()[1:-1]
+        ended = (e for e in map(json.loads, lines) if e['event'] == 'case_finished')
+        return {each['id'].partition('::')[2]: each['status'] for each in ended}
+
+    build_plain_project(workspace)
+    events = workspace.root.parent / 'events'
+    keys, terminal = os.openpty()
+    with events.open('w') as stdout:
+        process = workspace.behind('setsid', '--ctty').start(
+            'run', '--watch', '--build', '--json', stdin=terminal, stdout=stdout
+        )
+    try:
+        assert statuses(1) == {'C.one': 'passed', 'C.two': 'passed'}
+        workspace.write('test/one.c', c_test('hangs', holds='sleep(300)', header='unistd.h'))
+        wait_until(lambda: 'C.hangs' in events.read_text())
+        edit(workspace, 'test/one.c', 'sleep(300)', '0')
+        assert statuses(2) == {'C.hangs': 'cancelled'}
+        assert statuses(3) == {'C.hangs': 'failed'}
+        os.write(keys, b'a')
+        assert statuses(4) == {'C.hangs': 'failed', 'C.two': 'passed'}
+        os.write(keys, b'f')
+        assert statuses(5) == {'C.hangs': 'failed'}
+    finally:
+        os.write(keys, b'q')
+        assert finish(process).code == 1
+        os.close(keys)
+        os.close(terminal)

@@ -13,11 +13,22 @@ from support.programs import REPOSITORY
 PACKAGE = REPOSITORY / 'gtest_explorer'
 # A module may import from its own layer and from those before it.
 LAYERS = (
-    {'errors', 'text', 'ids', 'kinds', 'model', 'results', 'events', 'options', 'jobs'},
+    {
+        'errors',
+        'text',
+        'ids',
+        'kinds',
+        'packages',
+        'model',
+        'results',
+        'events',
+        'options',
+        'jobs',
+    },
     {'system'},
     {'frameworks', 'settings', 'history'},
-    {'selection', 'debugging'},
-    {'discovery'},
+    {'discovery', 'debugging'},
+    {'selection'},
     {'scheduling'},
     {'execution'},
     {'explorer'},

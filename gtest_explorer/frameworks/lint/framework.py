@@ -19,6 +19,7 @@ class Linter(WholeFramework):
     name = 'lint'
     why_whole = 'it is a linter'
     source_suffixes: tuple[str, ...] = ('',)
+    needs_build = False
 
     def is_declared(self, labels: Collection[str], arguments: Sequence[str], result: str) -> bool:
         return 'linter' in labels

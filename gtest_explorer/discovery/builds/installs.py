@@ -1,0 +1,74 @@
+"""What a package has installed, and where each copy came from."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import takewhile
+
+from gtest_explorer.discovery.cache import Cache
+from gtest_explorer.packages import Package
+from gtest_explorer.system.files import modified, stamp, text_of
+
+# Those of CMake, of ament's symbolic links, and of setuptools.
+_MANIFESTS = ('install_manifest.txt', 'symlink_install_manifest.txt', 'install.log')
+
+
+@dataclass
+class Install:
+    """The last installation of one package."""
+
+    package: Package
+    cache: Cache
+    # Returns the package's source files and all that it builds.
+    candidates: Callable[[], Iterable[str]]
+
+    @cached_property
+    def files(self) -> list[str]:
+        lines = (line for each in self._manifests for line in text_of(each).splitlines())
+        return sorted({line for line in lines if line and not line.endswith('.pyc')})
+
+    @cached_property
+    def time(self) -> int:
+        return max(map(modified, self._manifests))
+
+    def may_hold(self, path: str) -> bool:
+        """Return whether a file of that name is installed."""
+        return os.path.basename(path) in self._names
+
+    @cached_property
+    def origins(self) -> Mapping[str, str]:
+        """The file behind each copy: that of the same name, whose folders agree the most."""
+        if (origins := self.cache.get(key := ('origins', self.package.build))) is None:
+            stamps = {path: stamp(path) for path in self._manifests}
+            self.cache.put(key, origins := self._find_origins(), stamps)
+        return dict(origins)
+
+    def _find_origins(self) -> dict[str, str]:
+        by_name: dict[str, list[str]] = {}
+        for path in self.candidates() if self.files else ():
+            by_name.setdefault(os.path.basename(path), []).append(path)
+        return {
+            os.path.realpath(copy): max(namesakes, key=partial(_common_ending, copy))
+            for copy in self.files
+            if (namesakes := by_name.get(os.path.basename(copy))) and not os.path.islink(copy)
+        }
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(map(os.path.basename, self.files))
+
+    @property
+    def _manifests(self) -> list[str]:
+        return [f'{self.package.build}/{name}' for name in _MANIFESTS]
+
+
+def is_linked_python(package: Package) -> bool:
+    """Return whether colcon has installed a Python package as a link to its sources."""
+    return not package.uses_cmake and os.path.islink(f'{package.build}/setup.py')
+
+
+def _common_ending(one: str, other: str) -> int:
+    """Count the last parts that two paths share."""
+    pairs = zip(reversed(one.split('/')), reversed(other.split('/')), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))

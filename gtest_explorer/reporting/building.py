@@ -1,0 +1,34 @@
+"""Tells people about a build, as it happens."""
+
+import shutil
+from typing import TextIO
+
+from gtest_explorer.reporting.style import Style, is_terminal, one_line
+
+_ERASE_LINE = '\r\x1b[K'
+
+
+class BuildConsole:
+    """On a terminal, each line of progress takes the place of the last."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._style = Style.of(stream)
+        self._is_live = is_terminal(stream)
+
+    def announce(self, word: str, text: str) -> None:
+        self._write(f'{self._style.label(word, "green")} {one_line(text)}\n')
+
+    def show(self, line: str) -> None:
+        text = f'{"":12} {one_line(line)}'
+        if self._is_live and ': warning: ' not in line:
+            self._write(self._style.paint(text[: shutil.get_terminal_size().columns - 1], 'dim'))
+        else:
+            self._write(f'{text}\n')
+
+    def erase_progress(self) -> None:
+        self._write('')
+
+    def _write(self, text: str) -> None:
+        self._stream.write(_ERASE_LINE * self._is_live + text)
+        self._stream.flush()

@@ -1,0 +1,1 @@
+"""Builds what a selection needs, and no more."""

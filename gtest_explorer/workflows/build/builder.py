@@ -1,0 +1,160 @@
+"""Runs the steps of a build, and keeps the tests of a failed one from running."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol
+
+from gtest_explorer.discovery.builds.records import BuildRecords
+from gtest_explorer.errors import Interrupted, UsageError
+from gtest_explorer.explorer import Explorer
+from gtest_explorer.jobs import Ending
+from gtest_explorer.model import Catalog, Environment, Problem, Severity, TargetState
+from gtest_explorer.options import Selection
+from gtest_explorer.packages import Package
+from gtest_explorer.text import some
+from gtest_explorer.workflows.build.commands import Step, own_command, steps_for
+from gtest_explorer.workflows.build.needs import colcon_result, needs_of, note_full_build
+from gtest_explorer.workflows.build.output import BuildOutput
+from gtest_explorer.workflows.build.scope import scope_of
+from gtest_explorer.workflows.watch import wait_for_other_builds
+
+# Make deletes a half-written file when it is interrupted, and must get the time to.
+_STOP_SECONDS = 10.0
+
+
+class BuildProgress(Protocol):
+    def announce(self, word: str, text: str) -> None:
+        """Say what happens now, as in "Building" and "arm: src/arm.cpp changed"."""
+
+    def show(self, line: str) -> None:
+        """Show a line that the build has printed."""
+
+
+@dataclass
+class Builder:
+    explorer: Explorer
+    progress: BuildProgress
+    # Once it is true, the build is stopped, and Interrupted is raised.
+    should_stop: Callable[[], bool] = lambda: False
+
+    def build(self, selection: Selection, catalog: Catalog) -> Catalog:
+        """Build what the selection needs, and return the catalog after that.
+
+        There, a package that could not be built has a problem, and no case.
+        """
+        tell = partial(self.progress.announce, 'Waiting for')
+        if wait_for_other_builds(self.explorer, catalog, tell, self.should_stop):
+            catalog = self.explorer.discover(selection)
+        records = self.explorer.build_records(catalog)
+        blocked: set[str] = set()
+        problems: list[Problem] = []
+        began = time.monotonic()
+        if not (steps := self._plan(selection, records)):
+            return catalog
+        for step in steps:
+            # Packages that share a step are built alike, so this leaves one or none.
+            needs = [need for need in step.needs if need.package.id not in blocked]
+            for each in steps_for(needs, records) if len(needs) < len(step.needs) else [step]:
+                if failure := self._run(each, records):
+                    blocked |= failure[0]
+                    problems.append(failure[1])
+        if not problems:
+            self.progress.announce('Built', f'in {time.monotonic() - began:.1f} s')
+        return _without(blocked, problems, self.explorer.build_records(self._discover(selection)))
+
+    def _discover(self, selection: Selection) -> Catalog:
+        self._check_for_stop()
+        return self.explorer.discover(selection)
+
+    def _plan(self, selection: Selection, records: BuildRecords) -> list[Step]:
+        steps = list(steps_for(needs_of(scope_of(selection, records), records), records))
+        unknown = {t.workspace for t in records.catalog.targets if not records.package_of(t)}
+        for name, settings in records.workspaces.items():
+            has_packages = any(each.workspace == name for each in records.packages.values())
+            has_step = any(step.settings is settings for step in steps)
+            # Only that command knows whether what lies outside any package is fresh.
+            if settings.build_command and not has_step and (name in unknown or not has_packages):
+                steps.append(own_command((), settings))
+        if not (steps or records.packages):
+            raise UsageError(
+                '--build finds no package or configured CMake build here; '
+                'configure it once, or set build_command in the settings'
+            )
+        return steps
+
+    def _run(self, step: Step, records: BuildRecords) -> tuple[set[str], Problem] | None:
+        """Run a step. If it fails, return the ids of the packages to hold back, and why."""
+        for need in step.needs:
+            graph = records.graph(need.package)
+            names = [graph.artifacts[each].cmake_target for each in need.artifacts]
+            what = f'{some(names)} of {need.package.id}' if names else need.package.id
+            self.progress.announce('Building', f'{what}: {need.why}')
+        output, began = BuildOutput(), time.time_ns()
+        if not (fault := self._execute(step, output)):
+            for need in (each for each in step.needs if not each.artifacts):
+                note_full_build(need.package, began, time.time_ns(), records)
+            return None
+        packages = [need.package for need in step.needs]
+        if step.is_colcon:
+            packages = [each for each in packages if not _has_built(each, began)] or packages
+        # Without needs it is the workspace's own command, which may build anything.
+        held = records.with_dependents(each.id for each in packages) if packages else {'*'}
+        culprits = [p.id for p in packages if not {*records.direct_dependencies(p.id)} & held]
+        message = f'the build {f"of {some(culprits)} " * bool(culprits)}failed, so no test of '
+        message += f'{some(held) if packages else "the workspace"} runs: '
+        message += output.first_error or f'{step.argv[0]} {fault}'
+        return held, Problem(Severity.ERROR, '', message, output.diagnostics.text)
+
+    def _execute(self, step: Step, output: BuildOutput) -> str:
+        """Return how the step's command went wrong, or nothing."""
+        root = step.settings.root
+        env = self.explorer.environments.resolve(Environment(root, step.scripts))
+        self._check_for_stop()
+        try:
+            process = self.explorer.supervisor.start(
+                step.argv, root, env | {'PYTHONUNBUFFERED': '1'}, use_pipe=True
+            )
+        except OSError as error:
+            return f'could not start: {error.strerror}'
+        with process:
+            try:
+                for text in process.output():
+                    for line in output.feed(text):
+                        self.progress.show(line)
+                    self._check_for_stop()
+            except BaseException:
+                process.interrupt(_STOP_SECONDS)
+                raise
+        list(output.feed('\n'))
+        return str(Ending.of_code(process.code)) if process.code else ''
+
+    def _check_for_stop(self) -> None:
+        if self.should_stop():
+            raise Interrupted('interrupted')
+
+
+def _has_built(package: Package, since: int) -> bool:
+    code, ended = colcon_result(package)
+    return code == '0' and ended > since
+
+
+def _without(blocked: set[str], problems: list[Problem], records: BuildRecords) -> Catalog:
+    """Return the catalog with the build's problems, and without the cases of blocked packages."""
+    catalog = records.catalog
+    held = {
+        target.id
+        for target in catalog.targets
+        if '*' in blocked or ((package := records.package_of(target)) and package.id in blocked)
+    }
+    return replace(
+        catalog,
+        targets=tuple(
+            replace(target, state=TargetState.BROKEN, cases=()) if target.id in held else target
+            for target in catalog.targets
+        ),
+        # Those of a blocked package only follow from the build's.
+        problems=(*problems, *(p for p in catalog.problems if p.subject not in held | blocked)),
+        advice='The build failed.' if problems else catalog.advice,
+    )

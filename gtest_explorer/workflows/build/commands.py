@@ -1,0 +1,158 @@
+"""The commands that build packages in the way in which they were built before."""
+
+import ast
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from gtest_explorer.discovery.builds.installs import is_linked_python
+from gtest_explorer.discovery.builds.records import DEPENDENCIES_SCRIPT, BuildRecords
+from gtest_explorer.discovery.packages import read_cmake_cache
+from gtest_explorer.errors import ExplorerError
+from gtest_explorer.packages import Package
+from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.files import text_of
+from gtest_explorer.workflows.build.needs import Need
+
+_SYMLINKS = '-DAMENT_CMAKE_SYMLINK_INSTALL=1'
+_TEST_RESULTS = '-DAMENT_TEST_RESULTS_DIR='
+_UNDERLAY = re.compile(r'^COLCON_CURRENT_PREFIX="(/.*)"$', re.MULTILINE)
+_HANDLERS = ('console_direct+', 'console_start_end+', 'console_stderr-', 'console_cohesion-')
+_SILENCED = ('status', 'summary', 'desktop_notification', 'terminal_title')
+
+
+@dataclass(frozen=True)
+class Step:
+    """One command, which meets some needs. It runs in the workspace's folder."""
+
+    needs: tuple[Need, ...]
+    argv: tuple[str, ...]
+    settings: Settings
+    # To source first.
+    scripts: tuple[str, ...]
+    is_colcon: bool = False
+
+
+def steps_for(needs: Sequence[Need], records: BuildRecords) -> Iterator[Step]:
+    """Yield the steps in order. Packages that colcon builds alike share one."""
+
+    def way(need: Need) -> tuple[object, ...]:
+        package = need.package
+        if records.workspaces[package.workspace].build_command:
+            return (package.workspace,)
+        if need.artifacts or not package.is_colcons:
+            return (package.workspace, package.id)
+        return (package.workspace, _choices_for(package, records))
+
+    for _, group in itertools.groupby(needs, way):
+        alike = tuple(group)
+        package = alike[0].package
+        settings = records.workspaces[package.workspace]
+        if settings.build_command:
+            yield own_command(alike, settings)
+        elif alike[0].artifacts or not package.is_colcons:
+            yield from _cmake(alike[0], settings, records)
+        else:
+            argv = (*_colcon(alike, settings, records), *_choices_for(package, records))
+            yield Step(alike, argv, settings, _underlays(settings), is_colcon=True)
+
+
+def own_command(needs: tuple[Need, ...], settings: Settings) -> Step:
+    """Return the step for the `build_command` setting."""
+    names = [need.package.name for need in needs]
+    argv = (
+        n for word in settings.build_command for n in (names if word == '{packages}' else [word])
+    )
+    return Step(needs, tuple(argv), settings, _underlays(settings))
+
+
+def _cmake(need: Need, settings: Settings, records: BuildRecords) -> Iterator[Step]:
+    package, graph = need.package, records.graph(need.package)
+    cmake = read_cmake_cache(package.build).get('CMAKE_COMMAND', '')
+    argv = [cmake if os.path.isfile(cmake) else 'cmake', '--build', package.build]
+    is_chosen = 'CMAKE_BUILD_PARALLEL_LEVEL' in os.environ or 'MAKEFLAGS' in os.environ
+    argv += [] if is_chosen else ['--parallel', str(len(os.sched_getaffinity(0)))]
+    script = f'{package.build}/{DEPENDENCIES_SCRIPT}'
+    scripts = (*_underlays(settings), *filter(os.path.isfile, [script]))
+    artifacts = [graph.artifacts[each] for each in need.artifacts or graph.expected_artifacts()]
+    for configuration in sorted({each.configuration for each in artifacts}) or [
+        settings.build_configuration
+    ]:
+        names = [each.cmake_target for each in artifacts if each.configuration == configuration]
+        words = ['--config', configuration] if configuration else []
+        words += ['--target', *names] if need.artifacts else []
+        yield Step((need,), (*argv, *words), settings, scripts)
+
+
+def _colcon(needs: Sequence[Need], settings: Settings, records: BuildRecords) -> list[str]:
+    packages = [need.package for need in needs]
+    # colcon alone knows what a package without a package.xml needs, until it has built it.
+    is_known = all(each.is_ros or os.path.isdir(each.build) for each in packages)
+    layout = text_of(f'{settings.install_base}/.colcon_install_layout').strip()
+    roots = [each for each in settings.source_roots if os.path.isdir(each)]
+    return [
+        *('colcon', 'build', '--continue-on-error'),
+        *('--build-base', settings.build_base, '--install-base', settings.install_base),
+        *(['--merge-install'] if layout == 'merged' else []),
+        *(['--base-paths', *roots] if roots else []),
+        *('--event-handlers', *_HANDLERS, *(f'{name}-' for name in _installed_handlers())),
+        *('--packages-select' if is_known else '--packages-up-to', *(p.name for p in packages)),
+    ]
+
+
+def _installed_handlers() -> list[str]:
+    from importlib.metadata import entry_points  # Slow to import.
+
+    installed = entry_points(group='colcon_core.event_handler').names
+    return [name for name in _SILENCED if name in installed]
+
+
+def _choices_for(package: Package, records: BuildRecords) -> tuple[str, ...]:
+    """Return the options of colcon's last build of the package, or else of a similar one."""
+    others = (each for each in records.packages.values() if each.workspace == package.workspace)
+    built = [each for each in (package, *others) if os.path.isdir(each.build)]
+    # Only these two kinds show whether symbolic links were asked for.
+    telling = (each for each in built if each.build_type == 'ament_cmake' or not each.uses_cmake)
+    linked = next((is_linked_python(p) or _SYMLINKS in _last_arguments(p) for p in telling), False)
+    words = ['--symlink-install'] if linked else []
+    if model := next((p for p in built if os.path.isfile(f'{p.build}/cmake_args.last')), None):
+        words += _cmake_options(model, records.workspaces[package.workspace])
+    return tuple(words)
+
+
+def _cmake_options(package: Package, settings: Settings) -> list[str]:
+    """Return the options with which colcon arrives at its last CMake arguments again.
+
+    It joins --cmake-args, the package's metadata, ament's own two, and --ament-cmake-args.
+    """
+    last = _last_arguments(package)
+    is_ament = package.build_type == 'ament_cmake'
+    own = [n for n, w in enumerate(last) if is_ament and w.startswith((_TEST_RESULTS, _SYMLINKS))]
+    general, after = (last[: own[0]], last[own[-1] + 1 :]) if own else (last, [])
+    if (added := list(package.cmake_arguments)) and general[-len(added) :] == added:
+        general = general[: -len(added)]
+    # A space keeps colcon from taking an argument for an option of its own.
+    words = ['--cmake-args', *(f' {word}' for word in general)]
+    if after or 'ament-cmake-args' in settings.colcon.build_keys:
+        words += ['--ament-cmake-args', *(f' {word}' for word in after)]
+    for results in (last[n] for n in own if last[n] != _SYMLINKS):
+        words += ['--test-result-base', results.removeprefix(_TEST_RESULTS)]
+    # What a mixin gave to CMake is among the last arguments.
+    return words + (['--mixin'] if 'mixin' in settings.colcon.build_keys else [])
+
+
+def _last_arguments(package: Package) -> list[str]:
+    file = f'{package.build}/cmake_args.last'
+    try:
+        return list(map(str, ast.literal_eval(text_of(file) or 'None') or ()))
+    except (ValueError, SyntaxError, TypeError):
+        raise ExplorerError(f'{file} is damaged; run `colcon build` once') from None
+
+
+def _underlays(settings: Settings) -> tuple[str, ...]:
+    """Return the scripts that were sourced for the last build, without the workspace's own."""
+    prefixes = _UNDERLAY.findall(text_of(f'{settings.install_base}/setup.bash'))
+    scripts = (f'{prefix}/local_setup.bash' for prefix in prefixes)
+    return (*settings.setup_scripts, *filter(os.path.isfile, scripts))

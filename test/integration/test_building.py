@@ -1,0 +1,96 @@
+"""Stale builds and `run --build`, in a plain CMake project."""
+
+import signal
+
+import pytest
+
+from support.c_projects import build_plain_project, c_test, edit, shell
+from support.workspace import finish, is_alive, wait_until
+
+
+def warnings(workspace, *arguments):
+    return [each['message'] for each in workspace.run(*arguments).problems]
+
+
+def built_at(workspace):
+    files = (workspace.root / 'build').rglob('*')
+    return {f.name: f.stat().st_mtime_ns for f in files if f.name in ('one', 'two', 'libvalue.so')}
+
+
+@pytest.mark.parametrize('generator', ['Unix Makefiles', 'Ninja', 'Ninja Multi-Config'])
+def test_an_edit_gets_a_warning_until_it_is_built(workspace, generator):
+    build_plain_project(workspace, generator)
+    assert warnings(workspace) == []
+    for path, reaches_two in (
+        ('test/one.c', False),
+        ('lib/value.c', True),
+        ('lib/value.h', True),
+        ('CMakeLists.txt', True),
+    ):
+        edit(workspace, path, '\n', '\n\n')
+        answer = workspace.run()
+        (problem,) = answer.problems
+        assert path in problem['message']
+        assert '--build' in problem['message']
+        assert (problem['severity'], answer.code) == ('warning', 0)
+        assert ('two' in problem['message']) == reaches_two
+        assert warnings(workspace, '--build') == []
+    assert warnings(workspace, '--strict') == []
+
+
+def test_it_builds_the_least_and_then_finds_a_new_case(workspace):
+    build_plain_project(workspace)
+    before = built_at(workspace)
+    assert 'Building' not in workspace.call('run', '--build').text
+    workspace.write('test/one.c', c_test('one', 'fresh'))
+    workspace.write('test/two.c', c_test('two', 'unwanted'))
+    answer = workspace.run('--build', 'p/one::C.fresh')
+    assert answer.statuses == {'C.fresh': 'passed'}
+    assert {name for name, time in built_at(workspace).items() if time != before[name]} == {'one'}
+    assert workspace.run('--build', 'unwanted').statuses == {'C.unwanted': 'passed'}
+
+
+def test_a_failed_build_names_the_line_and_runs_no_old_binary(workspace):
+    build_plain_project(workspace)
+    workspace.write('lib/value.c', '\nint value(void) {return oops;}\n')
+    answer = workspace.run('--build')
+    assert (answer.code, answer.statuses) == (1, {})
+    assert 'lib/value.c:2:' in answer.problems[0]['message']
+    assert workspace.call('run', '--build', '--allow-empty').code == 1
+
+
+def test_ctrl_c_stops_a_build_and_the_next_one_finishes_it(workspace):
+    build_plain_project(workspace)
+    workspace.write('slow', 'echo $$ >../log.txt; test -e ../go || exec sleep 300')
+    command = 'add_custom_command(TARGET one PRE_LINK COMMAND sh ../slow)\n'
+    edit(workspace, 'CMakeLists.txt', 'add_executable(two', f'{command}add_executable(two')
+    workspace.write('test/one.c', c_test('fresh'))
+    process = workspace.start('run', '--build')
+    (pid,) = wait_until(workspace.log)
+    process.send_signal(signal.SIGINT)
+    assert finish(process).code == 130
+    assert not is_alive(pid)
+    workspace.write('go', '')
+    assert workspace.run('--build').statuses == {'C.fresh': 'passed', 'C.two': 'passed'}
+
+
+def test_a_setting_replaces_the_command(workspace):
+    build_plain_project(workspace)
+    script = 'echo "$@" >log.txt; cmake --build build'
+    workspace.settings(build_command=['sh', '-c', script, 'sh', '{packages}'])
+    edit(workspace, 'lib/value.c', '1', '2')
+    assert set(workspace.run('--build').statuses.values()) == {'failed'}
+    assert workspace.log() == ['p']
+
+
+def test_changed_sees_a_plugin_but_not_a_build_without_work(workspace):
+    build_plain_project(workspace)
+    workspace.write('plugin.c', 'int plugin = 1;\n')
+    edit(workspace, 'CMakeLists.txt', 'enable_', 'add_library(plugin MODULE plugin.c)\nenable_')
+    assert workspace.run('--build').code == 0
+    shell(workspace, 'cmake --build build')
+    assert workspace.run('--changed').code == 5
+    edit(workspace, 'plugin.c', '1', '2')
+    assert 'plugin.c' in warnings(workspace, '--changed')[0]
+    shell(workspace, 'cmake --build build')
+    assert len(workspace.run('--changed').statuses) == 2
