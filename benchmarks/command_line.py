@@ -1,20 +1,42 @@
 """The command line against colcon, CTest and the bare binary."""
 
+import os
+import shutil
+from pathlib import Path
+
 import workloads
 from measuring import command, in_turn, report, report_faster, report_within
 
+_ONE_CASE = 'gtest-explore run package_0/test_0::All/Sums.hold/0'
 _COLCON_TEST = 'colcon test --event-handlers desktop_notification-'
 
 
 def packages() -> None:
-    root, ours = workloads.many_packages(), 'colcon gtest-explore run'
+    root, ours = workloads.many_packages(), 'gtest-explore run'
     cold, warm, peer = in_turn(
         command(ours, root, '1200 passed', cold=True),
         command(ours, root, '1200 passed'),
         command(_COLCON_TEST, root, '20 packages finished'),
     )
-    report_faster('20 packages against colcon test, warm', warm, peer, 4)
+    report_faster('20 packages against colcon test, warm', warm, peer, 8)
     report_faster('20 packages against colcon test, no cache', cold, peer, 2.5)
+
+
+def one_case() -> None:
+    root = workloads.many_packages()
+    ours, peer = in_turn(
+        command(_ONE_CASE, root, '1 passed'),
+        command(f'{_COLCON_TEST} --packages-select package_0 --ctest-args -R test_0', root, '1 package finished'),
+        rounds=11,
+    )
+    report_faster('one case among 20 packages against colcon test', ours, peer, 4)
+
+
+def among() -> None:
+    many, few = in_turn(
+        *(command(_ONE_CASE, workloads.among_packages(n), '1 passed') for n in (500, 20)), rounds=11
+    )
+    report_within('one case among 500 packages against 20', many, few, 1.5)
 
 
 def mixed() -> None:
@@ -29,32 +51,62 @@ def mixed() -> None:
 def waiting() -> None:
     root = workloads.waiting_cases()
     ours, peer = in_turn(
-        command('colcon gtest-explore run -j 8', root, '40 passed'),
+        command('colcon gtest-explore run -j auto', root, '40 passed'),
         command(_COLCON_TEST, root, '1 package finished'),
         rounds=3,
     )
-    report_faster('40 waiting cases against colcon test, warm', ours, peer, 5)
+    report_faster('40 waiting cases against colcon test, warm', ours, peer, 6)
 
 
 def discovered() -> None:
     root = workloads.discovered_cases()
-    batch, auto, peer = in_turn(
+    batch, auto, peer, *others = in_turn(
         command('gtest-explore run -j 2 --mode batch', root, '2000 passed'),
         command('gtest-explore run -j 2', root, '2000 passed'),
         command('ctest -j2', root / 'build', '0 tests failed out of 2000'),
+        *[command('gtest-parallel -w2 build/cases', root, '[2000/2000]')] * _has_gtest_parallel(),
         rounds=3,
     )
-    report_faster('2,000 cases against ctest -j2, batch', batch, peer, 20)
-    report_faster('2,000 cases against ctest -j2, auto', auto, peer, 1)
+    report_faster('2,000 cases against ctest -j2, batch', batch, peer, 40)
+    report_faster('2,000 cases against ctest -j2, auto', auto, peer, 2.5)
+    for other in others:
+        report_faster('2,000 cases against gtest-parallel, auto', auto, other, 2.5)
 
 
 def large() -> None:
-    tenth, whole = workloads.one_binary(10_000), workloads.one_binary(100_000)
-    small, ours, peer = in_turn(
-        command('gtest-explore run', tenth, '10000 passed'),
-        command('gtest-explore run', whole, '100000 passed'),
-        command('build/cases', whole, 'PASSED  ] 100000 tests'),
+    root = workloads.one_binary(100_000)
+    ours, peer = in_turn(
+        command('gtest-explore run', root, '100000 passed'),
+        command('build/cases', root, 'PASSED  ] 100000 tests'),
     )
-    report_within('100,000 cases against the bare binary', ours, peer, 10)
-    report('100,000 cases, memory', f'{ours.megabytes:.0f} MB', '500 MB', ours.megabytes <= 500)
-    report_within('100,000 cases against 10,000', ours, small, 10)
+    report_within('100,000 cases against the bare binary', ours, peer, 5)
+    report('100,000 cases, memory', f'{ours.megabytes:.0f} MB', '300 MB', ours.megabytes <= 300)
+
+
+def linear() -> None:
+    plain, million, long_names = in_turn(
+        command('gtest-explore run', workloads.one_binary(100_000), '100000 passed'),
+        command('gtest-explore run', workloads.one_binary(1_000_000), '1000000 passed'),
+        command('gtest-explore run', workloads.one_binary(100_000, 'long' * 50), '100000 passed'),
+        rounds=1,
+    )
+    report_within('1,000,000 cases against 100,000', million, plain, 12)
+    report_within('names ten times as long', long_names, plain, 10)
+
+
+def own_workspace() -> None:
+    """Any built workspace whose tests pass, named by the variable BENCH_WORKSPACE."""
+    if not (folder := os.environ.get('BENCH_WORKSPACE')):
+        print('skip own_workspace: set BENCH_WORKSPACE to a built colcon workspace')
+        return
+    ours, peer = in_turn(
+        command('gtest-explore run --all -j auto', Path(folder), ' passed'),
+        command(_COLCON_TEST, Path(folder), 'finished'),
+    )
+    report_faster('BENCH_WORKSPACE against colcon test', ours, peer, 1)
+
+
+def _has_gtest_parallel() -> bool:
+    if not (found := shutil.which('gtest-parallel')):
+        print('skip gtest-parallel: it is not on PATH')
+    return bool(found)

@@ -1,5 +1,7 @@
 """`./dev bench [WORKLOAD...]`: times the explorer and its peers in turn, and prints ratios."""
 
+import building
+import measuring
 import os
 import sys
 import tempfile
@@ -13,8 +15,9 @@ from gtest_explorer.system.domains.leases import DomainPool, domain_of
 BENCHMARKS = {
     each.__name__: each
     for each in (
-        *(command_line.packages, command_line.mixed, command_line.waiting),
-        *(command_line.discovered, command_line.large),
+        *(command_line.packages, command_line.one_case, command_line.among, command_line.mixed),
+        *(command_line.waiting, command_line.discovered, command_line.large, command_line.linear),
+        *(building.building, building.stale_check, command_line.own_workspace),
         *(node.latency, node.results, node.memory, panel),
     )
 }
@@ -30,6 +33,8 @@ def main(names: list[str]) -> None:
         with tempfile.TemporaryDirectory() as state:
             os.environ.update(XDG_CACHE_HOME=f'{state}/cache', XDG_STATE_HOME=f'{state}/state')
             BENCHMARKS[name]()
+    if measuring.misses:
+        raise SystemExit(f'missed: {"; ".join(measuring.misses)}')
 
 
 if __name__ == '__main__':

@@ -14,6 +14,8 @@ from pathlib import Path
 from gtest_explorer.system.files import cache_directory, state_directory
 
 ROUNDS = 5
+# What has fallen short of its target so far.
+misses: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def in_turn(*contestants: Callable[[], Cost], rounds: int = ROUNDS) -> list[Cost
 
 
 def report(what: str, figure: str, target: str, is_met: bool) -> None:
+    misses.extend([] if is_met else [what])
     print(f'{"ok  " if is_met else "MISS"} {what}: {figure} (target: {target})', flush=True)
 
 

@@ -18,6 +18,41 @@ def many_packages() -> Path:
     return _built('packages', _ament_files(20, 3, _cases(20), _DDS), _COLCON)
 
 
+def among_packages(count: int) -> Path:
+    """One package with tests, among ament packages that each add to the environment."""
+    files = _ament_files(1, 3, _cases(20), _DDS)
+    for package in (f'other_{n}' for n in range(count - 1)):
+        files[f'src/{package}/package.xml'] = _manifest(package, 'ament_cmake')
+        files[f'src/{package}/CMakeLists.txt'] = _HEADER.format(package).replace('CXX', 'NONE') + (
+            'find_package(ament_cmake_core REQUIRED)\nament_package()\n'
+        )
+    return _built(f'among-{count}', files, _COLCON)
+
+
+def chain() -> Path:
+    """Ten packages, each with a library that needs the one before, and a test."""
+    files = {}
+    for n in range(10):
+        package, before = f'link_{n}', f'link_{n - 1}' * bool(n)
+        uses = f'find_package({before} REQUIRED)\ntarget_link_libraries({package} {before}::{before})\n'
+        files |= {
+            f'src/{package}/package.xml': _manifest(package, 'ament_cmake', before),
+            f'src/{package}/library.cpp': f'int {package}() {{return {n};}}\n',
+            f'src/{package}/cases.cpp': (
+                f'#include <gtest/gtest.h>\nint {package}();\n'
+                f'TEST(Link, holds) {{EXPECT_TRUE({package}() == {n});}}\n'
+            ),
+            f'src/{package}/CMakeLists.txt': _HEADER.format(package)
+            + 'find_package(ament_cmake REQUIRED)\nfind_package(ament_cmake_gtest REQUIRED)\n'
+            f'add_library({package} SHARED library.cpp)\n{uses * bool(n)}'
+            f'install(TARGETS {package} EXPORT exports)\nament_export_targets(exports)\n'
+            f'ament_export_dependencies({before})\nadd_executable(cases cases.cpp)\n'
+            f'target_link_libraries(cases {package} {_GTEST})\nament_add_gtest_test(cases)\n'
+            'ament_package()\n',
+        }
+    return _built('chain', files, 'colcon build')
+
+
 def waiting_cases() -> Path:
     return _built('waiting', _ament_files(1, 1, _cases(40, 'usleep(250000);')), _COLCON)
 
@@ -34,15 +69,14 @@ def discovered_cases() -> Path:
     return _built('discovered', files, _CMAKE)
 
 
-def one_binary(count: int) -> Path:
+def one_binary(count: int, name: str = 'hold') -> Path:
     """The binary is build/cases."""
     project = _HEADER.format('large') + (
         'enable_testing()\nadd_executable(cases cases.cpp)\n'
         f'target_link_libraries(cases {_GTEST})\nadd_test(NAME cases COMMAND cases)\n'
     )
-    return _built(
-        f'cases-{count}', {'CMakeLists.txt': project, 'cases.cpp': _cases(count)}, _CMAKE
-    )
+    files = {'CMakeLists.txt': project, 'cases.cpp': _cases(count).replace('hold', name)}
+    return _built(f'cases-{count}-{len(name)}', files, _CMAKE)
 
 
 def mixed_packages() -> Path:
@@ -95,12 +129,13 @@ def _ament_files(
     return files
 
 
-def _manifest(package: str, build_type: str) -> str:
+def _manifest(package: str, build_type: str, needs: str = '') -> str:
+    depend = needs and f'<depend>{needs}</depend>'
     return (
         f'<package format="3"><name>{package}</name><version>0.1.0</version>'
         '<description>A benchmark.</description><license>Apache-2.0</license>'
         '<maintainer email="maintainers@gtest-explorer.example">maintainers</maintainer>'
-        f'<export><build_type>{build_type}</build_type></export></package>'
+        f'{depend}<export><build_type>{build_type}</build_type></export></package>'
     )
 
 

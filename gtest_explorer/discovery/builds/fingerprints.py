@@ -1,5 +1,6 @@
 """Gives each target a text that changes only when a build has changed what it may use."""
 
+import re
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,8 @@ from gtest_explorer.system.files import digest, stamp
 _CONTENTS = ('contents',)
 # These reach a test only as a part of some other file.
 _INTERMEDIATE = ('.o', '.a', '.gch', '.cmake')
+# colcon and setuptools write these anew in each build, and not always alike.
+_BOOKKEEPING = re.compile(r'\.egg-info/|/package\.dsv$')
 
 
 class Fingerprints:
@@ -69,7 +72,7 @@ class Fingerprints:
             is_linked = is_linked_python(package)
             files = records.source_files(package) if is_linked else records.install(package).files
             self._parts[key] = digest(
-                [(path, self._content(path)) for path in files if '.egg-info/' not in path]
+                [(path, self._content(path)) for path in files if not _BOOKKEEPING.search(path)]
             )
         return self._parts[key]
 

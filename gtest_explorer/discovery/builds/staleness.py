@@ -143,11 +143,12 @@ class Staleness:
         """Compare a program of unknown making with its package's files, or with its cases'."""
         built = self._modified(self._records.program_of(target))
         if package:
-            files = {f for f in self._records.source_files(package) if f.endswith(CODE_SUFFIXES)}
+            files = set(self._records.source_files(package))
             built = max(built, self._last_build(package))
         else:
             files = {case.file for case in target.cases if os.path.isabs(case.file)}
-        return min((file for file in files if self._modified(file) > built), default='')
+        code = (file for file in files if file.endswith(CODE_SUFFIXES))
+        return min((file for file in code if self._modified(file) > built), default='')
 
     def _last_build(self, package: Package) -> int:
         return max(self._modified(f'{package.build}/{name}') for name in _TOUCHED_BY_BUILDS)
