@@ -1,4 +1,4 @@
-"""`run --build` against colcon and the bare compiler, and the cost of the check for stale builds."""
+"""`run --build` against colcon and the bare compiler, and the check for stale builds."""
 
 import time
 

@@ -26,7 +26,11 @@ def one_case() -> None:
     root = workloads.many_packages()
     ours, peer = in_turn(
         command(_ONE_CASE, root, '1 passed'),
-        command(f'{_COLCON_TEST} --packages-select package_0 --ctest-args -R test_0', root, '1 package finished'),
+        command(
+            f'{_COLCON_TEST} --packages-select package_0 --ctest-args -R test_0',
+            root,
+            '1 package finished',
+        ),
         rounds=11,
     )
     report_faster('one case among 20 packages against colcon test', ours, peer, 4)
@@ -34,7 +38,8 @@ def one_case() -> None:
 
 def among() -> None:
     many, few = in_turn(
-        *(command(_ONE_CASE, workloads.among_packages(n), '1 passed') for n in (500, 20)), rounds=11
+        *(command(_ONE_CASE, workloads.among_packages(n), '1 passed') for n in (500, 20)),
+        rounds=11,
     )
     report_within('one case among 500 packages against 20', many, few, 1.5)
 

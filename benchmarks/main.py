@@ -1,12 +1,12 @@
 """`./dev bench [WORKLOAD...]`: times the explorer and its peers in turn, and prints ratios."""
 
-import building
-import measuring
 import os
 import sys
 import tempfile
 
+import building
 import command_line
+import measuring
 import node
 from panel import panel
 

@@ -34,7 +34,8 @@ def chain() -> Path:
     files = {}
     for n in range(10):
         package, before = f'link_{n}', f'link_{n - 1}' * bool(n)
-        uses = f'find_package({before} REQUIRED)\ntarget_link_libraries({package} {before}::{before})\n'
+        uses = f'find_package({before} REQUIRED)\n'
+        uses += f'target_link_libraries({package} {before}::{before})\n'
         files |= {
             f'src/{package}/package.xml': _manifest(package, 'ament_cmake', before),
             f'src/{package}/library.cpp': f'int {package}() {{return {n};}}\n',

@@ -4,50 +4,44 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import replace
+from typing import NamedTuple, Protocol
 
 from gtest_explorer.model import Problem
-from gtest_explorer.results import CaseResult, JobRecord, Status, Summary
+from gtest_explorer.results import CaseResult, JobRecord, Shortcut, Status, Summary
 
 MAX_UNREAD_OUTPUT = 32 * 1024 * 1024
 _MAX_GATHER_SECONDS = 0.05
 DROPPED_OUTPUT = '\n[... output dropped: the reader is too slow ...]\n'
 
 
-@dataclass(frozen=True, slots=True)
-class RunStarted:
+class RunStarted(NamedTuple):
     summary: Summary
 
 
-@dataclass(frozen=True, slots=True)
-class CaseStarted:
+class CaseStarted(NamedTuple):
     id: str
 
 
-@dataclass(frozen=True, slots=True)
-class CaseEnded:
+class CaseEnded(NamedTuple):
     """Provisional: what the case's process has printed, before its report and exit code."""
 
     id: str
     status: Status | None
 
 
-@dataclass(frozen=True, slots=True)
-class Output:
+class Output(NamedTuple):
     target_id: str
     # Empty for text printed outside any case.
     id: str
     text: str
 
 
-@dataclass(frozen=True, slots=True)
-class CaseFinished:
+class CaseFinished(NamedTuple):
     result: CaseResult
 
 
-@dataclass(frozen=True, slots=True)
-class CaseRetrying:
+class CaseRetrying(NamedTuple):
     """Provisional: a case went wrong after a shortcut of ours, and will run again without it."""
 
     result: CaseResult
@@ -55,37 +49,30 @@ class CaseRetrying:
     circumstances: str
 
 
-@dataclass(frozen=True, slots=True)
-class ShortcutsRuledOut:
+class ShortcutsRuledOut(NamedTuple):
     """A target has passed only without these shortcuts, so later runs must not take them."""
 
     target_id: str
-    splitting: bool
-    overlapping: bool
+    shortcuts: frozenset[Shortcut]
 
 
-@dataclass(frozen=True, slots=True)
-class ProblemFound:
+class ProblemFound(NamedTuple):
     problem: Problem
 
 
-@dataclass(frozen=True, slots=True)
-class JobFinished:
+class JobFinished(NamedTuple):
     job: JobRecord
 
 
-@dataclass(frozen=True, slots=True)
-class TotalChanged:
+class TotalChanged(NamedTuple):
     total: int
 
 
-@dataclass(frozen=True, slots=True)
-class RunCancelling:
+class RunCancelling(NamedTuple):
     reason: str
 
 
-@dataclass(frozen=True, slots=True)
-class RunFinished:
+class RunFinished(NamedTuple):
     summary: Summary
 
 
@@ -139,7 +126,7 @@ class EventStream:
                         continue
                     self._unread_output += len(event.text)
                     if self._unread_output > MAX_UNREAD_OUTPUT:
-                        event = replace(event, text=DROPPED_OUTPUT)
+                        event = event._replace(text=DROPPED_OUTPUT)
                 self._events.append(event)
             self._arrived.notify()
 

@@ -1,8 +1,8 @@
 """The engine's one entry point, used by every front end."""
 
+import os
 import threading
 import time
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -32,6 +32,7 @@ from gtest_explorer.scheduling.resources import Resources
 from gtest_explorer.scheduling.run import Run, RunRequest
 from gtest_explorer.scheduling.scheduler import Scheduler
 from gtest_explorer.scheduling.splitting import Estimates
+from gtest_explorer.selection.patterns import confined_to_named_packages, is_id
 from gtest_explorer.selection.places import resolve
 from gtest_explorer.selection.reruns import narrow_by_history, run_fingerprints
 from gtest_explorer.selection.selector import EmptySelection, open_to_new_cases, select
@@ -39,7 +40,7 @@ from gtest_explorer.settings.loading import load_settings
 from gtest_explorer.settings.model import SettingsSource
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.environments import Environments
-from gtest_explorer.system.limits import usable_slots
+from gtest_explorer.system.limits import Capacity, usable_cpus, usable_memory, usable_slots
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.system.threads import start_thread
 
@@ -74,7 +75,11 @@ class Explorer:
         self._slice_seconds = None if server_domain is None else _SERVER_SLICE_SECONDS
         self._recorders: list[threading.Thread] = []
         self.workspaces = name_workspaces(load_settings(source))
-        self.slots = usable_slots(settings.concurrency for settings in self.workspaces.values())
+        self._wishes = {settings.concurrency for settings in self.workspaces.values()}
+        self.slots = usable_slots(self._wishes)
+        self._capacity = (
+            Capacity(usable_cpus(), usable_memory()) if 'auto' in self._wishes else None
+        )
         self.history = History(settings.root for settings in self.workspaces.values())
         self.supervisor = Supervisor()
         self.domains = DomainPolicy(server_domain)
@@ -92,10 +97,14 @@ class Explorer:
         self.history.database.close()
 
     def discover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
-        """Find the tests, but only in the packages that `selection` admits."""
+        """Find the tests, but only in the packages that `selection` can match."""
         selection = selection or Selection()
         # Every machine must divide the same cases, whatever it has cached.
         refresh = refresh or bool(selection.partition)
+        if narrow := confined_to_named_packages(selection):
+            catalog = self._discoverer.discover(narrow, refresh=refresh)
+            if all(is_id(each, catalog) for each in selection.patterns):
+                return catalog
         return self._discoverer.discover(selection, refresh=refresh)
 
     def rediscover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
@@ -154,11 +163,12 @@ class Explorer:
             catalog, self.workspaces, options, self.domains, self.history.shortcuts()
         )
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
-        plan = make_plan(listing, catalog.fixtures, policies, estimates, self.slots)
+        cpus = self._capacity.cpus if self._capacity else None
+        plan = make_plan(listing, catalog.fixtures, policies, estimates, self.slots, cpus)
         warnings = (
             *unselected_warnings(plan, listing),
             *unsupported_warnings(plan, options),
-            *policies.problems(selection),
+            *policies.problems(),
         )
         request = RunRequest(
             self._new_summary(listing, options, notes),
@@ -171,6 +181,7 @@ class Explorer:
             slice_seconds=self._slice_seconds,
             strict=selection.strict,
             last_words=tuple(stale),
+            may_suggest_auto=self._wishes == {0},
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
         return self._submit(request, listing, fingerprints)
@@ -190,7 +201,7 @@ class Explorer:
     ) -> Summary:
         notes += (f'shuffled with seed {options.shuffle_seed}',) if options.shuffle_seed else ()
         total = len(listing.cases) * (1 if options.until_fail else options.repeat or 1)
-        run_id, targets = uuid.uuid4().hex[:12], len(listing.cases_by_target())
+        run_id, targets = os.urandom(6).hex(), len(listing.cases_by_target())
         return Summary(
             run_id,
             RunState.RUNNING,
@@ -229,10 +240,14 @@ class Explorer:
     @property
     def _discoverer(self) -> Discoverer:
         return Discoverer(
-            self.workspaces, self.supervisor, self.domains, self.environments, self.slots
+            self.workspaces,
+            self.supervisor,
+            self.domains,
+            self.environments,
+            min(self.slots, self._capacity.cpus) if self._capacity else self.slots,
         )
 
     @cached_property
     def _scheduler(self) -> Scheduler:
-        executor = LocalExecutor(self.supervisor, self.environments)
-        return Scheduler(Resources(self.slots, self.domains), executor)
+        executor = LocalExecutor(self.supervisor, self.environments, self.slots)
+        return Scheduler(Resources(self.slots, self.domains, self._capacity), executor)

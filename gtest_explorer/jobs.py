@@ -5,12 +5,20 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from gtest_explorer.conditions import Timeout
 from gtest_explorer.events import Event
-from gtest_explorer.model import Case, Mode, Problem, Registration, Target, Timeout
+from gtest_explorer.model import Case, Mode, Problem, Registration, Target
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, Status
+
+
+class Usage(NamedTuple):
+    """What a process and the children that it waited for have used."""
+
+    cpu_seconds: float = 0.0
+    peak_bytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,10 @@ class Policy:
     run_disabled: bool = False
     # Whether no other process of its package may run beside it.
     keeps_apart: bool = False
+    # What `-j auto` counts for each of its processes, and whether more may then run than CPUs.
+    cpus: float = 1.0
+    memory: int = 0
+    may_overcommit: bool = True
     # For what no setting can change. The fields above win over those of the same name in it.
     options: RunOptions = field(default_factory=RunOptions)
 
@@ -63,6 +75,15 @@ class Job:
     origin: int | None = None
     # Whether we have split it off that job, to save time.
     is_split: bool = False
+    # Whether a fork would pay. The executor still finds out whether it is safe.
+    prefers_fork: bool = False
+    # For many cases: beginnings of names that select the same, each with whether it is whole.
+    prefixes: tuple[tuple[str, bool], ...] = ()
+
+    @property
+    def may_fork(self) -> bool:
+        """Only a job whose failure can be confirmed by exec may."""
+        return self.prefers_fork and self.origin is not None and self.purpose is Purpose.CASES
 
     @property
     def is_exact(self) -> bool:
@@ -74,6 +95,7 @@ class Job:
         return replace(
             self,
             cases=tuple(cases),
+            prefixes=(),
             **{'registration': None, 'takes_new_cases': False, 'is_complete': False, **changes},
         )
 
@@ -138,6 +160,8 @@ class Outcome:
     replaced: tuple[Case, ...] = ()
     # Whether the program has turned out to hold the job's cases, and no others.
     confirms_case_list: bool = False
+    usage: Usage = field(default_factory=Usage)
+    was_forked: bool = False
 
     @property
     def went_wrong(self) -> bool:

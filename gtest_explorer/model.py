@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
-from typing import NamedTuple
+from itertools import groupby
+from operator import attrgetter
 
+from gtest_explorer.conditions import Conditions, RosNeeds, Rules, Timeout
 from gtest_explorer.ids import Id
 from gtest_explorer.packages import Package
 
@@ -76,79 +78,6 @@ class Command:
         return [*self.launcher, self.program, *self.args]
 
 
-class Change(NamedTuple):
-    """One change to an environment variable. system/environments.py has the operations."""
-
-    operation: str
-    name: str
-    value: str = ''
-
-
-@dataclass(frozen=True)
-class Environment:
-    """How to get from the caller's environment to a test's: source scripts, then apply changes."""
-
-    # The folder in which the scripts are sourced.
-    root: str = ''
-    scripts: tuple[str, ...] = ()
-    changes: tuple[Change, ...] = ()
-    # What `colcon test` would source instead, for mode `registered`; None if it is the same.
-    package_scripts: tuple[str, ...] | None = None
-
-
-@dataclass(frozen=True)
-class Timeout:
-    """A limit in seconds, where 0 is none, and where it was set."""
-
-    seconds: float = 60.0
-    source: str = 'the default'
-    # CTest holds a whole process to its limit, where we hold each case to it.
-    is_from_ctest: bool = False
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What a CTest registration demands of scheduling and of the verdict."""
-
-    locks: frozenset[str] = frozenset()
-    serial: bool = False
-    processors: int = 1
-    depends: frozenset[str] = frozenset()
-    fixtures_setup: frozenset[str] = frozenset()
-    fixtures_cleanup: frozenset[str] = frozenset()
-    fixtures_required: frozenset[str] = frozenset()
-    required_files: tuple[str, ...] = ()
-    will_fail: bool = False
-    skip_code: int | None = None
-    pass_expressions: tuple[str, ...] = ()
-    fail_expressions: tuple[str, ...] = ()
-    skip_expressions: tuple[str, ...] = ()
-    # ament fails a test that leaves no result file.
-    needs_report: bool = False
-    # Where ament expects that file.
-    result_file: str = ''
-
-    @property
-    def need_registered_process(self) -> bool:
-        """Whether a rule gives the right verdict only for the process exactly as registered."""
-        return self.will_fail or bool(self.pass_expressions)
-
-
-@dataclass(frozen=True)
-class RosNeeds:
-    """What decides a target's ROS domain."""
-
-    # None leaves it to the front end: off on the command line, on in the server.
-    isolate: bool | None = None
-    # The registration or the settings chose these, so isolation leaves them alone.
-    own_variables: frozenset[str] = frozenset()
-    # The domain in its environment, before isolation.
-    domain: int = 0
-    # ament's isolated runner leases a domain (Humble, Jazzy) or wraps the binary (Kilted on).
-    runner_leases: bool = False
-    runner_wrapper: str = ''
-
-
 @dataclass(frozen=True)
 class Grouping:
     """The levels of the tree of tests."""
@@ -184,16 +113,6 @@ class Registration:
     arguments: tuple[str, ...] | None = None
     # Its place in CTest's order, within its package.
     position: int | None = None
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What the registrations and the settings demand of a target's processes."""
-
-    environment: Environment = Environment()
-    timeout: Timeout = Timeout()
-    rules: Rules = Rules()
-    ros: RosNeeds = RosNeeds()
 
 
 @dataclass(frozen=True)
@@ -238,7 +157,7 @@ class Target:
     source_directory: str = ''
     # The rest is for the engine, and does not reach a ROS client.
     registrations: tuple[Registration, ...] = field(default=(), repr=False)
-    conditions: Conditions = Conditions()
+    conditions: Conditions = field(default_factory=Conditions)
     binary: Binary = Binary()
     # Changes with its registrations and settings.
     settings_fingerprint: str = ''
@@ -359,6 +278,8 @@ class Catalog:
     left_out: tuple[tuple[str, str], ...] = ()
     # Every package of the workspaces, selected or not, by id.
     builds: Mapping[str, Package] = field(default_factory=dict, repr=False)
+    # Whether some packages were not looked into.
+    is_partial: bool = False
 
     @cached_property
     def targets_by_id(self) -> dict[str, Target]:
@@ -395,6 +316,6 @@ class Listing:
 
     def cases_by_target(self) -> dict[str, list[Case]]:
         groups: dict[str, list[Case]] = {}
-        for case in self.cases:
-            groups.setdefault(case.target_id, []).append(case)
+        for target_id, cases in groupby(self.cases, attrgetter('target_id')):
+            groups.setdefault(target_id, []).extend(cases)
         return groups

@@ -55,7 +55,7 @@ def declared_in(kind: Any) -> Iterator[tuple['Field[Any]', Option]]:
 def check_bounds(values: Any) -> None:
     for each, declared in declared_in(values):
         value = getattr(values, each.name)
-        if declared.bounds and value is not None:
+        if declared.bounds and isinstance(value, (int, float)):
             low, high = declared.bounds
             if not low <= value <= high:
                 name = declared.flag.removeprefix('--')

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from typing import NamedTuple
 
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.model import Problem
@@ -112,6 +113,8 @@ class Summary:
     # See `Listing.left_out`.
     left_out: Mapping[str, int] = field(default_factory=dict)
     allow_empty: bool = False
+    # For people: how such a run could be quicker.
+    hint: str = ''
 
     @property
     def done(self) -> int:
@@ -143,6 +146,8 @@ class JobRecord:
     waited_for: str = ''
     # Whether a case went wrong in it, or it had a problem.
     troubled: bool = False
+    cpu_seconds: float = 0.0
+    peak_megabytes: int = 0
 
 
 @dataclass(frozen=True)
@@ -181,11 +186,21 @@ def verdict_letter(result: CaseResult) -> str:
     return FLAKY_LETTER if result.flaky else result.status[0]
 
 
-@dataclass(frozen=True)
-class ShortcutRecord:
-    """What earlier runs have shown about the shortcuts that `auto` may take with a target."""
+class Shortcut(Enum):
+    """A way in which we depart from CTest to save time. Each value is a column of the history."""
+
+    SPLIT = 'never_split'
+    OVERLAP = 'never_overlap'
+    FORK = 'never_fork'
+    OVERCOMMIT = 'never_overcommit'
+
+
+class ShortcutRecord(NamedTuple):
+    """What earlier runs have shown about the shortcuts that we may take with a target."""
 
     # A digest of its cases, if they passed unsplit and have not failed since.
     passed_unsplit: str = ''
-    never_split: bool = False
-    never_overlap: bool = False
+    ruled_out: frozenset[Shortcut] = frozenset()
+    # How many CPUs one of its processes keeps busy, and the most memory that one has had.
+    cpus: float = 1.0
+    peak_bytes: int = 0

@@ -67,7 +67,7 @@ enter_environment() {
 build_package() {
   local workspace="$state/$flavour" stamp
   stamp=$(cd "$root" && {
-    cat "$workspace/python/stamp" CMakeLists.txt package.xml setup.cfg msg/* srv/* resource/*
+    cat "$workspace/python/stamp" CMakeLists.txt package.xml setup.cfg msg/* srv/* resource/* shim/*
     find gtest_explorer launch scripts -type f -not -name '*.pyc' | sort
   } | sha256sum)
   (

@@ -35,17 +35,20 @@ class _ShowVersion(argparse.Action):
         parser.exit()
 
 
-def make_parser() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def make_parser(
+    only: str = '',
+) -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
     parser = argparse.ArgumentParser(
         PROGRAM,
         description='Find, run and debug the tests of a built workspace.',
         epilog=f'Options follow the command: see `{PROGRAM} COMMAND --help`.',
     )
     parser.add_argument('--version', action=_ShowVersion, nargs=0, help='print the version')
-    return parser, add_commands(parser)
+    return parser, add_commands(parser, only)
 
 
-def add_commands(parser: Any) -> dict[str, argparse.ArgumentParser]:
+def add_commands(parser: Any, only: str = '') -> dict[str, argparse.ArgumentParser]:
+    """Add every command, and the options of all or `only` one."""
     subparsers = parser.add_subparsers(dest='command', metavar='COMMAND')
     commands = {
         name: subparsers.add_parser(
@@ -60,6 +63,8 @@ def add_commands(parser: Any) -> dict[str, argparse.ArgumentParser]:
         ('open', _open),
         ('show', _show),
     ):
+        if only not in ('', name):
+            continue
         add(commands[name])
         add_declared_flags(commands[name], name)
         if name in ('list', 'run', 'show'):
@@ -71,11 +76,11 @@ def add_commands(parser: Any) -> dict[str, argparse.ArgumentParser]:
 
 
 def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
-    parser, commands = make_parser()
     words = list(words)
     if words[:1] in (['-h'], ['--help'], ['--version']):
-        parser.parse_args(words[:1])
-    name = words.pop(0) if words and words[0] in commands else 'list'
+        make_parser()[0].parse_args(words[:1])
+    name = words.pop(0) if words and words[0] in _COMMANDS else 'list'
+    _, commands = make_parser(only=name)
     trailing: list[str] = []
     if '--' in words:
         words, trailing = words[: words.index('--')], words[words.index('--') + 1 :]

@@ -19,9 +19,9 @@ def complete_cases(prefix: str, parsed_args: argparse.Namespace, **_: object) ->
 
 
 def _cached(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
-    from gtest_explorer.discovery.cache import IDS_FILE, Cache
     from gtest_explorer.settings.loading import workspace_roots
     from gtest_explorer.settings.model import SettingsSource
+    from gtest_explorer.system.cache import IDS_FILE, Cache
 
     try:
         root = workspace_roots(SettingsSource(tuple(arguments.workspaces or ())))[0]

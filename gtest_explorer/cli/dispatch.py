@@ -12,7 +12,6 @@ from gtest_explorer.cli import arguments
 from gtest_explorer.cli.following import STOP_SIGNALS, on_signals
 from gtest_explorer.cli.streams import discard_if_blocked, discard_output, open_closed_streams
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, NothingSelected
-from gtest_explorer.system.garbage import collect_rarely
 from gtest_explorer.text import printable
 
 
@@ -24,7 +23,6 @@ def dispatch(words: Sequence[str], *, in_colcon: bool) -> int:
     open_closed_streams()
     # Under PYTHONUNBUFFERED, Python drops the rest of a write that a signal has cut short.
     sys.stdout = open(1, 'w', errors='backslashreplace', closefd=False)  # noqa: SIM115
-    collect_rarely(is_long_lived=False)
     try:
         with on_signals(STOP_SIGNALS, _interrupt):
             parsed = _parse(words, in_colcon)

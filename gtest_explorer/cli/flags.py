@@ -70,6 +70,13 @@ def _partition(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _number_or_auto(text: str) -> int | str:
+    try:
+        return 'auto' if text.lower() == 'auto' else int(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f'expected a number or auto, not {text!r}') from None
+
+
 def _words(text: str) -> tuple[str, ...]:
     try:
         return tuple(shlex.split(text))
@@ -90,6 +97,7 @@ _BY_TYPE: dict[Any, dict[str, Any]] = {
 _BY_NAME: dict[str, dict[str, Any]] = {
     'packages_select': {'action': 'extend', 'nargs': '+'},
     'packages_skip': {'action': 'extend', 'nargs': '+'},
+    'concurrency': {'type': _number_or_auto},
     'partition': {'type': _partition},
     'wrapper': {'type': _words},
 }

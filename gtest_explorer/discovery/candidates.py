@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
+from gtest_explorer.conditions import Change, Rules, Timeout
 from gtest_explorer.frameworks import FRAMEWORKS
 from gtest_explorer.frameworks.protocol import Framework, Registered
-from gtest_explorer.model import Change, Registration, Rules, TargetState, Timeout
+from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Executable
 

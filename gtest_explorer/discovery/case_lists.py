@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 from gtest_explorer import frameworks
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.libraries import LibraryFolders
 from gtest_explorer.discovery.probe import settled_kind
@@ -14,6 +13,7 @@ from gtest_explorer.discovery.source_files import SourceFiles
 from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.model import Command, Target, TargetState
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries, run_path
 from gtest_explorer.system.environments import Environments, without_profiles

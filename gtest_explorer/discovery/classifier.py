@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery import ament
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.candidates import Candidate, Launch
 from gtest_explorer.discovery.ctest import CTestEntry
 from gtest_explorer.discovery.findings import Findings
@@ -19,8 +19,9 @@ from gtest_explorer.discovery.properties import (
 )
 from gtest_explorer.frameworks import DEFAULT, FALLBACK, FRAMEWORKS, is_disabled_by_name
 from gtest_explorer.frameworks.protocol import Framework
-from gtest_explorer.model import Registration, TargetState, Timeout
+from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.environments import apply_changes
 from gtest_explorer.system.files import exists

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery import ctest_custom
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.ctest_options import CTestOptions
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.model import Timeout
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.environments import without_profiles
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
-from gtest_explorer.discovery.cache import IDS_FILE, Cache
 from gtest_explorer.discovery.case_lists import Lister
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.namespaces import with_namespaces
@@ -14,6 +13,7 @@ from gtest_explorer.discovery.workspace import WorkspaceDiscovery
 from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.options import Selection
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.cache import IDS_FILE, Cache
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.supervisor import Supervisor
@@ -48,7 +48,7 @@ class Discoverer:
 
     def discover(self, selection: Selection, *, refresh: bool) -> Catalog:
         catalogs = []
-        self._environments.forget()
+        self._environments.forget(refresh=refresh)
         caches = [Cache(each.root, refresh=refresh) for each in self._workspaces.values()]
         with self._pool() as pool:
             for (name, settings), cache in zip(self._workspaces.items(), caches, strict=True):
@@ -65,7 +65,10 @@ class Discoverer:
                 )
                 catalogs.append(discovery.discover(selection))
         catalog = _combined(catalogs)
-        if all(map(selection.wants_package, catalog.packages)):
+        catalog = replace(
+            catalog, is_partial=not all(map(selection.wants_package, catalog.packages))
+        )
+        if not catalog.is_partial:
             _store_ids(catalog, caches[0])
         if failure := next((cache.failure for cache in caches if cache.failure), ''):
             warning = Problem(Severity.WARNING, '', failure)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gtest_explorer.discovery.cache import Cache
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import stamp
 
 _MAX_BYTES = 1024 * 1024

@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 
 from gtest_explorer import frameworks
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.model import Target
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import stamp
 from gtest_explorer.system.supervisor import Supervisor
 

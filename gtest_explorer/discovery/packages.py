@@ -3,18 +3,20 @@
 import glob
 import os
 import re
+import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.manifests import BadManifest, Manifest, read_manifest
 from gtest_explorer.discovery.pruning import Pruner
 from gtest_explorer.discovery.source_tree import SourceTree
 from gtest_explorer.errors import UsageError
+from gtest_explorer.model import Note
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.colcon_files import Extras, Metadata
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import exists, text_of
 
 _PROJECT = re.compile(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
@@ -35,6 +37,8 @@ class PackageFinder:
         self._prefix = prefix
         self._findings = findings
         self._metadata = Metadata()
+        # What decides the names of packages, besides the inputs among the findings.
+        self._files_read: set[str] = set()
         # colcon builds plain CMake and Python projects too, which no package.xml announces.
         self._is_colcons = os.path.exists(f'{settings.build_base}/.built_by')
         self.pruner = Pruner(settings.root, settings.exclude)
@@ -47,6 +51,54 @@ class PackageFinder:
         for folder in (*self._settings.source_roots, *self._settings.build_directories):
             if folder not in usual and not (os.path.exists(folder) or glob.glob(folder)):
                 self._findings.warn(self._prefix, f'there is no folder {folder}', unbuilt=True)
+        searched = self._search_sources()
+        for name, reason in self.left_out.items():
+            if name not in self.packages:
+                self.pruner.pruned[os.path.realpath(self._build_of(name))] = reason
+        if self._settings.source_roots:
+            with self._findings.looking_at(self._prefix):
+                self._add_other_builds(searched)
+        for pattern in (*self._settings.build_directories, *self._settings.preset_directories):
+            self._findings.depend_on(os.path.dirname(pattern))
+            matches = [] if os.path.exists(pattern) else sorted(glob.glob(pattern))
+            for build in matches or [pattern]:
+                with self._findings.looking_at(self._prefix):
+                    self._add_cmake_project(build)
+
+    def _search_sources(self) -> Collection[str]:
+        """Add the packages in the source folders. Return the real folders that were searched."""
+        settings, findings = self._settings, self._findings
+        where = settings.source_roots, settings.exclude, settings.build_base, settings.install_base
+        key = ('packages', self._prefix, where, settings.colcon, self._is_colcons)
+        if known := self._cache.get_result(key):
+            rows = ([tuple(v) if type(v) is list else v for v in row] for row in known['packages'])
+            self.packages = {row[0]: Package(*row) for row in rows}  # type: ignore[arg-type,misc]
+            self.left_out, self.pruner.pruned = known['left_out'], known['pruned']
+            findings.extend(
+                Findings([], [Note(*each) for each in known['notes']], known['inputs'])
+            )
+            return set(known['searched'])
+        began, self._findings = time.time_ns(), Findings()
+        tree = self._walk_sources()
+        found, self._findings = self._findings, findings
+        findings.extend(found)
+        if not found.problems:
+            known = {
+                'packages': [list(vars(each).values()) for each in self.packages.values()],
+                'left_out': self.left_out,
+                'pruned': self.pruner.pruned,
+                'notes': [(each.subject, each.text) for each in found.notes],
+                'inputs': found.inputs,
+                'searched': list(tree.visited),
+            }
+            # A file that appears in a folder changes that folder, so it need not be asked for.
+            asked = (
+                p for p, s in found.inputs.items() if s or os.path.dirname(p) not in tree.read
+            )
+            self._cache.put_result(key, known, (*tree.read, *asked, *self._files_read), began)
+        return tree.visited
+
+    def _walk_sources(self) -> SourceTree:
         for file in self._settings.colcon.meta_files:
             self._findings.depend_on(file)
             with self._reading_metadata():
@@ -55,18 +107,7 @@ class PackageFinder:
         for root in self._settings.source_roots:
             for folder, reason in tree.package_folders(root, self._is_package):
                 self._add_package(folder, reason)
-        for name, reason in self.left_out.items():
-            if name not in self.packages:
-                self.pruner.pruned[os.path.realpath(self._build_of(name))] = reason
-        if self._settings.source_roots:
-            with self._findings.looking_at(self._prefix):
-                self._add_other_builds(tree.visited)
-        for pattern in (*self._settings.build_directories, *self._settings.preset_directories):
-            self._findings.depend_on(os.path.dirname(pattern))
-            matches = [] if os.path.exists(pattern) else sorted(glob.glob(pattern))
-            for build in matches or [pattern]:
-                with self._findings.looking_at(self._prefix):
-                    self._add_cmake_project(build)
+        return tree
 
     def _is_package(self, folder: str, files: Collection[str]) -> bool:
         if 'package.xml' in files:
@@ -80,12 +121,14 @@ class PackageFinder:
 
     def _python_name(self, folder: str) -> str:
         """Return the name of a plain Python package, if colcon has built one of that name."""
-        text = text_of(f'{folder}/setup.py') + text_of(f'{folder}/setup.cfg')
-        names = (*_PYTHON_NAME.findall(text), os.path.basename(folder))
+        files = f'{folder}/setup.py', f'{folder}/setup.cfg'
+        names = (*_PYTHON_NAME.findall(''.join(map(text_of, files))), os.path.basename(folder))
+        self._files_read.update(files, (f'{self._build_of(n)}/colcon_build.rc' for n in names))
         return next((n for n in names if exists(f'{self._build_of(n)}/colcon_build.rc')), '')
 
     def _manifest_of(self, folder: str) -> Manifest:
         if os.path.lexists(manifest := f'{folder}/package.xml'):
+            self._files_read.add(manifest)
             return read_manifest(manifest, self._cache)
         name = self._project_name(folder)
         return Manifest(name, 'cmake') if name else Manifest(self._python_name(folder), 'python')
@@ -94,6 +137,7 @@ class PackageFinder:
         """Return the name of a plain CMake package. The workspace itself is one only if built."""
         project = _PROJECT.search(text_of(f'{folder}/CMakeLists.txt'))
         name = project[1] if project else ''
+        self._files_read.update((f'{folder}/CMakeLists.txt', self._settings.build_base))
         return (
             name
             if not name or folder != self._settings.root or exists(self._build_of(name))
@@ -115,6 +159,9 @@ class PackageFinder:
         self._findings.depend_on(f'{folder}/colcon.pkg')
         with self._reading_metadata():
             extras = self._metadata.of(folder, declared.name)
+        self._files_read.update(
+            [] if self._is_colcons else [f'{self._build_of(extras.name)}/CMakeCache.txt']
+        )
         name, colcon = extras.name, self._settings.colcon
         build = self._build_of(name)
         if name in colcon.skipped_packages:
@@ -147,7 +194,7 @@ class PackageFinder:
         """Add the CMake builds whose sources were searched, but gave no package's name."""
         base = self._settings.build_base
         self._findings.depend_on(base)
-        taken = {os.path.realpath(package.source) for package in self.packages.values()}
+        sources = [package.source for package in self.packages.values()]
         for name in sorted(os.listdir(base)) if exists(f'{base}/') else ():
             if name in self.packages or name in self.left_out:
                 continue
@@ -159,7 +206,7 @@ class PackageFinder:
             reason = self.pruner.why_left_out(source) or self.pruner.excluded(build)
             if not reason and os.path.realpath(source) not in searched:
                 reason = f'its source, {source}, is not a package under source_roots'
-            elif not reason and os.path.realpath(source) in taken:
+            elif not reason and os.path.realpath(source) in map(os.path.realpath, sources):
                 reason = f'its source, {source}, now has another name'
             if reason:
                 self._findings.note(self._prefix + name, f'left out: {reason}')

@@ -3,9 +3,9 @@
 import time
 from collections.abc import Mapping
 
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.frameworks.protocol import Framework
 from gtest_explorer.system import elf
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.elf import FileKind
 from gtest_explorer.system.files import stamp
 

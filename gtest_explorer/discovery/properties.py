@@ -2,9 +2,10 @@
 
 import os
 import re
+from functools import cache
 
+from gtest_explorer.conditions import Change, Rules
 from gtest_explorer.discovery.ctest import CTestEntry
-from gtest_explorer.model import Change, Rules
 from gtest_explorer.system.environments import OPERATIONS
 
 
@@ -56,6 +57,7 @@ def _expressions(registration: CTestEntry, name: str) -> tuple[str, ...]:
     return expressions
 
 
+@cache
 def _in_python_syntax(expression: str) -> str:
     """Translate from CMake, where braces, escaped letters and bracketed `\\` are literal."""
 

@@ -2,8 +2,8 @@
 
 import os
 
+from gtest_explorer.conditions import Environment
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.model import Environment
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.environments import SETUP_SECONDS, Environments

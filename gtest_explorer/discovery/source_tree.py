@@ -24,6 +24,8 @@ class SourceTree:
         self._outputs = {os.path.realpath(settings.build_base), settings.install_base}
         # The real paths of the folders that have been searched.
         self.visited: set[str] = set()
+        # Every folder whose entries were read, also among those that are left out.
+        self.read: set[str] = set()
 
     def package_folders(
         self, top: str, is_package: Callable[[str, Collection[str]], bool]
@@ -41,6 +43,7 @@ class SourceTree:
                 self._findings.depend_on(
                     *(f'{folder}/{n}' for n in (*IGNORE_MARKERS, 'package.xml'))
                 )
+            self.read.add(folder)
             try:
                 entries = {entry.name: _is_folder(entry) for entry in os.scandir(folder)}
             except OSError as error:
@@ -70,6 +73,7 @@ class SourceTree:
         """Return why a folder between the workspace and `top` is left out, if one is."""
         for folder in map(str, Path(top).parents):
             if is_within(folder, self._root) and folder != self._root:
+                self.read.add(folder)
                 markers = [n for n in IGNORE_MARKERS if os.path.lexists(f'{folder}/{n}')]
                 if reason := self._pruner.prune(folder, markers):
                     return reason

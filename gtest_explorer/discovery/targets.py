@@ -4,21 +4,12 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from gtest_explorer.conditions import Conditions, Environment, RosNeeds, Timeout
 from gtest_explorer.discovery.ament import find_isolator
 from gtest_explorer.discovery.candidates import Candidate
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.frameworks import callers_variables, is_disabled_by_name
-from gtest_explorer.model import (
-    Binary,
-    Command,
-    Conditions,
-    Environment,
-    RosNeeds,
-    Sources,
-    Target,
-    TargetState,
-    Timeout,
-)
+from gtest_explorer.model import Binary, Command, Sources, Target, TargetState
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.leases import domain_of

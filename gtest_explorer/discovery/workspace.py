@@ -8,7 +8,6 @@ from concurrent.futures import Executor
 from dataclasses import replace
 from typing import TypeVar
 
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
 from gtest_explorer.discovery.case_lists import Lister, warn_of_unregistered_cases
 from gtest_explorer.discovery.classifier import Classifier
@@ -25,6 +24,7 @@ from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.files import exists, text_of
 from gtest_explorer.system.supervisor import Supervisor

@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
+from gtest_explorer.conditions import Rules
 from gtest_explorer.frameworks.protocol import Evidence
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
-from gtest_explorer.model import Problem, Rules, Severity
+from gtest_explorer.model import Problem, Severity
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.text import without_colours
 

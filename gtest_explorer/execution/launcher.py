@@ -3,11 +3,14 @@
 import signal
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from gtest_explorer.frameworks.trace import Trace
-from gtest_explorer.jobs import Cause, Ending, Job, Placement
+from gtest_explorer.jobs import Cause, Ending, Job, Placement, Usage
 from gtest_explorer.model import Command, Mode
-from gtest_explorer.system.process import Process
+from gtest_explorer.system.children import ExecChild
+from gtest_explorer.system.fork_server import ForkServer
+from gtest_explorer.system.process import Launcher, Process
 from gtest_explorer.system.supervisor import Supervisor
 
 _FATAL_SIGNALS = (
@@ -24,6 +27,7 @@ class Ended:
     seconds: float
     # When each process that it left behind was started, on the monotonic clock.
     leak_times: Sequence[float]
+    usage: Usage
 
 
 def run_process(
@@ -33,15 +37,17 @@ def run_process(
     placement: Placement,
     supervisor: Supervisor,
     at_timeout: Callable[[Process], None] | None = None,
+    server: ForkServer | None = None,
 ) -> Ended:
-    """Run `command`, and feed its output to `trace`."""
+    """Run `command`, by exec or as a child of `server`, and feed its output to `trace`."""
     wrapper, limit = job.target.ros.runner_wrapper, job.policy.timeout
     argv = [wrapper, *command.argv] if wrapper else command.argv
     stopped_as: Cause | None = None
     age_at_boundary = 0.0
     is_per_case = not (limit.is_from_ctest and job.policy.mode is Mode.REGISTERED)
-    with supervisor.start(
-        argv, command.cwd, command.env, group=placement.run_id, use_pipe=job.is_exact
+    launch: Launcher = partial(server.fork if server else ExecChild, argv, command.cwd)
+    with supervisor.start_with(
+        launch, command.env, group=placement.run_id, use_pipe=job.is_exact
     ) as process:
         for text in process.output():
             if events := trace.feed(text):
@@ -71,4 +77,4 @@ def run_process(
     ) and code - 128 in _FATAL_SIGNALS:
         code = 128 - code  # As a shell reports it.
     ending = Ending(stopped_as, code, limit) if stopped_as else Ending.of_code(code)
-    return Ended(ending, process.age, leak_times)
+    return Ended(ending, process.age, leak_times, process.usage)

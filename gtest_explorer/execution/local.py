@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cache
 
@@ -11,6 +12,7 @@ from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.backtrace import Backtraces
 from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_warnings
 from gtest_explorer.execution.extras import with_extras
+from gtest_explorer.execution.forking import ForkServers
 from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.frameworks.trace import Trace
@@ -19,6 +21,8 @@ from gtest_explorer.model import Command, Mode
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.environments import Environments
+from gtest_explorer.system.fork_server import CannotFork
+from gtest_explorer.system.limits import spare_fork_servers
 from gtest_explorer.system.sources import locate
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -26,9 +30,10 @@ _LINKER_SECONDS = 5.0
 
 
 class LocalExecutor:
-    def __init__(self, supervisor: Supervisor, environments: Environments) -> None:
+    def __init__(self, supervisor: Supervisor, environments: Environments, slots: int) -> None:
         self._supervisor = supervisor
         self._environments = environments
+        self._servers = ForkServers(supervisor, spare_fork_servers(slots))
         self._gone_since: dict[str, float] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
@@ -46,13 +51,20 @@ class LocalExecutor:
             trace = Trace(job)
             ended = run_process(job, plain, trace, placement, self._supervisor)
             return judge_fixture(job, trace, ended.ending)
-        run = self._debug if job.policy.options.debug else self._run_cases
-        return _with_located_failures(job, run(job, plain, placement))
+        if job.policy.options.debug:
+            return _with_located_failures(job, self._debug(job, plain, placement))
+        if job.may_fork:
+            with suppress(CannotFork):
+                return self._run_cases(job, plain, placement, forks=True)
+        return self._run_cases(job, plain, placement, forks=False)
 
     def end_run(self, run_id: str) -> None:
+        self._servers.end_run(run_id)
         self._supervisor.end_group(run_id)
 
-    def _run_cases(self, job: Job, plain: Command, placement: Placement) -> Outcome:
+    def _run_cases(
+        self, job: Job, plain: Command, placement: Placement, *, forks: bool
+    ) -> Outcome:
         options = job.policy.options
         framework = frameworks.of(job.target)
         takes_stacks = options.backtrace and 'backtrace' not in framework.unsupported_options
@@ -62,21 +74,27 @@ class LocalExecutor:
             command = monitor.command(plain)
             command = replace(command, launcher=(*command.launcher, *options.wrapper))
             at_timeout = stacks.take_from if takes_stacks else None
-            ended = run_process(
-                job, command, monitor.trace, placement, self._supervisor, at_timeout
+            borrowed = (
+                self._servers.borrowed(job, command, placement.run_id) if forks else nullcontext()
             )
+            with borrowed as server:
+                ended = run_process(
+                    job, command, monitor.trace, placement, self._supervisor, at_timeout, server
+                )
             evidence = monitor.finish(ended.ending)
         outcome = with_leaks(job, judge_with_rules(job, evidence), monitor.trace, ended.leak_times)
         outcome = replace(
             outcome,
             problems=(*outcome.problems, *overtime_warnings(job, ended.ending, ended.seconds)),
+            usage=ended.usage,
+            was_forked=forks,
         )
         if takes_stacks and not placement.should_stop():
             outcome = stacks.added_to(outcome)
         if job.takes_new_cases and job.registration and evidence.reported_names is not None:
             is_same = set(evidence.reported_names) == {case.full_name for case in job.cases}
-            return replace(outcome, confirms_case_list=is_same)
-        return outcome
+            outcome = replace(outcome, confirms_case_list=is_same)
+        return _with_located_failures(job, outcome)
 
     def _debug(self, job: Job, plain: Command, placement: Placement) -> Outcome:
         evidence, has_exited = debug(job, plain, placement, self._supervisor)
@@ -99,6 +117,8 @@ class LocalExecutor:
 
 def _with_located_failures(job: Job, outcome: Outcome) -> Outcome:
     """Replace the paths that the compiler saw with those on this machine."""
+    if not any(result.failures for result in outcome.results):
+        return outcome
     where = cache(lambda file: locate(file, job.target.sources) or file)
     results = tuple(
         replace(result, failures=tuple(replace(f, file=where(f.file)) for f in result.failures))

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from gtest_explorer.conditions import Change, Rules
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Ending, Job, Outcome
-from gtest_explorer.model import Case, Change, Command, Registration, Rules, Target
+from gtest_explorer.model import Case, Command, Registration, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.system.supervisor import Captured
 

@@ -47,6 +47,14 @@ _MIGRATIONS = (
         never_split INTEGER NOT NULL DEFAULT 0, never_overlap INTEGER NOT NULL DEFAULT 0
     ) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE shortcuts ADD never_fork INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE shortcuts ADD never_overcommit INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE shortcuts ADD cpus REAL NOT NULL DEFAULT 1;
+    ALTER TABLE shortcuts ADD peak_megabytes INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD cpu_seconds REAL NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD peak_megabytes INTEGER NOT NULL DEFAULT 0;
+    """,
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 _BUSY_SECONDS = 30

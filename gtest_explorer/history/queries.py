@@ -14,6 +14,7 @@ from gtest_explorer.history.rows import (
     job_from,
     problem_from,
     result_from,
+    shortcuts_from,
     storable,
     summary_from,
 )
@@ -22,6 +23,7 @@ from gtest_explorer.results import (
     CaseHistory,
     CaseResult,
     HistoryOverview,
+    Shortcut,
     ShortcutRecord,
     StoredRun,
     Summary,
@@ -123,13 +125,10 @@ class History:
         return dict(self._read(itemgetter(0, 1), query))
 
     def shortcuts(self) -> dict[str, ShortcutRecord]:
-        """Return what is known about splitting and overlapping each target, by its id."""
-        return dict(
-            self._read(
-                lambda row: (row[0], ShortcutRecord(row[1], bool(row[2]), bool(row[3]))),
-                'SELECT target, passed_unsplit, never_split, never_overlap FROM shortcuts',
-            )
-        )
+        """Return what is known about the shortcuts for each target, by its id."""
+        flags = ', '.join(each.value for each in Shortcut)
+        query = f'SELECT target, passed_unsplit, cpus, peak_megabytes, {flags} FROM shortcuts'
+        return dict(self._read(shortcuts_from, query))
 
     def _find(self, run_id: str) -> tuple[int, Summary] | None:
         rows = self._read(

@@ -145,10 +145,10 @@ class Recorder:
             elif type(event) is JobFinished:
                 self._size += _ROW_BYTES
                 row = run, *job_row(event.job)
-                db.execute('INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)', row)
+                db.execute(f'INSERT INTO jobs VALUES ({", ".join("?" * len(row))})', row)
         self._targets.write(db, events)
         if type(last) is RunFinished:
-            self._targets.write_end(db)
+            self._targets.write_end(db, timed=self._timed)
             prune(self._database, db, run, self._start.started)
 
     def _write_run(self, db: sqlite3.Connection, summary: Summary) -> int:

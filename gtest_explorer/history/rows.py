@@ -3,9 +3,10 @@
 SQLite does not check types, so reading does: a damaged row raises TypeError or ValueError here.
 """
 
+import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, astuple, fields, replace
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
 from gtest_explorer.model import Problem, Severity
@@ -15,6 +16,8 @@ from gtest_explorer.results import (
     Failure,
     JobRecord,
     RunState,
+    Shortcut,
+    ShortcutRecord,
     Status,
     Summary,
 )
@@ -78,11 +81,18 @@ def problem_from(row: Sequence[Any]) -> Problem:
 
 
 def job_row(job: JobRecord) -> tuple[Any, ...]:
-    return tuple(storable(each) if isinstance(each, str) else each for each in astuple(job))
+    return tuple(storable(each) if isinstance(each, str) else each for each in vars(job).values())
 
 
 def job_from(row: Sequence[Any]) -> JobRecord:
-    return _checked(replace(JobRecord(*row), troubled=bool(row[-1])))
+    job = JobRecord(*row)
+    return _checked(replace(job, troubled=bool(job.troubled)))
+
+
+def shortcuts_from(row: Sequence[Any]) -> tuple[str, ShortcutRecord]:
+    target, passed_unsplit, cpus, megabytes, *flags = row
+    ruled_out = frozenset(itertools.compress(Shortcut, flags))
+    return target, ShortcutRecord(passed_unsplit, ruled_out, float(cpus), int(megabytes) << 20)
 
 
 def case_history_from(row: Sequence[Any]) -> CaseHistory:
@@ -90,7 +100,7 @@ def case_history_from(row: Sequence[Any]) -> CaseHistory:
 
 
 def summary_text(summary: Summary) -> str:
-    return json.dumps({**asdict(summary), 'state': summary.state.value})
+    return json.dumps({**vars(summary), 'state': summary.state.value})
 
 
 def summary_from(text: str) -> Summary:

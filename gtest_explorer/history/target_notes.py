@@ -4,20 +4,10 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from gtest_explorer.events import CaseFinished, Event, ProblemFound, ShortcutsRuledOut
+from gtest_explorer.events import CaseFinished, Event, JobFinished, ProblemFound, ShortcutsRuledOut
 from gtest_explorer.history.rows import storable
 from gtest_explorer.ids import Id, target_of
 from gtest_explorer.results import Status
-
-_NOTE_PASS = """
-    INSERT INTO shortcuts (target, passed_unsplit) VALUES (?, ?)
-    ON CONFLICT (target) DO UPDATE SET passed_unsplit = excluded.passed_unsplit
-"""
-_RULE_OUT = """
-    INSERT INTO shortcuts (target, never_split, never_overlap) VALUES (?, ?, ?)
-    ON CONFLICT (target) DO UPDATE SET never_split = never_split OR excluded.never_split,
-        never_overlap = never_overlap OR excluded.never_overlap
-"""
 
 
 @dataclass
@@ -35,6 +25,8 @@ class TargetNotes:
     _failed: set[str] = field(default_factory=set)
     _cancelled: set[str] = field(default_factory=set)
     _with_problems: set[str] = field(default_factory=set)
+    # Its processes' seconds, their CPU seconds, and the most megabytes that one had.
+    _used: dict[str, tuple[float, float, int]] = field(default_factory=dict)
 
     def write(self, db: sqlite3.Connection, events: Iterable[Event]) -> None:
         """Store bad news at once, so that even a killed explorer leaves no stale pass behind."""
@@ -50,15 +42,24 @@ class TargetNotes:
                 self._with_problems.update(self.fixture_users.get(subject, [subject]))
                 failed.add(subject)
             elif type(event) is ShortcutsRuledOut:
-                row = storable(event.target_id), event.splitting, event.overlapping
-                db.execute(_RULE_OUT, row)
+                _note(db, event.target_id, {each.value: True for each in event.shortcuts})
+            elif type(event) is JobFinished:
+                job, (seconds, cpu, peak) = (
+                    event.job,
+                    self._used.get(event.job.target_id, (0, 0, 0)),
+                )
+                self._used[job.target_id] = (
+                    seconds + job.duration,
+                    cpu + job.cpu_seconds,
+                    max(peak, job.peak_megabytes),
+                )
         self._failed |= failed
         self._with_problems.update(id_ for id_ in failed if id_ in self.unlisted)
         rows = [(storable(id_),) for id_ in failed]
         db.executemany("UPDATE targets SET passed_as = '' WHERE id = ?", rows)
         db.executemany("UPDATE shortcuts SET passed_unsplit = '' WHERE target = ?", rows)
 
-    def write_end(self, db: sqlite3.Connection) -> None:
+    def write_end(self, db: sqlite3.Connection, *, timed: bool) -> None:
         # A failing setup script, say, casts doubt on every target of its workspace.
         wider = [each for each in map(Id.parse, self._with_problems) if not each.target]
         for id_ in self._with_problems | (self.fingerprints.keys() - self._cancelled):
@@ -68,4 +69,14 @@ class TargetNotes:
             row = storable(id_), self.fingerprints[id_] if has_passed else '', has_problem
             db.execute('REPLACE INTO targets VALUES (?, ?, ?)', row)
             if has_passed and id_ in self.unsplit:
-                db.execute(_NOTE_PASS, (storable(id_), self.unsplit[id_]))
+                _note(db, id_, {'passed_unsplit': self.unsplit[id_]})
+            seconds, cpu, peak = self._used.get(id_, (0, 0, 0))
+            if timed and seconds and cpu and not has_problem:
+                _note(db, id_, {'cpus': cpu / seconds, 'peak_megabytes': peak})
+
+
+def _note(db: sqlite3.Connection, target_id: str, columns: Mapping[str, object]) -> None:
+    db.execute('INSERT OR IGNORE INTO shortcuts (target) VALUES (?)', (storable(target_id),))
+    changes = ', '.join(f'{name} = ?' for name in columns)
+    values = *columns.values(), storable(target_id)
+    db.execute(f'UPDATE shortcuts SET {changes} WHERE target = ?', values)

@@ -160,6 +160,8 @@ class ConsoleReporter:
         lines += self._tally_lines()
         if summary.left_out:
             lines.append(f'{style.label("Note", "bold")} {left_out_text(summary.left_out)}')
+        if summary.hint:
+            lines.append(f'{style.label("Note", "bold")} {one_line(summary.hint)}')
         if summary.state is RunState.UNFINISHED:
             unknown = f'this run has no end on record; it was to run {summary.total} cases'
             lines.append(f'{style.label("UNFINISHED", "red")} {unknown}')

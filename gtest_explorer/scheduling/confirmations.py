@@ -1,7 +1,8 @@
-"""Makes sure that no shortcut of `auto` decides a failure.
+"""Makes sure that no shortcut of ours decides a failure.
 
-`auto` may split a process, run it beside others of its package, or start it before its turn. What
-goes wrong then is held back and run again the plain way: unsplit, with its package quiet.
+We may fork a process or overcommit the CPUs, and `auto` may split a process, run it beside others
+of its package, or start it before its turn. What goes wrong then is held back and run again the
+plain way: by exec, with a CPU to itself, and in `auto` unsplit and with its package quiet.
 """
 
 import json
@@ -10,11 +11,18 @@ from dataclasses import dataclass, field, replace
 
 from gtest_explorer.events import CaseRetrying, Event, ShortcutsRuledOut
 from gtest_explorer.jobs import Job, Outcome, Purpose
-from gtest_explorer.model import Case, Problem, Severity
-from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.model import Case, Mode, Problem, Severity
+from gtest_explorer.results import CaseResult, Shortcut, Status
 from gtest_explorer.scheduling.priorities import position_of
+from gtest_explorer.scheduling.resources import Grant
 from gtest_explorer.scheduling.retries import as_problems, passed_after
 from gtest_explorer.text import some
+
+_WORDS = {
+    Shortcut.FORK: 'forked',
+    Shortcut.OVERCOMMIT: 'among more processes than CPUs',
+    Shortcut.SPLIT: 'split over several processes',
+}
 
 
 @dataclass
@@ -25,14 +33,14 @@ class _Doubt:
     open_cases: set[str] = field(default_factory=set)
     earlier: dict[str, CaseResult] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
-    was_split: bool = False
+    shortcuts: set[Shortcut] = field(default_factory=set)
     # The ids of the targets that it ran beside, and of those that CTest would have run before it.
     neighbours: set[str] = field(default_factory=set)
     overtaken: set[str] = field(default_factory=set)
     is_queued: bool = False
 
     def __str__(self) -> str:
-        parts = ['split over several processes'] if self.was_split else []
+        parts = [words for each, words in _WORDS.items() if each in self.shortcuts]
         parts += [f'beside {some(self.neighbours)}'] if self.neighbours else []
         parts += [f'ahead of {some(self.overtaken)}'] if self.overtaken else []
         return ' and '.join(parts)
@@ -62,7 +70,9 @@ class Confirmations:
         # For each package, the planned jobs that have not started, in reverse CTest order.
         self._unstarted: dict[str, list[Job]] = {}
         self._started: set[int | None] = set()
-        ordered = [job for job in origins if position_of(job) is not None]
+        ordered = [
+            job for job in origins if job.policy.mode is Mode.AUTO and position_of(job) is not None
+        ]
         for job in sorted(ordered, key=lambda job: position_of(job) or 0, reverse=True):
             self._unstarted.setdefault(job.target.package_id, []).append(job)
 
@@ -71,6 +81,8 @@ class Confirmations:
             return
         if job.purpose is Purpose.CONFIRMATION:
             self._doubts[job.origin].is_queued = False
+            return
+        if job.policy.mode is not Mode.AUTO:
             return
         self._started.add(job.origin)
         waiting = self._unstarted.get(job.target.package_id, [])
@@ -82,19 +94,28 @@ class Confirmations:
         if is_early and not was_asked_for:
             self._overtaken[job.origin] = waiting[-1].target.id
 
-    def is_in_doubt(self, job: Job, neighbours: Collection[str]) -> bool:
-        """Return whether a failure of this job would have to be confirmed."""
+    def shortcuts_of(self, job: Job, grant: Grant, *, is_forked: bool) -> set[Shortcut]:
+        """Return the shortcuts because of which a failure of this job must be confirmed."""
         # --repeat and --until-fail hunt for failures, and excuse none.
         if job.origin is None or job.purpose is not Purpose.CASES or job.policy.options.rounds > 1:
-            return False
-        return job.is_split or bool(neighbours) or job.origin in self._overtaken
+            return set()
+        neighbours = grant.neighbours - {job.target.id} if job.is_split else grant.neighbours
+        overlaps = job.policy.mode is Mode.AUTO and (neighbours or job.origin in self._overtaken)
+        taken = {
+            Shortcut.SPLIT: job.is_split,
+            Shortcut.OVERLAP: overlaps,
+            Shortcut.FORK: is_forked,
+            Shortcut.OVERCOMMIT: grant.was_overcommitted,
+        }
+        return {shortcut for shortcut, is_taken in taken.items() if is_taken}
 
-    def weigh(
-        self, job: Job, outcome: Outcome, neighbours: Collection[str], *, may_confirm: bool
-    ) -> Weighed:
+    def weigh(self, job: Job, outcome: Outcome, grant: Grant, *, may_confirm: bool) -> Weighed:
         if job.purpose is Purpose.CONFIRMATION:
             return self._settle(job, outcome)
-        if not (may_confirm and outcome.went_wrong and self.is_in_doubt(job, neighbours)):
+        if not outcome.went_wrong:
+            return Weighed(outcome)
+        shortcuts = self.shortcuts_of(job, grant, is_forked=outcome.was_forked)
+        if not (may_confirm and shortcuts):
             self._known_bad.update(result.id for result in outcome.results if result.is_bad)
             return Weighed(outcome)
         assert job.origin is not None
@@ -102,17 +123,18 @@ class Confirmations:
         doubt.open_cases.update(case.id for case in job.cases)
         doubt.earlier.update((result.id, result) for result in outcome.results)
         doubt.problems += outcome.problems
-        doubt.was_split |= job.is_split
-        doubt.neighbours.update(set(neighbours) - {job.target.id} if job.is_split else neighbours)
+        doubt.shortcuts |= shortcuts
+        if Shortcut.OVERLAP in shortcuts:
+            doubt.neighbours |= grant.neighbours - ({job.target.id} if job.is_split else set())
         doubt.overtaken.update(filter(None, [self._overtaken.get(job.origin)]))
         events = [CaseRetrying(result, str(doubt)) for result in outcome.results if result.is_bad]
         if doubt.is_queued:
             return Weighed(Outcome(), events=events)
         doubt.is_queued = True
         origin = self._origins[job.origin]
-        plain = replace(
-            origin, policy=replace(origin.policy, keeps_apart=True), purpose=Purpose.CONFIRMATION
-        )
+        keeps_apart = origin.policy.mode is Mode.AUTO
+        policy = replace(origin.policy, keeps_apart=keeps_apart, may_overcommit=False)
+        plain = replace(origin, policy=policy, purpose=Purpose.CONFIRMATION)
         return Weighed(Outcome(), [plain], events)
 
     def give_up(self, job: Job) -> Outcome:
@@ -160,23 +182,27 @@ class Confirmations:
         if not (recovered or is_clean):
             return Weighed(outcome)
         warning = _warning(job, doubt, recovered)
-        ruled_out = ShortcutsRuledOut(
-            job.target.id, doubt.was_split, bool(doubt.neighbours or doubt.overtaken)
-        )
+        ruled_out = ShortcutsRuledOut(job.target.id, frozenset(doubt.shortcuts))
         return Weighed(replace(outcome, problems=(*outcome.problems, warning)), events=[ruled_out])
 
 
 def _warning(job: Job, doubt: _Doubt, recovered: list[str]) -> Problem:
     """Say what happened, and give the override that prevents it on every machine."""
     target = job.target
-    if doubt.neighbours or doubt.overtaken:
+    remedies = []
+    if Shortcut.OVERLAP in doubt.shortcuts:
         setting = 'mode: registered' if doubt.overtaken else f'lock: {json.dumps(target.package)}'
-        override = f'{{match: {json.dumps(f"{target.package_id}/*")}, {setting}}}'
-    else:
-        override = f'{{match: {json.dumps(target.id)}, mode: executable}}'
+        remedies.append(
+            f'overrides: [{{match: {json.dumps(f"{target.package_id}/*")}, {setting}}}]'
+        )
+    elif Shortcut.SPLIT in doubt.shortcuts:
+        remedies.append(f'overrides: [{{match: {json.dumps(target.id)}, mode: executable}}]')
+    remedies += ['launcher: exec'] * (Shortcut.FORK in doubt.shortcuts)
+    remedies += ['concurrency: 0'] * (Shortcut.OVERCOMMIT in doubt.shortcuts)
     message = (
         f'{some(recovered) or "it"} went wrong {doubt}, but not when run the plain way. '
-        f'Later runs here avoid that, and this setting makes it permanent: overrides: [{override}]'
+        'Later runs here avoid that, and this setting makes it permanent: '
+        + ' and '.join(remedies)
     )
     output = '\n'.join(f'{each.message}\n{each.output}' for each in doubt.problems)
     return Problem(Severity.WARNING, target.id, message, output, fails_strict=True)

@@ -26,7 +26,7 @@ class Plan:
     skipped: tuple[CaseResult, ...] = ()
     # Those that have jobs, fixtures included.
     targets: tuple[Target, ...] = ()
-    # The jobs of `auto` before any split. `Job.origin` is an index into these.
+    # The jobs before any split, except in mode `registered`. `Job.origin` is an index into these.
     origins: tuple[Job, ...] = ()
     # The ids of the targets that `auto` may split.
     splittable: frozenset[str] = frozenset()
@@ -40,10 +40,13 @@ def make_plan(
     policies: Policies,
     estimates: Estimates,
     slots: int,
+    cpus: int | None = None,
 ) -> Plan:
+    """With `-j auto`, `cpus` is what the slots share."""
     cases = listing.cases_by_target()
     skipped: list[CaseResult] = []
     fixed: list[Job] = []
+    flexible: list[Job] = []
     origins: list[Job] = []
     targets: list[Target] = []
     for target in listing.targets:
@@ -57,17 +60,24 @@ def make_plan(
             continue
         targets.append(target)
         groups = policies.group(target, runnable)
-        for job in _jobs_of(target, groups, target.id in listing.complete_targets, slots):
-            job = replace(job, estimate=sum(estimates.of(target, job.cases)))
-            if job.policy.mode is Mode.AUTO:
-                origins.append(replace(job, origin=len(origins)))
-            else:
-                fixed.append(job)
+        is_complete = target.id in listing.complete_targets
+        planned = list(_jobs_of(target, groups, is_complete, cpus or slots))
+        prefers_fork = policies.prefers_fork(target, len(planned), cpus or slots)
+        for job in planned:
+            estimate = sum(estimates.of(target, job.cases))
+            if job.policy.mode is Mode.REGISTERED:
+                fixed.append(replace(job, estimate=estimate))
+                continue
+            job = replace(job, estimate=estimate, origin=len(origins), prefers_fork=prefers_fork)
+            origins.append(job)
+            (flexible if job.policy.mode is Mode.AUTO else fixed).append(job)
+    if cpus:
+        slots = _busy_slots([*fixed, *flexible], slots, cpus)
     digests = {target.id: digest([case.id for case in target.cases]) for target in targets}
     splittable = frozenset(t.id for t in targets if policies.may_split(t, digests[t.id]))
     jobs = (
         *fixed,
-        *balance(origins, splittable, sum(job.estimate for job in fixed), estimates, slots),
+        *balance(flexible, splittable, sum(job.estimate for job in fixed), estimates, slots),
     )
     divided = {j.target.id for j in jobs if j.is_split or j.policy.mode in (Mode.CASE, Mode.BATCH)}
     unsplit = {id_: digests[id_] for id_ in (digests.keys() & listing.complete_targets) - divided}
@@ -120,6 +130,13 @@ def why_skipped(case: Case, policy: Policy) -> str:
     if case.disabled and not policy.run_disabled:
         return 'disabled; --run-disabled runs it'
     return case.skip_reason
+
+
+def _busy_slots(jobs: list[Job], slots: int, cpus: int) -> int:
+    """Return how many of these jobs would run at once under `-j auto`."""
+    cpu_seconds = sum(job.estimate * job.policy.cpus for job in jobs)
+    at_once = cpus * sum(job.estimate for job in jobs) / cpu_seconds if cpu_seconds else slots
+    return max(1, min(slots, round(at_once)))
 
 
 def _jobs_of(

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 
+from gtest_explorer import frameworks
+from gtest_explorer.conditions import Timeout
 from gtest_explorer.jobs import Policy
-from gtest_explorer.model import Case, Catalog, Mode, Problem, Severity, Target, Timeout
-from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.results import ShortcutRecord
+from gtest_explorer.model import Case, Catalog, Mode, Problem, Severity, Target
+from gtest_explorer.options import RunOptions
+from gtest_explorer.results import Shortcut, ShortcutRecord
 from gtest_explorer.selection.patterns import Pattern
 from gtest_explorer.settings.model import Override, Settings
 from gtest_explorer.system.domains.policy import DomainPolicy, pinned_domain
+
+# Each slot loads the program once for its fork server.
+_FORKS_PER_SLOT = 8
 
 
 def runs_whole(target: Target, policy: Policy) -> bool:
@@ -30,6 +35,7 @@ class Policies:
     ) -> None:
         self._workspaces = workspaces
         self._options = options
+        self._is_partial = catalog.is_partial
         self._domains = domains
         self._shortcuts = shortcuts
         self._overrides = {
@@ -37,9 +43,9 @@ class Policies:
             for name, settings in workspaces.items()
         }
 
-    def problems(self, selection: Selection) -> list[Problem]:
+    def problems(self) -> list[Problem]:
         """Warn of each override that matches nothing: a typo would cost a case its lock."""
-        if selection.packages_select or selection.packages_skip:
+        if self._is_partial:
             return []  # Its cases may be in a package that was not looked at.
         return [
             Problem(Severity.WARNING, '', f'the override for {override.match!r} matches no case')
@@ -64,7 +70,13 @@ class Policies:
         # colcon test isolates nothing, so in its mode a ROS package is isolated only on request.
         if isolate is None and mode is not Mode.REGISTERED:
             isolate = target.ros.isolate
-        never_overlap = self._shortcuts.get(target.id, ShortcutRecord()).never_overlap
+        record = self._record_of(target)
+        never_overlap = Shortcut.OVERLAP in record.ruled_out
+        may_overcommit = (
+            mode is not Mode.REGISTERED and Shortcut.OVERCOMMIT not in record.ruled_out
+        )
+        # On a busy machine, a process that would fill a CPU gets only a part of one.
+        cpus = max(record.cpus, min(1, record.cpus * 2)) if may_overcommit else max(1, record.cpus)
         if (domain := pinned_domain(target.ros)) is not None and isolate is not False:
             locks.add(f'ROS domain {domain}')
         return Policy(
@@ -75,15 +87,30 @@ class Policies:
             isolate=self._domains.isolates(isolate),
             run_disabled=options.run_disabled or settings.run_disabled,
             keeps_apart=mode is Mode.REGISTERED or (mode is Mode.AUTO and never_overlap),
+            cpus=max(cpus, target.rules.processors) if target.rules.processors > 1 else cpus,
+            memory=record.peak_bytes,
+            may_overcommit=may_overcommit,
             options=options,
         )
 
     def may_split(self, target: Target, cases_digest: str) -> bool:
         """Return whether the target has earned a split: it passed unsplit, with these cases."""
-        record = self._shortcuts.get(target.id, ShortcutRecord())
-        if record.never_split or record.never_overlap or self._options.shuffle_seed:
+        record = self._record_of(target)
+        if record.ruled_out & {Shortcut.SPLIT, Shortcut.OVERLAP} or self._options.shuffle_seed:
             return False
         return record.passed_unsplit == cases_digest and not runs_whole(target, self.of(target))
+
+    def prefers_fork(self, target: Target, processes: int, slots: int) -> bool:
+        """Return whether to fork the target's processes, where that turns out to be safe."""
+        launcher, options = self._workspaces[target.workspace].launcher, self._options
+        is_plain = target.command.launcher or target.ros.runner_wrapper or target.binary.why_whole
+        is_watched = options.wrapper or options.debug or options.backtrace
+        # A hunt for failures excuses none, so it could not confirm one by exec.
+        if launcher == 'exec' or is_plain or is_watched or options.rounds > 1:
+            return False
+        pays = launcher == 'fork' or processes >= _FORKS_PER_SLOT * slots
+        is_compiled = bool(frameworks.of(target).program_signatures)
+        return pays and is_compiled and Shortcut.FORK not in self._record_of(target).ruled_out
 
     def group(self, target: Target, cases: list[Case]) -> dict[Policy, list[Case]]:
         """Return a target's cases by their policies."""
@@ -102,3 +129,6 @@ class Policies:
                 policies[applying] = self.of(target, applying)
             groups.setdefault(policies[applying], []).append(case)
         return groups
+
+    def _record_of(self, target: Target) -> ShortcutRecord:
+        return self._shortcuts.get(target.id, ShortcutRecord())

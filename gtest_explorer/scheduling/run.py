@@ -24,9 +24,11 @@ from gtest_explorer.options import MAX_SEED, RunOptions
 from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
 from gtest_explorer.scheduling.confirmations import Confirmations
+from gtest_explorer.scheduling.idleness import Idleness
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.ordering import make_ordering
 from gtest_explorer.scheduling.plan import Plan
+from gtest_explorer.scheduling.prefixes import with_prefixes
 from gtest_explorer.scheduling.priorities import priority
 from gtest_explorer.scheduling.resources import OWN_PACKAGE, Grant, Refusal
 from gtest_explorer.scheduling.retries import Retries, judge_exit_check
@@ -55,6 +57,8 @@ class RunRequest:
     strict: bool = False
     # Warnings that come last, where they are seen.
     last_words: tuple[Problem, ...] = ()
+    # Whether the user has left the number of processes to us.
+    may_suggest_auto: bool = False
 
 
 class Run:
@@ -67,11 +71,13 @@ class Run:
         self._request = request
         self._options = request.options
         self._tally = Tally(request.summary)
+        self._targets = {target.id: target for target in request.plan.targets}
         self._ordering = make_ordering(request.plan.targets)
         self._round_size = len(request.plan.skipped) + sum(len(j.cases) for j in request.plan.jobs)
         self._round_number = 0
         self._expected = 0
         self._retries = Retries()
+        self._idleness = Idleness()
         self._reported: set[tuple[str, str]] = set()
         self._bad: set[tuple[int, str]] = set()
         self._interrupts = 0
@@ -108,13 +114,15 @@ class Run:
         if not (taken := self._round.backlog.take(acquire_in_turn)):
             return None
         job, grant, waited_for = taken
-        may_split = job.target.id in self._request.plan.splittable and job.origin is not None
+        is_flexible = job.policy.mode is Mode.AUTO and job.origin is not None
+        may_split = is_flexible and job.target.id in self._request.plan.splittable
         if self._request.slice_seconds and may_split and job.purpose is Purpose.CASES:
             job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
             self._round.add(rest)
         self._round.note_start(job)
         self._confirmations.note_start(job)
         self._has_started_job = True
+        job = with_prefixes(job, self._targets[job.target.id])
         return job, grant, waited_for or self._round.dependencies_of(job)
 
     def should_stop(self, job: Job) -> bool:
@@ -129,7 +137,7 @@ class Run:
 
     def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
         self.stream.put(events)
-        if not self._confirmations.is_in_doubt(job, grant.neighbours):
+        if not self._confirmations.shortcuts_of(job, grant, is_forked=job.may_fork):
             ended = (event for event in events if type(event) is CaseEnded)
             self._count_bad(event.id for event in ended if event.status is Status.FAILED)
 
@@ -137,9 +145,7 @@ class Run:
         """Take in what a job has shown, and queue the jobs that must follow it."""
         if job.purpose is Purpose.EXIT_CHECK:
             outcome = judge_exit_check(job, outcome)
-        weighed = self._confirmations.weigh(
-            job, outcome, grant.neighbours, may_confirm=not self._stopping
-        )
+        weighed = self._confirmations.weigh(job, outcome, grant, may_confirm=not self._stopping)
         self._emit(list(weighed.events))
         outcome = self.new_cases.admit(job, weighed.outcome)
         if outcome.new_cases or outcome.replaced:
@@ -151,6 +157,7 @@ class Run:
         self._finish_cases(final)
         self._report(outcome.problems)
         self._emit([JobFinished(record)])
+        self._idleness.add(job, record, outcome)
         self._round.note_end(job, replace(outcome, results=tuple(final)).went_wrong)
         if self._stopping:
             self._withdraw()
@@ -180,7 +187,9 @@ class Run:
     def finish(self) -> None:
         self._emit([*map(ProblemFound, self._request.last_words), TotalChanged(self._expected)])
         state = RunState.CANCELLED if self._interrupts else RunState.FINISHED
-        self.stream.put([RunFinished(replace(self._tally.summary, state=state))])
+        summary = self._tally.summary
+        hint = self._idleness.hint(summary) if self._request.may_suggest_auto else ''
+        self.stream.put([RunFinished(replace(summary, state=state, hint=hint))])
 
     def abort(self, error: BaseException) -> None:
         """End at once after an exception, so that no reader waits for ever."""

@@ -11,7 +11,7 @@ from gtest_explorer.jobs import Executor, Job, Outcome, Placement, Purpose
 from gtest_explorer.results import CaseResult, JobRecord, Status
 from gtest_explorer.scheduling.resources import Grant, Resources
 from gtest_explorer.scheduling.run import Run
-from gtest_explorer.system.threads import start_thread
+from gtest_explorer.system.threads import Workers, start_thread
 
 # Other programs give back ROS domains without telling us.
 _RETRY_SECONDS = 0.1
@@ -30,6 +30,7 @@ class Scheduler:
         self._runs: list[Run] = []
         self._running: Counter[Run] = Counter()
         self._closing = False
+        self._workers = Workers('job')
         self._thread = start_thread(self._serve, 'scheduler')
 
     def submit(self, run: Run) -> None:
@@ -63,6 +64,7 @@ class Scheduler:
                 if run in self._runs:
                     self._guarded(run, lambda: None)
             self._dispatch()
+        self._workers.close()
 
     def _guarded(self, run: Run, action: Callable[[], None]) -> None:
         """Do something to a run, and then move it on. An exception ends that run alone."""
@@ -100,7 +102,7 @@ class Scheduler:
         try:
             if not (taken := run.take(self._resources.acquire)):
                 return False
-            start_thread(partial(self._work, run, *taken), 'job')
+            self._workers.start(partial(self._work, run, *taken))
         except Exception as error:
             if taken:
                 self._resources.release(taken[1])
@@ -138,6 +140,8 @@ class Scheduler:
             len(job.cases),
             waited_for,
             outcome.went_wrong,
+            outcome.usage.cpu_seconds,
+            outcome.usage.peak_bytes >> 20,
         )
         self._inbox.put((None, partial(self._complete, run, job, grant, outcome, record)))
 

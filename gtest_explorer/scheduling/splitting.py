@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from gtest_explorer.ids import target_of
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Case, Target
+from gtest_explorer.scheduling.prefixes import MANY_CASES
 
 # A split must save this many seconds to be worth a second start-up.
 LEAST_SAVING = 0.5
@@ -46,8 +47,10 @@ class Estimates:
 
 
 def deal_round_robin(job: Job, count: int) -> list[Job]:
-    """Return up to `count` jobs that share the job's cases."""
+    """Return up to `count` jobs that share the job's cases. Very many go in blocks."""
     count = min(count, len(job.cases))
+    if count > 1 and (size := -(-len(job.cases) // count)) >= MANY_CASES:
+        return [job.with_cases(job.cases[n : n + size]) for n in range(0, len(job.cases), size)]
     return (
         [job.with_cases(job.cases[start::count]) for start in range(count)] if count > 1 else [job]
     )

@@ -5,9 +5,11 @@ import itertools
 import os
 import re
 from collections.abc import Collection
+from dataclasses import replace
 
 from gtest_explorer.ids import Id, case_id, target_of
 from gtest_explorer.model import Case, Catalog
+from gtest_explorer.options import Selection
 
 _FILE_AND_LINE = re.compile(r'(.+?)(?::(\d{1,9}))?(?::\d+)?:?', re.DOTALL)
 _MOST_COMPARED = 20_000
@@ -70,6 +72,19 @@ class Pattern:
         if self._may_be_glob and (self._glob(id_) or self._glob(name)):
             return True
         return self._may_be_part and self.text in id_
+
+
+def confined_to_named_packages(selection: Selection) -> Selection | None:
+    """Return the selection for just the packages that it names, if all its patterns may be ids."""
+    ids = list(map(Id.parse, selection.patterns))
+    if not ids or selection.ids or not all(each.package and each.target for each in ids):
+        return None
+    names = tuple(filter(selection.wants_package, {each.package for each in ids}))
+    return replace(selection, packages_select=names) if names else None
+
+
+def is_id(text: str, catalog: Catalog) -> bool:
+    return text in catalog.targets_by_id or text in catalog.cases_by_id
 
 
 def near_names(text: str, catalog: Catalog) -> list[str]:

@@ -110,6 +110,16 @@ def _load(root: str, source: SettingsSource) -> Settings:
     )
 
 
+def _callers_launcher() -> str:
+    if (name := os.environ.get('GTEST_EXPLORER_LAUNCHER') or 'auto') not in (
+        'auto',
+        'exec',
+        'fork',
+    ):
+        raise UsageError(f'GTEST_EXPLORER_LAUNCHER must be auto, exec or fork, not {name!r}')
+    return name
+
+
 def _read(file: str) -> bytes:
     try:
         with open(file, 'rb') as stream:
@@ -162,7 +172,10 @@ class _Builder:
             executables=self._executables(data.get('executables', []), grouping),
             setup_scripts=self._paths(data.get('setup_scripts', [])),
             env=self._env(data),
-            concurrency=int(data.get('concurrency', 0)),
+            concurrency='auto'
+            if data.get('concurrency') == 'auto'
+            else int(data.get('concurrency', 0)),
+            launcher=data.get('launcher') or _callers_launcher(),
             mode=Mode(data.get('mode', 'auto')),
             kinds=kinds_named(data.get('kinds', ())) or DEFAULT_KINDS,
             overrides=tuple(map(self._override, data.get('overrides', ()))),

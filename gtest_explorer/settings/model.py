@@ -62,7 +62,9 @@ class Settings:
     setup_scripts: tuple[str, ...] = ()
     source_workspace: bool = True
     env: Mapping[str, str | None] = field(default_factory=dict)
-    concurrency: int = 0
+    # A number, or `auto`.
+    concurrency: int | str = 0
+    launcher: str = 'auto'
     mode: Mode = Mode.AUTO
     kinds: tuple[str, ...] = DEFAULT_KINDS
     run_disabled: bool = False
@@ -96,8 +98,12 @@ class SettingsSource:
     install_base: str | None = option(
         None, '--install-base', "colcon's install folder (default: install)", 'DIR', **_EVERYWHERE
     )
-    concurrency: int | None = option(
-        None, '-j --jobs', 'processes at once (default: one per CPU)', 'N', (0, MAX_CONCURRENCY)
+    concurrency: int | str | None = option(
+        None,
+        '-j --jobs',
+        'processes at once, or auto (default: one per CPU)',
+        'N',
+        (0, MAX_CONCURRENCY),
     )
     no_ros_isolation: bool = option(
         False,

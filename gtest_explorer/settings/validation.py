@@ -1,6 +1,5 @@
 """Checks settings against their schema, and words the first fault for people."""
 
-import difflib
 import json
 import sys
 from collections.abc import Callable, Iterable
@@ -43,6 +42,8 @@ def validate(data: Any, file: str, spell: Callable[[str], str] = str) -> None:
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:
+    import difflib  # Only a mistake needs it.
+
     close = difflib.get_close_matches(word, list(choices), n=1)
     return f'; did you mean {close[0]}?' if close else ''
 

@@ -76,8 +76,8 @@ def linked_libraries(program: str, cwd: str, env: Mapping[str, str]) -> tuple[li
     ldd_env['LD_LIBRARY_PATH'] = env.get('LD_LIBRARY_PATH', '')
     argv = ['ldd', program]
     # What that script would do with one of this system's programs, in a third of the time.
-    if (loader := _loader_of(program)) and loader == _loader_of(sys.executable):
-        argv[0], ldd_env['LD_TRACE_LOADED_OBJECTS'] = loader, '1'
+    if has_our_loader(program):
+        argv[0], ldd_env['LD_TRACE_LOADED_OBJECTS'] = _loader_of(program), '1'
     ldd = subprocess.run(argv, cwd=cwd, env=ldd_env, capture_output=True)
     listing = os.fsdecode(ldd.stdout)
     libraries = [os.path.join(cwd, path) for path in _LIBRARY.findall(listing)]
@@ -110,6 +110,11 @@ def run_path(program: str) -> list[str]:
                     folders += os.fsdecode(strings.partition(b'\0')[0]).split(':')
     origin = os.path.dirname(os.path.realpath(program))
     return [each.replace('${ORIGIN}', origin).replace('$ORIGIN', origin) for each in folders]
+
+
+def has_our_loader(program: str) -> bool:
+    """Return whether the program is linked dynamically, and for this system."""
+    return bool(loader := _loader_of(program)) and loader == _loader_of(sys.executable)
 
 
 def _loader_of(program: str) -> str:

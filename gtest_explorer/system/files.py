@@ -4,7 +4,6 @@ import errno
 import hashlib
 import os
 import stat
-import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -92,7 +91,7 @@ def is_within(path: str, folder: str) -> bool:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file so that readers see its old content or all of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.parent / f'.{uuid.uuid4().hex}.tmp'
+    temporary = path.parent / f'.{os.urandom(16).hex()}.tmp'
     try:
         with temporary.open('xb') as file:
             yield file

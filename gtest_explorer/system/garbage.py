@@ -10,3 +10,8 @@ def collect_rarely(*, is_long_lived: bool) -> None:
     """
     objects_between_scans = 30_000 if is_long_lived else 200_000
     gc.set_threshold(max(objects_between_scans, gc.get_threshold()[0]))
+
+
+def spare_last_collection() -> None:
+    """Keep Python from scanning every object as it exits, which takes longer than a short run."""
+    gc.freeze()

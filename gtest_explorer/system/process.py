@@ -7,13 +7,13 @@ import codecs
 import os
 import select
 import signal
-import subprocess
 import time
 import tty
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import BinaryIO
 
+from gtest_explorer.jobs import Usage
+from gtest_explorer.system.children import Child
 from gtest_explorer.system.descendants import MARK_VARIABLE, ProcessInfo, kill_all
 from gtest_explorer.system.sessions import Sessions
 from gtest_explorer.system.threads import start_thread
@@ -30,15 +30,17 @@ _BUSY_BYTES = 1024
 _LONGEST_GAP = 0.25
 
 
+# Takes the environment, and the descriptor for the output.
+Launcher = Callable[[Mapping[str, str], int], Child]
+
+
 class Process:
     def __init__(
         self,
-        argv: Sequence[str],
-        cwd: str,
+        launch: Launcher,
         env: Mapping[str, str],
         mark: str,
         sessions: Sessions,
-        stdout: BinaryIO | None = None,
         *,
         use_pipe: bool = False,
     ) -> None:
@@ -54,18 +56,8 @@ class Process:
         try:
             if not use_pipe:
                 tty.setraw(child_end)
-            self._child = sessions.start(
-                mark,
-                lambda: subprocess.Popen(
-                    argv,
-                    cwd=cwd,
-                    env={**env, MARK_VARIABLE: mark},
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout or child_end,
-                    stderr=child_end,
-                    start_new_session=True,
-                ),
-            )
+            env = {**env, MARK_VARIABLE: mark}
+            self._child = sessions.start(mark, lambda: launch(env, child_end))
         except BaseException:
             os.close(self._terminal)
             raise
@@ -83,12 +75,12 @@ class Process:
 
     def __exit__(self, *_: object) -> None:
         try:
-            if self._child.poll() is None or (self._has_children() and not self._spare_children):
+            if not self._child.has_ended() or (self._has_children() and not self._spare_children):
                 try:
                     kill_all(self.family)
                 finally:
                     self._signal_group(signal.SIGKILL)
-                    self._child.wait()
+                    self._child.has_ended(None)
         finally:
             self._sessions.leader_ended(self._child.pid, has_members=self._spare_children)
             if self._spare_children and not self._at_end:
@@ -99,21 +91,29 @@ class Process:
     @property
     def code(self) -> int:
         """The exit code, or minus the number of the signal that ended the process."""
-        return self._child.wait()
+        self._child.has_ended(None)
+        return self._child.code or 0
+
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
+    @property
+    def usage(self) -> Usage:
+        return self._child.usage
 
     @property
     def has_ended(self) -> bool:
-        return self._child.returncode is not None
+        return self._child.code is not None
 
     def output(self) -> Iterator[str]:
         """Yield text until the process has ended, and an empty string on each idle tick."""
         pause, last_turn = 0.00005, time.monotonic()
-        while self._child.poll() is None:
+        while not self._child.has_ended(pause if self._at_end else 0):
             now = time.monotonic()
             self.age, last_turn = self.age + min(now - last_turn, _LONGEST_GAP), now
             self._sessions.reap_orphans()
             if self._at_end:
-                time.sleep(pause)
                 pause = min(2 * pause, _TICK)
                 yield ''
             else:
@@ -138,6 +138,10 @@ class Process:
         deadline = time.monotonic() + grace
         while self.family() and time.monotonic() < deadline:
             self._read(_TICK)
+
+    def has_printed(self) -> bool:
+        """Return whether there is output that has not been read."""
+        return bool(self._poll.poll(0))
 
     def spare_children(self) -> None:
         self._spare_children = True

@@ -7,16 +7,24 @@ of every orphan, so a daemon stays within reach whatever it does to its session 
 import ctypes
 import os
 import signal
-import subprocess
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from gtest_explorer.system.descendants import ProcessInfo, has_mark, with_descendants
 
 _PR_SET_CHILD_SUBREAPER = 36
 _ANY_ENDED_CHILD = os.WEXITED | os.WNOHANG | os.WNOWAIT
+
+
+class _HasPid(Protocol):
+    pid: int
+
+
+_Leader = TypeVar('_Leader', bound=_HasPid)
 
 
 def reset_inherited_signals() -> None:
@@ -46,9 +54,7 @@ class Sessions:
         """Keep a list of the sessions in a file, for the clean-up after a SIGKILL."""
         self._record = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
 
-    def start(
-        self, mark: str, spawn: Callable[[], 'subprocess.Popen[bytes]']
-    ) -> 'subprocess.Popen[bytes]':
+    def start(self, mark: str, spawn: Callable[[], _Leader]) -> _Leader:
         """Call `spawn`, which must start a new session. One without a mark is never ended."""
         with self._lock:
             self._starting += 1
@@ -75,11 +81,14 @@ class Sessions:
         """Return the live processes whose mark starts with `mark`, and their descendants."""
         with self._lock:
             sessions = {leader for leader, each in self._marks.items() if each.startswith(mark)}
+            leaders = sessions & self._awaited  # A fork server may be their parent.
+            if self._has_only_helpers():
+                return []
         us = os.getpid()
 
         def is_root(process: ProcessInfo) -> bool:
             # Whatever we started is below us, so nothing else can be hit by mistake.
-            if self._owns_orphans and process.parent != us:
+            if self._owns_orphans and process.parent != us and process.pid not in leaders:
                 return False
             return process.session in sessions or has_mark(process.pid, mark)
 
@@ -90,7 +99,7 @@ class Sessions:
         us, our_session = os.getpid(), os.getsid(0)
         # Under the lock, so that a process that starts now is not taken for an orphan.
         with self._lock:
-            if self._marks or self._starting or not self._owns_orphans:
+            if self._marks or self._starting or not self._owns_orphans or self._has_only_helpers():
                 return []
             return with_descendants(
                 lambda p: p.parent == us and p.session not in (our_session, *self._awaited)
@@ -120,6 +129,18 @@ class Sessions:
             if self._record is not None:
                 os.close(self._record)
             self._record = None
+
+    def _has_only_helpers(self) -> bool:
+        """Return whether all our children are known not to be tests. It saves a scan of /proc."""
+        if self._marks or self._starting or not self._owns_orphans:
+            return False
+        try:
+            lists = [each / 'children' for each in Path('/proc/self/task').iterdir()]
+            return {
+                int(pid) for each in lists for pid in each.read_text().split()
+            } <= self._awaited
+        except OSError:
+            return False
 
     def _write_record(self) -> None:
         if self._record is not None:

@@ -9,18 +9,19 @@ import subprocess
 import sys
 import tempfile
 import threading
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from gtest_explorer.errors import ExplorerError, Interrupted
 from gtest_explorer.jobs import Ending
 from gtest_explorer.system import descendants
+from gtest_explorer.system.children import ExecChild
 from gtest_explorer.system.descendants import SESSIONS_FILE, kill_all, send_signal
-from gtest_explorer.system.process import Process
+from gtest_explorer.system.process import Launcher, Process
 from gtest_explorer.system.sessions import Sessions, reset_inherited_signals
 from gtest_explorer.text import BoundedText
 
@@ -42,14 +43,14 @@ class Captured:
 class Supervisor:
     def __init__(self) -> None:
         # What the mark of each of our processes starts with.
-        self.mark = f'{uuid.uuid4().hex}/'
+        self.mark = f'{os.urandom(16).hex()}/'
         self._closing = threading.Event()
         self._numbers = itertools.count()
         reset_inherited_signals()
         self._sessions = Sessions()
         try:
             _remove_abandoned_scratch()
-            name = f'{_SCRATCH_PREFIX}{os.getpid()}-{uuid.uuid4().hex[:12]}'
+            name = f'{_SCRATCH_PREFIX}{os.getpid()}-{os.urandom(6).hex()}'
             self._scratch = os.path.join(tempfile.gettempdir(), name)
             # First, so that there is no moment at which a signal would leave the folder behind.
             self._guardian = self._sessions.start(
@@ -82,12 +83,17 @@ class Supervisor:
         *,
         group: str = '',
         stdout: BinaryIO | None = None,
+        pass_fds: Sequence[int] = (),
         use_pipe: bool = False,
     ) -> Process:
+        launch = partial(ExecChild, argv, cwd, stdout=stdout, pass_fds=pass_fds)
+        return self.start_with(launch, env, group=group, use_pipe=use_pipe)
+
+    def start_with(
+        self, launch: Launcher, env: Mapping[str, str], *, group: str, use_pipe: bool = False
+    ) -> Process:
         self.check_open()
-        return Process(
-            argv, cwd, env, self.new_mark(group), self._sessions, stdout, use_pipe=use_pipe
-        )
+        return Process(launch, env, self.new_mark(group), self._sessions, use_pipe=use_pipe)
 
     def capture(
         self,

@@ -3,6 +3,8 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from queue import SimpleQueue
 from typing import Any
 
 from gtest_explorer.errors import ExplorerError
@@ -17,6 +19,33 @@ def start_thread(work: Callable[[], None], name: str) -> threading.Thread:
     except RuntimeError:
         raise ExplorerError(_NO_THREAD) from None
     return thread
+
+
+class Workers:
+    """Runs each piece of work at once, on a thread that is idle or else new."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._idle: list[SimpleQueue[Callable[[], None] | None]] = []
+
+    def start(self, work: Callable[[], None]) -> None:
+        """Call this and `close` from one thread only."""
+        if self._idle:
+            self._idle.pop().put(work)
+        else:
+            inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+            inbox.put(work)
+            start_thread(partial(self._serve, inbox), self._name)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().put(None)
+
+    def _serve(self, inbox: 'SimpleQueue[Callable[[], None] | None]') -> None:
+        while work := inbox.get():
+            work()
+            del work  # An idle thread must not keep a run's results alive.
+            self._idle.append(inbox)
 
 
 class ThreadPool(ThreadPoolExecutor):

@@ -4,9 +4,10 @@ import queue
 import threading
 from dataclasses import dataclass, field, replace
 
+from gtest_explorer.conditions import Conditions, Rules
 from gtest_explorer.events import CaseFinished, ProblemFound, RunFinished
 from gtest_explorer.jobs import Job, Outcome, Placement, Policy
-from gtest_explorer.model import Conditions, Mode, Rules
+from gtest_explorer.model import Mode
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, RunState, Status, Summary
 from gtest_explorer.scheduling.new_cases import NewCases

@@ -19,6 +19,7 @@ LAYERS = (
         'ids',
         'kinds',
         'packages',
+        'conditions',
         'model',
         'results',
         'events',

@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gtest_explorer.conditions import Rules
 from gtest_explorer.jobs import Purpose
-from gtest_explorer.model import Mode, Problem, Registration, Rules, Severity
+from gtest_explorer.model import Mode, Problem, Registration, Severity
 from gtest_explorer.results import CaseResult, RunState, Status
 from gtest_explorer.scheduling import resources
 from support.scripted_runs import ScriptedRun, make_job

@@ -10,8 +10,8 @@ def test_entities_are_not_resolved(workspace):
         f'<!DOCTYPE r [<!ENTITY e SYSTEM "file://{secret}">]><testsuite name="S">'
         '<testcase name="a"><failure>&e;</failure></testcase></testsuite>',
     )
-    (failure,) = read_report(report).cases['S.a'].failures
-    assert 'leaked' not in repr(failure)
+    with pytest.raises(BadXml, match='DOCTYPE'):
+        read_report(report)
 
 
 def test_a_report_that_is_cut_short_is_no_report(workspace):
@@ -23,5 +23,5 @@ def test_a_report_that_is_cut_short_is_no_report(workspace):
 def test_a_report_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / 'report.xml').open('wb') as file:
         file.truncate(MAX_XML_BYTES + 1)
-    with pytest.raises(BadXml, match='limit of 256 MiB'):
+    with pytest.raises(BadXml, match='limit of 1024 MiB'):
         read_report(tmp_path / 'report.xml')

@@ -1,8 +1,8 @@
 """Gives each target a text that changes only when a build has changed what it may use."""
 
-import re
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import takewhile
 
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.packages import Package
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import modified, stamp, text_of
 
 # Those of CMake, of ament's symbolic links, and of setuptools.

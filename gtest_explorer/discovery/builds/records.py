@@ -8,11 +8,11 @@ from functools import cache, cached_property
 from gtest_explorer.discovery.builds.graph import BuildGraph, read_graph
 from gtest_explorer.discovery.builds.installs import Install
 from gtest_explorer.discovery.builds.rules import reachable
-from gtest_explorer.discovery.cache import Cache
 from gtest_explorer.discovery.source_files import files_in
 from gtest_explorer.model import Catalog, Target
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import is_within, modified, text_of
 
 # colcon writes this when it begins to build a package. It sources the package's dependencies.

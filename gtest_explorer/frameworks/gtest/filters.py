@@ -36,10 +36,19 @@ def build_filter(wanted: Collection[str], others: Iterable[str]) -> Filter:
     return Filter(text, frozenset(extras))
 
 
+def prefix_filter(prefixes: Collection[tuple[str, bool]]) -> str:
+    """Return the filter for `Job.prefixes`, or nothing if one of them cannot be written."""
+    if any(_SPECIAL_IN_POSITIVE.search(text) for text, _ in prefixes):
+        return ''
+    return ':'.join(text if is_whole else f'{text}*' for text, is_whole in prefixes)
+
+
 def lookalikes(names: Collection[str]) -> tuple[str, ...]:
     """Return the names that a filter for some other name may select too. Mostly there are none."""
+    if not _SPECIAL_IN_POSITIVE.search(''.join(names)):
+        return ()
     patterns = [_SPECIAL_IN_POSITIVE.sub('?', n) for n in names if _SPECIAL_IN_POSITIVE.search(n)]
-    return tuple(filter(_any_pattern(':'.join(patterns)), names)) if patterns else ()
+    return tuple(filter(_any_pattern(':'.join(patterns)), names))
 
 
 def matcher(filter_: str) -> Callable[[str], bool]:

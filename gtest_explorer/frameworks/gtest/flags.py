@@ -49,7 +49,9 @@ def without(command: Command, settings: Iterable[str], variables: Iterable[str] 
     return replace(
         command,
         args=tuple(each for each in command.args if setting_of(each) not in settings),
-        env={name: value for name, value in command.env.items() if name not in unwanted},
+        env=command.env
+        if unwanted.isdisjoint(command.env)
+        else {name: value for name, value in command.env.items() if name not in unwanted},
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gtest_explorer.frameworks.gtest import flags
 from gtest_explorer.frameworks.gtest.evidence import Evidence
-from gtest_explorer.frameworks.gtest.filters import build_filter
+from gtest_explorer.frameworks.gtest.filters import build_filter, prefix_filter
 from gtest_explorer.frameworks.gtest.trace import MarkerTrace
 from gtest_explorer.frameworks.gtest.xml_files import BadXml, read_report
 from gtest_explorer.jobs import Ending, Job
@@ -64,8 +64,10 @@ def _steered(job: Job, plain: Command, folder: Path | None, extra: dict[str, str
         settings['filter'] = registration.filter
     # CMake registers a name as it is, even one that does not work as a filter.
     if not registration or (registration.is_one_case and job.cases and not binary.why_whole):
-        names = [case.full_name for case in job.cases]
-        settings['filter'] = build_filter(names, binary.lookalikes).text
+        settings['filter'] = (
+            prefix_filter(job.prefixes)
+            or build_filter([case.full_name for case in job.cases], binary.lookalikes).text
+        )
     if not registration:
         command = flags.without(command, (), flags.SHARD_VARIABLES)
     if not job.is_exact:

@@ -1,18 +1,21 @@
 """Reads the XML that Google Test writes: lists of cases, and reports."""
 
-import io
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from xml.parsers import expat
 
 from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, seconds, whole_number
 from gtest_explorer.results import MAX_FAILURES, Failure
 from gtest_explorer.text import shorten
 
-MAX_XML_BYTES = 256 * 1024 * 1024
+MAX_XML_BYTES = 1024 * 1024 * 1024
+_CHUNK = 256 * 1024
 _MAX_MESSAGE = 16 * 1024
 _LOCATION = re.compile(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
 # A case that never started is stamped with the epoch, in local time.
@@ -21,6 +24,21 @@ _EPOCH = re.compile(r'1\D{0,3}9(?:70-01-01|69-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
 
 class BadXml(Exception):
     """The file is missing, too large or malformed."""
+
+
+class _Element:
+    """A test case, or one of its failures, skips and properties."""
+
+    __slots__ = ('children', 'get', 'tag', 'text')
+
+    def __init__(self, tag: str, attributes: dict[str, str]) -> None:
+        self.tag = tag
+        self.get = attributes.get
+        self.text = ''
+        self.children: list[_Element] = []
+
+    def findall(self, tag: str) -> list['_Element']:
+        return [each for each in self.children if each.tag == tag]
 
 
 class ListedCase(NamedTuple):
@@ -97,11 +115,11 @@ def ascii_only(name: str) -> str:
     return name.encode('ascii', 'ignore').decode()
 
 
-def _reported_case(suite: str, element: Any) -> ReportedCase:
+def _reported_case(suite: str, element: _Element) -> ReportedCase:
     failures: tuple[Failure, ...] = ()
     reason = '' if element.get('result') == 'skipped' else None
     skip_line = 0
-    if len(element):
+    if element.children:
         failures = tuple(map(_result_part, element.findall('failure')[:MAX_FAILURES]))
         for skipped in element.findall('skipped'):
             skip = _result_part(skipped)
@@ -114,7 +132,7 @@ def _reported_case(suite: str, element: Any) -> ReportedCase:
     )
 
 
-def _result_part(element: Any) -> Failure:
+def _result_part(element: _Element) -> Failure:
     text = element.text or element.get('message', '')
     location = _LOCATION.match(text)
     if not location:
@@ -123,28 +141,59 @@ def _result_part(element: Any) -> Failure:
     return Failure(location[1] or '', whole_number(location[2]), message)
 
 
-def _line(element: Any) -> int:
+def _line(element: _Element) -> int:
     line = element.get('line', '0')
     return int(line) if line.isdecimal() else 0 if '-' in line else whole_number(line)
 
 
-def _test_cases(path: Path) -> Iterator[tuple[str, Any]]:
-    from lxml import etree  # A discovery from the cache never needs it.
-
+def _test_cases(path: Path) -> Iterator[tuple[str, _Element]]:
+    """Yield each case with its suite, without ever holding the whole file."""
+    reader = _Reader()
     try:
-        if path.stat().st_size > MAX_XML_BYTES:
-            raise BadXml(f'its XML is larger than the limit of {MAX_XML_BYTES >> 20} MiB')
-        text = path.read_bytes().decode(errors='replace')
-        content = io.BytesIO(text.replace('\ufffe', '\ufffd').replace('\uffff', '\ufffd').encode())
-        del text
-        for _, element in etree.iterparse(
-            content, tag='testcase', resolve_entities=False, no_network=True, huge_tree=True
-        ):
-            suite = element.getparent()
-            if suite is not None:
-                yield suite.get('name', ''), element
-                suite.remove(element)
+        with open(path, encoding='utf-8', errors='replace', newline='') as file:
+            if os.fstat(file.fileno()).st_size > MAX_XML_BYTES:
+                raise BadXml(f'its XML is larger than the limit of {MAX_XML_BYTES >> 20} MiB')
+            while text := file.read(_CHUNK):
+                reader.parser.Parse(text.replace('\ufffe', '\ufffd').replace('\uffff', '\ufffd'))
+                yield from reader.cases[:-1]  # The last may not be whole yet.
+                del reader.cases[:-1]
+        reader.parser.Parse('', True)
+        yield from reader.cases
     except FileNotFoundError:
         raise BadXml('wrote no XML') from None
-    except (OSError, etree.XMLSyntaxError) as error:
+    except (OSError, expat.ExpatError) as error:
         raise BadXml(f'its XML cannot be read: {error}') from None
+
+
+class _Reader:
+    """Uses expat directly, as a tree of a million cases is too slow and too large."""
+
+    def __init__(self) -> None:
+        self.cases: list[tuple[str, _Element]] = []
+        self._suite = ''
+        self._case: _Element | None = None
+        self._text: list[str] = []
+        self.parser = expat.ParserCreate('utf-8')
+        self.parser.StartElementHandler = self._start
+        self.parser.StartDoctypeDeclHandler = self._refuse_entities
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == 'testcase':
+            self._case = _Element(tag, attributes)
+            self.cases.append((self._suite, self._case))
+        elif tag == 'testsuite':
+            self._suite, self._case = attributes.get('name', ''), None
+        elif tag in ('failure', 'skipped', 'property') and self._case:
+            self.parser.CharacterDataHandler = self._text.append
+            self.parser.EndElementHandler = partial(
+                self._end, self._case, _Element(tag, attributes)
+            )
+
+    def _end(self, case: _Element, child: _Element, _: str) -> None:
+        child.text = ''.join(self._text)
+        case.children.append(child)
+        self._text.clear()
+        self.parser.CharacterDataHandler = self.parser.EndElementHandler = None
+
+    def _refuse_entities(self, *_: object) -> None:
+        raise BadXml('its XML has a DOCTYPE')

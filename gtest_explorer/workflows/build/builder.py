@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
+from gtest_explorer.conditions import Environment
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.errors import Interrupted, UsageError
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.jobs import Ending
-from gtest_explorer.model import Catalog, Environment, Problem, Severity, TargetState
+from gtest_explorer.model import Catalog, Problem, Severity, TargetState
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
 from gtest_explorer.text import some

@@ -14,6 +14,7 @@ from gtest_explorer.errors import ExplorerError
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import text_of
+from gtest_explorer.system.limits import usable_cpus
 from gtest_explorer.workflows.build.needs import Need
 
 _SYMLINKS = '-DAMENT_CMAKE_SYMLINK_INSTALL=1'
@@ -73,7 +74,7 @@ def _cmake(need: Need, settings: Settings, records: BuildRecords) -> Iterator[St
     cmake = read_cmake_cache(package.build).get('CMAKE_COMMAND', '')
     argv = [cmake if os.path.isfile(cmake) else 'cmake', '--build', package.build]
     is_chosen = 'CMAKE_BUILD_PARALLEL_LEVEL' in os.environ or 'MAKEFLAGS' in os.environ
-    argv += [] if is_chosen else ['--parallel', str(len(os.sched_getaffinity(0)))]
+    argv += [] if is_chosen else ['--parallel', str(usable_cpus())]
     script = f'{package.build}/{DEPENDENCIES_SCRIPT}'
     scripts = (*_underlays(settings), *filter(os.path.isfile, [script]))
     artifacts = [graph.artifacts[each] for each in need.artifacts or graph.expected_artifacts()]

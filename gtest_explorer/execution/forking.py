@@ -1,0 +1,90 @@
+"""Keeps fork servers for the targets that are safe to fork."""
+
+import os
+import stat
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gtest_explorer.jobs import Job
+from gtest_explorer.model import Command
+from gtest_explorer.system.elf import contains_any, has_our_loader, linked_libraries
+from gtest_explorer.system.fork_server import CannotFork, ForkServer, shim_path
+from gtest_explorer.system.supervisor import Supervisor
+
+# Sanitizers, coverage and profilers set themselves up for one process while it loads.
+_INSTRUMENTS = (b'san_init', b'__ubsan_', b'.gcda\0', b'__llvm_prf', b'__monstartup')
+_SYSTEM_FOLDERS = ('/lib', '/usr/lib', '/opt/ros/')
+
+# A run's id and a target's.
+_Key = tuple[str, str]
+
+
+class ForkServers:
+    def __init__(self, supervisor: Supervisor, most_idle: int) -> None:
+        self._supervisor = supervisor
+        self._most_idle = most_idle
+        self._lock = threading.Lock()
+        # The longest idle comes first.
+        self._idle: list[tuple[_Key, ForkServer]] = []
+        self._is_safe: dict[_Key, bool] = {}
+
+    @contextmanager
+    def borrowed(self, job: Job, command: Command, run_id: str) -> Iterator[ForkServer]:
+        """Yield a server for the command. After CannotFork, the target is not forked again."""
+        key, server = (run_id, job.target.id), None
+        try:
+            yield (server := self._take(key, command))
+            if server.is_lost:
+                raise CannotFork('the server has died')
+        except BaseException:
+            self._is_safe[key] = False
+            if server:
+                server.close()
+            raise
+        with self._lock:
+            self._idle.append((key, server))
+            oldest = self._idle.pop(0)[1] if len(self._idle) > self._most_idle else None
+        if oldest:
+            oldest.close()
+
+    def end_run(self, run_id: str) -> None:
+        with self._lock:
+            ended = [server for key, server in self._idle if key[0] == run_id]
+            self._idle = [each for each in self._idle if each[0][0] != run_id]
+            for key in [key for key in list(self._is_safe) if key[0] == run_id]:
+                del self._is_safe[key]
+        for server in ended:
+            server.close()
+
+    def _take(self, key: _Key, command: Command) -> ForkServer:
+        with self._lock:
+            places = (n for n, (each, _) in enumerate(self._idle) if each == key)
+            server = None if (place := next(places, None)) is None else self._idle.pop(place)[1]
+        if server and server.suits(command):
+            return server
+        if server:
+            server.close()
+            raise CannotFork('the program is new, or a library reads what differs between jobs')
+        try:
+            if key not in self._is_safe:
+                self._is_safe.setdefault(key, bool(self._most_idle) and _is_safe(command))
+            if self._is_safe[key]:
+                return ForkServer(command, self._supervisor, key[0])
+        except OSError as error:
+            raise CannotFork(str(error)) from None
+        raise CannotFork('it is not safe')
+
+
+def _is_safe(command: Command) -> bool:
+    """Return whether the loader would take the shim, and no instrument minds a fork."""
+    program = command.program
+    if not shim_path() or 'LD_PRELOAD' in command.env or not has_our_loader(program):
+        return False
+    if os.stat(program).st_mode & (stat.S_ISUID | stat.S_ISGID):
+        return False
+    libraries, _ = linked_libraries(program, command.cwd, command.env)
+    suspects = (
+        each for each in libraries if 'san.' in each or not each.startswith(_SYSTEM_FOLDERS)
+    )
+    return not any(contains_any(file, _INSTRUMENTS) for file in (program, *suspects))

@@ -1,0 +1,110 @@
+"""The caches of a warm start notice every change to what they came from."""
+
+import time
+
+import pytest
+
+from support.c_projects import edit, shell
+
+
+def warm(workspace):
+    time.sleep(0.05)  # A file that has only just changed is not trusted.
+    return workspace.list()
+
+
+def seen(workspace, **options):
+    return workspace.run(**options).output_of('S.a').strip()
+
+
+@pytest.fixture
+def sourced(workspace):
+    workspace.scripted('S.a env=MAP', setup_scripts=['setup.sh'])
+    workspace.write('hooks/a.sh', 'export MAP=office$FLOOR')
+    workspace.write(
+        'setup.sh',
+        'echo sourced >>logs/all\nfor f in hooks/*.sh; do . $f; done\n'
+        'if [ -f data/night ]; then MAP=dark; fi\n',
+    )
+    workspace.write('data/day', '')
+    log = workspace.write('logs/all', '')
+    warm(workspace)
+    assert (seen(workspace), log.read_text()) == ('MAP=office', 'sourced\n')
+    return workspace
+
+
+@pytest.mark.parametrize(
+    ('change', 'value'),
+    [
+        ('echo MAP=yard >>setup.sh', 'yard'),
+        ('echo export MAP=hall >hooks/a.sh', 'hall'),
+        ('echo MAP=roof >hooks/b.sh', 'roof'),
+        ('touch data/night', 'dark'),
+    ],
+)
+def test_a_changed_script_is_sourced_again(sourced, change, value):
+    shell(sourced, change)
+    assert seen(sourced) == f'MAP={value}'
+
+
+def test_so_is_one_under_other_variables(sourced):
+    assert seen(sourced, env={'FLOOR': '2'}) == 'MAP=office2'
+
+
+@pytest.mark.parametrize(
+    'reads', ['MAP=$(cat data/day)', 'read MAP <data/day', 'MAP=$(<data/day)']
+)
+def test_a_script_that_learns_from_elsewhere_is_never_cached(sourced, reads):
+    sourced.write('hooks/b.sh', reads)
+    warm(sourced)
+    sourced.write('data/day', 'new\n')
+    assert seen(sourced) == 'MAP=new'
+
+
+@pytest.mark.parametrize('layout', ['', '--merge-install'])
+def test_a_hook_of_a_package_is_noticed_without_a_build(workspace, layout):
+    workspace.scripted('S.a env=MAP')
+    workspace.write('src/maps/CMakeLists.txt', 'project(maps NONE)\ninstall(CODE "")\n')
+    shell(workspace, f'colcon build {layout}')
+    prefix = workspace.root / 'install' / ('' if layout else 'maps')
+    for change, value in (
+        ('echo "source;share/maps/map.sh" >>share/maps/package.dsv', '(unset)'),
+        ('echo "set;MAP;a" >share/maps/map.dsv', 'a'),
+        ('mkdir a', f'{prefix}/a'),
+        ('rm share/colcon-core/packages/maps', '(unset)'),
+    ):
+        warm(workspace)
+        shell(workspace, f'cd {prefix}; {change}')
+        assert seen(workspace) == f'MAP={value}'
+
+
+def test_the_search_for_packages_notices_each_change(workspace):
+    def packages():
+        ids = workspace.list().ids
+        warm(workspace)
+        return {each.partition('/')[0] for each in ids}
+
+    workspace.script('S.a')
+    workspace.cmake('add_test(t ${BIN}/t)', package='arm')
+    assert packages() == {'arm'}
+    workspace.cmake('add_test(t ${BIN}/t)', package='leg')
+    assert packages() == {'arm', 'leg'}
+    marker = workspace.write('src/leg/COLCON_IGNORE', '')
+    assert packages() == {'arm'}
+    marker.unlink()
+    assert packages() == {'arm', 'leg'}
+    workspace.settings(exclude=['src/arm'])
+    assert packages() == {'leg'}
+    edit(workspace, 'src/leg/package.xml', '<name>leg', '<name>foot')
+    assert packages() == set()
+    workspace.write('src/leg/colcon.pkg', 'name: leg')
+    assert packages() == {'leg'}
+
+
+def test_an_id_discovers_only_its_package_and_a_part_of_one_all(workspace):
+    workspace.script('S.a', 'listing log=listed')
+    for name in ('arm', 'forearm'):
+        workspace.cmake('add_test(t ${BIN}/t)', package=name)
+    assert workspace.list('arm/t::S.a').ids == ['arm/t::S.a']
+    listed_once = len(workspace.log())
+    assert workspace.list('arm/t::S').ids == ['arm/t::S.a', 'forearm/t::S.a']
+    assert len(workspace.log()) == 2 * listed_once
