@@ -11,7 +11,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces})
 # The generator has already claimed the Python package, so the sources go in beside its output.
 set(python_package "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}")
 file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/${PROJECT_NAME}" CONFIGURE_DEPENDS
-  "${PROJECT_NAME}/*.py" "${PROJECT_NAME}/py.typed")
+  "${PROJECT_NAME}/*.py" "${PROJECT_NAME}/py.typed" "${PROJECT_NAME}/reporting/page/page.*")
 list(REMOVE_ITEM sources __init__.py)
 foreach(source IN LISTS sources)
   get_filename_component(folder "${source}" DIRECTORY)

@@ -8,6 +8,7 @@ import building
 import command_line
 import measuring
 import node
+from cluster import cluster
 from panel import panel
 
 from gtest_explorer.system.domains.leases import DomainPool, domain_of
@@ -18,7 +19,7 @@ BENCHMARKS = {
         *(command_line.packages, command_line.one_case, command_line.among, command_line.mixed),
         *(command_line.waiting, command_line.discovered, command_line.large, command_line.linear),
         *(building.building, building.stale_check, command_line.own_workspace),
-        *(node.latency, node.results, node.memory, panel),
+        *(node.latency, node.results, node.memory, panel, cluster),
     )
 }
 

@@ -54,8 +54,10 @@ def chain() -> Path:
     return _built('chain', files, 'colcon build')
 
 
-def waiting_cases() -> Path:
-    return _built('waiting', _ament_files(1, 1, _cases(40, 'usleep(250000);')), _COLCON)
+def waiting_cases(count: int = 40) -> Path:
+    return _built(
+        f'waiting-{count}', _ament_files(1, 1, _cases(count, 'usleep(250000);')), _COLCON
+    )
 
 
 def discovered_cases() -> Path:

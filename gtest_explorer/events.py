@@ -3,12 +3,12 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from gtest_explorer.model import Problem
-from gtest_explorer.results import CaseResult, JobRecord, Shortcut, Status, Summary
+from gtest_explorer.results import CaseResult, Failure, JobRecord, Shortcut, Status, Summary
 
 MAX_UNREAD_OUTPUT = 32 * 1024 * 1024
 _MAX_GATHER_SECONDS = 0.05
@@ -28,6 +28,10 @@ class CaseEnded(NamedTuple):
 
     id: str
     status: Status | None
+    duration: float = 0.0
+    # Only for a bad status.
+    failures: tuple[Failure, ...] = ()
+    output: str = ''
 
 
 class Output(NamedTuple):
@@ -95,11 +99,13 @@ Event = (
 class RunHandle(Protocol):
     """A started run, local or on a server."""
 
-    def events(self) -> Iterator[list[Event]]:
-        """Yield batches up to RunFinished; an empty one about ten times a second when idle."""
+    @property
+    def events(self) -> Callable[[], Iterator[list[Event]]]:
+        """Yields batches up to RunFinished; an empty one about ten times a second when idle."""
 
-    def cancel(self) -> None:
-        """Ask the run to stop. Safe from any thread, and from a signal handler."""
+    @property
+    def cancel(self) -> Callable[[], None]:
+        """Asks the run to stop. Safe from any thread, and from a signal handler."""
 
 
 class EventStream:
@@ -182,3 +188,13 @@ class Tally:
             errors=self._errors,
             warnings=self._warnings,
         )
+
+
+class Progress(Protocol):
+    """Hears how work that is no run gets on: a build, or a diagnosis."""
+
+    def announce(self, word: str, text: str) -> None:
+        """Say what happens now, as in "Building" and "arm: src/arm.cpp changed"."""
+
+    def show(self, line: str) -> None:
+        """Show a line that the build has printed."""

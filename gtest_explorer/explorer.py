@@ -1,9 +1,11 @@
 """The engine's one entry point, used by every front end."""
 
+import importlib.util
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,12 +13,13 @@ from gtest_explorer import frameworks
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.discovery.builds.staleness import stale_warnings
 from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
-from gtest_explorer.errors import ExplorerError
+from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import Event
 from gtest_explorer.execution.local import LocalExecutor
 from gtest_explorer.history.queries import History
 from gtest_explorer.history.recorder import Recorder
 from gtest_explorer.history.target_notes import TargetNotes
+from gtest_explorer.invocations import invocation_of
 from gtest_explorer.jobs import Purpose
 from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
@@ -38,6 +41,7 @@ from gtest_explorer.selection.reruns import narrow_by_history, run_fingerprints
 from gtest_explorer.selection.selector import EmptySelection, open_to_new_cases, select
 from gtest_explorer.settings.loading import load_settings
 from gtest_explorer.settings.model import SettingsSource
+from gtest_explorer.system import git
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.limits import Capacity, usable_cpus, usable_memory, usable_slots
@@ -53,17 +57,9 @@ class LocalRun:
 
     summary: Summary
     listing: Listing
-    _run: Run
-    _scheduler: Scheduler
-    _recorder: Recorder
-
-    def events(self) -> Iterator[list[Event]]:
-        """Yield the run's events in batches. Each is in the history by then."""
-        return self._run.recorded.batches()
-
-    def cancel(self) -> None:
-        self._recorder.hurry()
-        self._scheduler.cancel(self._run)
+    # See `RunHandle`. Each event is in the history by the time that it comes.
+    events: Callable[[], Iterator[list[Event]]]
+    cancel: Callable[[], None]
 
 
 class Explorer:
@@ -73,6 +69,9 @@ class Explorer:
         """A server gives its ROS domain: tests stay out of it, and runs take turns."""
         self._source = source
         self._slice_seconds = None if server_domain is None else _SERVER_SLICE_SECONDS
+        # For people: how far a discovery has come, while there is one.
+        self.discovering = ''
+        self._closers = ExitStack()
         self._recorders: list[threading.Thread] = []
         self.workspaces = name_workspaces(load_settings(source))
         self._wishes = {settings.concurrency for settings in self.workspaces.values()}
@@ -89,8 +88,7 @@ class Explorer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if '_scheduler' in vars(self):
-            self._scheduler.close()
+        self._closers.close()
         for thread in self._recorders:
             thread.join()
         self.supervisor.close()
@@ -145,11 +143,15 @@ class Explorer:
 
     def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
         """Start a run of the selected cases. Raise EmptySelection if there are none."""
-        records = self.build_records(catalog)
+        records, invocation = (
+            self.build_records(catalog),
+            invocation_of(selection, options, self._source),
+        )
         resolved = resolve(selection, records)
         selection = resolved.selection
         # A case that the cache lacks would escape exclusions and overrides.
-        if selection.exclude or any(each.overrides for each in self.workspaces.values()):
+        has_overrides = any(each.overrides for each in self.workspaces.values())
+        if (selection.exclude or has_overrides) and not options.is_experiment:
             catalog = self._discoverer.relist_in(catalog, open_to_new_cases(catalog, selection))
         listing = resolved.explain(select(catalog, selection))
         # A pattern that matches nothing may name a case that is written, but not built.
@@ -163,15 +165,24 @@ class Explorer:
             catalog, self.workspaces, options, self.domains, self.history.shortcuts()
         )
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
-        cpus = self._capacity.cpus if self._capacity else None
-        plan = make_plan(listing, catalog.fixtures, policies, estimates, self.slots, cpus)
+        if options.cluster:
+            (scheduler, slots), cpus = self._on_cluster(options.cluster, listing), None
+        else:
+            scheduler, slots, cpus = (
+                self._scheduler,
+                self.slots,
+                self._capacity and self._capacity.cpus,
+            )
+        plan = make_plan(listing, catalog.fixtures, policies, estimates, slots, cpus)
         warnings = (
             *unselected_warnings(plan, listing),
             *unsupported_warnings(plan, options),
             *policies.problems(),
         )
         request = RunRequest(
-            self._new_summary(listing, options, notes),
+            replace(
+                self._new_summary(listing, options, notes), invocation=invocation, slots=slots
+            ),
             plan,
             options,
             estimates,
@@ -181,20 +192,35 @@ class Explorer:
             slice_seconds=self._slice_seconds,
             strict=selection.strict,
             last_words=tuple(stale),
-            may_suggest_auto=self._wishes == {0},
+            may_suggest_auto=self._wishes == {0} and not options.cluster,
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
-        return self._submit(request, listing, fingerprints)
+        return self._submit(scheduler, request, listing, catalog, fingerprints)
 
     def _submit(
-        self, request: RunRequest, listing: Listing, fingerprints: dict[str, str]
+        self,
+        scheduler: Scheduler,
+        request: RunRequest,
+        listing: Listing,
+        catalog: Catalog,
+        fingerprints: dict[str, str],
     ) -> LocalRun:
-        run, scheduler = Run(request), self._scheduler
-        recorder = self._recorder(request, listing, fingerprints)
+        run = Run(request)
+        if request.options.is_experiment:
+            scheduler.submit(run)
+            return LocalRun(
+                request.summary, listing, run.stream.batches, partial(scheduler.cancel, run)
+            )
+        recorder = self._recorder(request, listing, catalog, fingerprints)
         thread = start_thread(partial(recorder.relay, run.stream, run.recorded), 'history')
         scheduler.submit(run)
         self._recorders = [thread, *(each for each in self._recorders if each.is_alive())]
-        return LocalRun(request.summary, listing, run, scheduler, recorder)
+
+        def cancel() -> None:
+            recorder.hurry()
+            scheduler.cancel(run)
+
+        return LocalRun(request.summary, listing, run.recorded.batches, cancel)
 
     def _new_summary(
         self, listing: Listing, options: RunOptions, notes: tuple[str, ...]
@@ -202,6 +228,9 @@ class Explorer:
         notes += (f'shuffled with seed {options.shuffle_seed}',) if options.shuffle_seed else ()
         total = len(listing.cases) * (1 if options.until_fail else options.repeat or 1)
         run_id, targets = os.urandom(6).hex(), len(listing.cases_by_target())
+        repositories = set(
+            map(git.repository_of, {t.source_directory for t in listing.targets} - {''})
+        )
         return Summary(
             run_id,
             RunState.RUNNING,
@@ -211,15 +240,18 @@ class Explorer:
             self.slots,
             notes=notes,
             left_out=listing.left_out,
+            host=os.uname().nodename,
+            commits={each: git.head_of(each) for each in sorted(repositories - {''})},
         )
 
     def _recorder(
-        self, request: RunRequest, listing: Listing, fingerprints: dict[str, str]
+        self, request: RunRequest, listing: Listing, catalog: Catalog, fingerprints: dict[str, str]
     ) -> Recorder:
         plan, options = request.plan, request.options
         fixtures = [job.target for job in plan.jobs if job.purpose is Purpose.FIXTURE]
         users = [target for target in listing.targets if target.rules.fixtures_required]
         notes = TargetNotes(
+            builds=fingerprints,
             fingerprints={
                 id_: fingerprints[id_] for id_ in listing.complete_targets & fingerprints.keys()
             },
@@ -233,6 +265,8 @@ class Explorer:
             self.history.database,
             request.summary,
             notes,
+            catalog.cases_by_id,
+            needs_verdict=bool(options.debug),
             # Time under valgrind or a debugger says nothing about the next run.
             timed=not (options.wrapper or options.debug),
         )
@@ -245,9 +279,28 @@ class Explorer:
             self.domains,
             self.environments,
             min(self.slots, self._capacity.cpus) if self._capacity else self.slots,
+            partial(setattr, self, 'discovering'),
         )
 
     @cached_property
     def _scheduler(self) -> Scheduler:
         executor = LocalExecutor(self.supervisor, self.environments, self.slots)
-        return Scheduler(Resources(self.slots, self.domains, self._capacity), executor)
+        scheduler = Scheduler(Resources(self.slots, self.domains, self._capacity), executor)
+        return self._closers.enter_context(closing(scheduler))
+
+    def _on_cluster(self, address: str, listing: Listing) -> tuple[Scheduler, int]:
+        """Return a scheduler for one run there, and how many slots it has now."""
+        if not importlib.util.find_spec('distributed'):
+            raise UsageError('--cluster needs Dask; install it with `pip install distributed`')
+        from gtest_explorer.execution.cluster.executor import ClusterExecutor
+        from gtest_explorer.scheduling.cluster_resources import ClusterResources
+
+        patience = max(each.cluster_timeout for each in self.workspaces.values())
+        cluster = ClusterExecutor(
+            address, [each for each in listing.targets if each.cases], patience
+        )
+        self._closers.callback(cluster.close)
+        cluster.wait_for_workers()
+        scheduler = Scheduler(ClusterResources(cluster, self.domains, patience), cluster)
+        self._closers.callback(scheduler.close)
+        return scheduler, max(1, sum(each.threads for each in cluster.workers()))

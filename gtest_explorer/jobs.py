@@ -1,7 +1,7 @@
 """What the scheduler hands to an executor, and what comes back. All of it is plain data."""
 
 import signal
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -29,6 +29,8 @@ class Policy:
     timeout: Timeout = field(default_factory=Timeout)
     retries: int = 0
     locks: frozenset[str] = frozenset()
+    # On a cluster, the Dask resources of which each process needs one.
+    resources: frozenset[str] = frozenset()
     isolate: bool = False
     run_disabled: bool = False
     # Whether no other process of its package may run beside it.
@@ -77,6 +79,8 @@ class Job:
     is_split: bool = False
     # Whether a fork would pay. The executor still finds out whether it is safe.
     prefers_fork: bool = False
+    # How many workers of a cluster have been lost while they ran it.
+    losses: int = 0
     # For many cases: beginnings of names that select the same, each with whether it is whole.
     prefixes: tuple[tuple[str, bool], ...] = ()
 
@@ -162,10 +166,27 @@ class Outcome:
     confirms_case_list: bool = False
     usage: Usage = field(default_factory=Usage)
     was_forked: bool = False
+    # The names of the cases that it started, in order.
+    order: Collection[str] = ()
+    # The worker that was lost with it. It then has no verdict, and `order` names what had ended.
+    lost_with: str = ''
 
     @property
     def went_wrong(self) -> bool:
         return any(p.is_error for p in self.problems) or any(r.is_bad for r in self.results)
+
+
+class Worker(NamedTuple):
+    """One process of a cluster."""
+
+    address: str
+    # Differs from that of any other process, also one that had the same address.
+    instance: str
+    host: str
+    # The same for all workers that share a kernel and a network.
+    machine: str
+    threads: int
+    resources: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -177,6 +198,17 @@ class Placement:
     domain: int | None
     emit: Callable[[list[Event]], None]
     should_stop: Callable[[], bool]
+    worker: Worker | None = None
+
+
+class Cluster(Protocol):
+    """Workers that come and go. Any thread may ask."""
+
+    def workers(self) -> Collection[Worker]:
+        """Return those that can be used now."""
+
+    def take_problems(self) -> list[Problem]:
+        """Return what has happened since the last call. After an error, no run can go on."""
 
 
 class Executor(Protocol):

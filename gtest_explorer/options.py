@@ -18,6 +18,8 @@ MAX_RETRIES = 100
 MAX_REPEAT = 1_000_000
 MAX_SEED = 99_999
 MAX_CONCURRENCY = 1024
+# The seconds that a diagnosis may take.
+DEFAULT_BUDGET = 120
 _Value = TypeVar('_Value')
 
 
@@ -36,6 +38,8 @@ class Option:
     bare: int | None = None
     # Whether a rerun command repeats it.
     in_rerun: bool = False
+    # Whether it chooses a program, an argument, a variable or a path, as no request may.
+    is_local: bool = False
 
     @property
     def flag(self) -> str:
@@ -62,8 +66,8 @@ def check_bounds(values: Any) -> None:
                 raise UsageError(f'{name} must be from {low} to {high}, not {value}')
 
 
-EVERY_COMMAND = 'list run debug open show'
-_SELECTING = 'list run debug open'
+EVERY_COMMAND = 'list run debug diagnose open show'
+_SELECTING = 'list run debug diagnose open'
 # Stands for a seed that the command line picks at random.
 RANDOM_SEED = -1
 
@@ -131,6 +135,16 @@ class Selection:
         commands='list run',
     )
 
+    covering: str = option(
+        '',
+        '--covering',
+        'only the cases that reached it in the last coverage run',
+        'FILE[:LINE]',
+        commands='list run',
+    )
+    # Keep only the cases with these ids.
+    only_cases: frozenset[str] | None = None
+
     def __post_init__(self) -> None:
         if self.partition and not 1 <= self.partition[0] <= self.partition[1] < 2**32:
             raise UsageError('the partition must be I/N with I from 1 to N, such as 2/4')
@@ -172,6 +186,9 @@ class DebugOptions:
         False, '--follow-child', "follow a death test's child process", commands='debug'
     )
 
+    # The id of the case to stop in, if others run before it.
+    case_id: str = ''
+
     @property
     def starts_at_once(self) -> bool:
         return self.break_at_start or self.break_on_failure
@@ -181,13 +198,14 @@ class DebugOptions:
 class RunOptions:
     """How to run the selected cases. None leaves a choice to the settings."""
 
-    mode: Mode | None = option(None, '--mode', 'how cases share processes')
+    mode: Mode | None = option(None, '--mode', 'how cases share processes', in_rerun=True)
     timeout: float | None = option(
         None,
         '--timeout',
         'the limit for each case; 0 is none',
         'SECONDS',
         (0, 10**9),
+        commands='run diagnose',
         in_rerun=True,
     )
     retries: int | None = option(
@@ -200,7 +218,13 @@ class RunOptions:
         None, '--fail-fast', 'stop after N bad cases (default: 1)', 'N', (1, 2**32 - 1), bare=1
     )
     shuffle_seed: int | None = option(
-        None, '--shuffle', 'run in a random order', 'SEED', (1, MAX_SEED), bare=RANDOM_SEED
+        None,
+        '--shuffle',
+        'run in a random order',
+        'SEED',
+        (1, MAX_SEED),
+        bare=RANDOM_SEED,
+        commands='run debug',
     )
     failed_only: bool = option(
         False,
@@ -218,9 +242,12 @@ class RunOptions:
         '--wrapper',
         "run each process under this, such as 'valgrind --error-exitcode=9'",
         'COMMAND',
+        is_local=True,
         in_rerun=True,
     )
-    backtrace: bool = option(False, '--backtrace', 'take stacks of crashes and timeouts with gdb')
+    backtrace: bool = option(
+        False, '--backtrace', 'take stacks of crashes and timeouts with gdb', in_rerun=True
+    )
     debug: DebugOptions | None = None
     build: bool = option(False, '--build', 'first build what the selection needs', in_rerun=True)
     allow_empty: bool = option(False, '--allow-empty', 'exit 0 if nothing is selected')
@@ -229,7 +256,8 @@ class RunOptions:
         '--test-arg',
         'give each test process this argument; repeatable',
         'ARG',
-        commands='run debug',
+        is_local=True,
+        commands='run debug diagnose',
         in_rerun=True,
     )
     env: tuple[str, ...] = option(
@@ -237,9 +265,25 @@ class RunOptions:
         '--env',
         'give each test process this variable; repeatable',
         'NAME=VALUE',
-        commands='run debug',
+        is_local=True,
+        commands='run debug diagnose',
         in_rerun=True,
     )
+
+    coverage: str = option(
+        '', '--coverage', 'write reports of coverage to this folder', 'DIR', is_local=True
+    )
+    cluster: str = option(
+        '',
+        '--cluster',
+        'run on the Dask cluster with this scheduler, or scheduler file',
+        'ADDRESS',
+        is_local=True,
+    )
+    # Where each process leaves its counts for that.
+    counts_folder: str = ''
+    # An experiment takes no shortcut, and leaves the history alone.
+    is_experiment: bool = False
 
     def __post_init__(self) -> None:
         check_bounds(self)
@@ -250,3 +294,8 @@ class RunOptions:
     @property
     def rounds(self) -> float:
         return self.repeat or (math.inf if self.until_fail else 1)
+
+    @property
+    def excuses_nothing(self) -> bool:
+        """Whether it hunts for failures, so that none is confirmed without our shortcuts."""
+        return self.rounds > 1 or self.is_experiment

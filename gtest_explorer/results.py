@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import takewhile
 from typing import NamedTuple
 
 from gtest_explorer.errors import ExitCode
@@ -67,6 +68,13 @@ class CaseResult:
     round: int = 1
     attempts: int = 1
     leaked: bool = False
+    # What the case has recorded about itself, as pairs of a name and a value.
+    properties: tuple[tuple[str, str], ...] = ()
+    # Where it is defined. Only a stored run's results have this.
+    file: str = ''
+    line: int = 0
+    # The machine that ran it, if that was one of a cluster.
+    host: str = ''
 
     @property
     def flaky(self) -> bool:
@@ -83,14 +91,41 @@ class CaseResult:
 
     @property
     def has_more_output(self) -> bool:
-        """Whether the output says more than the failures, which frameworks print too."""
+        return bool(self.other_output)
+
+    @property
+    def other_output(self) -> str:
+        """The output without the failures, which frameworks print too."""
         rest = self.output
         for failure in self.failures:
-            rest = rest.replace(failure.message, '', 1)
-        places = [failure.location or 'unknown file' for failure in self.failures]
-        # The printed path may be relative, and may follow text that lacks a newline.
-        lines = (_HEADING_END.sub('', line).lstrip('./') for line in rest.split('\n') if line)
-        return not all(any(place.endswith(line) for place in places) for line in lines)
+            before, found, after = (
+                rest.partition(failure.message) if failure.message else ('',) * 3
+            )
+            if found:
+                place = failure.location or 'unknown file'
+                rest = _without_heading(before, place) + after.lstrip('\n')
+        return rest if rest.strip() else ''
+
+
+def _without_heading(text: str, place: str) -> str:
+    """Cut off a last line such as `FILE:LINE: Failure`, whose path may be relative."""
+    head, newline, last = text.removesuffix('\n').rpartition('\n')
+    printed = _HEADING_END.sub('', last)
+    if printed and place.endswith(printed.lstrip('./')):
+        return head + newline
+    # It may follow text that lacks a newline.
+    return f'{head}{newline}{printed.removesuffix(place)}\n' if printed.endswith(place) else text
+
+
+class Invocation(NamedTuple):
+    """How a run was asked for."""
+
+    command: str = ''
+    # The words that chose its cases, and those that a rerun of one case needs too.
+    selected: tuple[str, ...] = ()
+    repeated: tuple[str, ...] = ()
+    # Of its first round; 0 if it was not shuffled.
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -115,6 +150,10 @@ class Summary:
     allow_empty: bool = False
     # For people: how such a run could be quicker.
     hint: str = ''
+    invocation: Invocation = field(default_factory=Invocation)
+    host: str = ''
+    # The commit of each repository that holds a selected package, by its folder.
+    commits: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def done(self) -> int:
@@ -148,6 +187,10 @@ class JobRecord:
     troubled: bool = False
     cpu_seconds: float = 0.0
     peak_megabytes: int = 0
+    # The names of its cases in the order in which they ran; none for many that all went well.
+    names: tuple[str, ...] = ()
+    bad_names: tuple[str, ...] = ()
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -168,6 +211,22 @@ class CaseHistory:
     run_id: str
     # One letter a verdict, oldest first: see `verdict_letter`.
     recent: str
+    # How often one build has changed between good and bad. A pass on a retry counts twice.
+    flips: int = 0
+
+
+class CaseStory(NamedTuple):
+    """One case's stored results, oldest first, each with its run."""
+
+    id: str
+    results: tuple[tuple[Summary, CaseResult], ...]
+
+    @property
+    def failing_since(self) -> Summary | None:
+        """The first run of those at the end that all had a bad verdict."""
+        bad = {run.run_id for run, result in self.results if result.is_bad}
+        judged = [run for run, r in self.results if r.is_bad or r.status is Status.PASSED]
+        return [None, *takewhile(lambda run: run.run_id in bad, reversed(judged))][-1]
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ def start_server(context):
         'config': ParameterValue(given['config'], value_type=str),
         'kinds': ParameterValue(given['kinds'], value_type=str),
         'concurrency': int(given['concurrency']),
+        'allow_build': given['allow_build'] == 'true',
     }
     return [
         Node(

@@ -9,7 +9,10 @@ TEST_PACKAGES=(
 # A ROS from apt may be only the base.
 [[ -z "$ROS_DISTRO" || ! -d "/opt/ros/$ROS_DISTRO" ]] ||
   TEST_PACKAGES+=("ros-$ROS_DISTRO-"{ament-cmake-ros,python-qt-binding})
-COMPAT_PACKAGES=(clang googletest libabsl-dev libegl1 libre2-dev meson pkg-config)
+COMPAT_PACKAGES=(
+  chromium clang gcovr googletest iproute2 libabsl-dev libclang-rt-dev libegl1 libre2-dev llvm meson
+  openssl pkg-config
+)
 BENCH_PACKAGES=(libfastrtps-dev)
 
 say() { echo "dev: $*" >&2; }

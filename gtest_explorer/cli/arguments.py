@@ -3,20 +3,21 @@
 import argparse
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gtest_explorer.cli import colcon_packages
 from gtest_explorer.cli.completion import complete_cases
 from gtest_explorer.cli.flags import add_declared_flags
-from gtest_explorer.options import RunOptions, declared_in
+from gtest_explorer.invocations import PROGRAM
+from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, declared_in
 from gtest_explorer.selection.grouping import GROUP_BY, NEST_BY
 
-PROGRAM = 'gtest-explore'
 _COMMANDS = {
     'list': 'show the tests as a tree (the default)',
     'run': 'run tests',
     'debug': 'run one case under gdb, lldb or pdb',
+    'diagnose': 'find out why one case fails',
     'open': "open a case's source in your editor",
     'show': 'show a stored run, or the slowest or flakiest cases',
 }
@@ -60,6 +61,7 @@ def add_commands(parser: Any, only: str = '') -> dict[str, argparse.ArgumentPars
         ('list', _list),
         ('run', _run),
         ('debug', _debug),
+        ('diagnose', _diagnose),
         ('open', _open),
         ('show', _show),
     ):
@@ -67,7 +69,7 @@ def add_commands(parser: Any, only: str = '') -> dict[str, argparse.ArgumentPars
             continue
         add(commands[name])
         add_declared_flags(commands[name], name)
-        if name in ('list', 'run', 'show'):
+        if name in ('list', 'run', 'diagnose', 'show'):
             commands[name].add_argument('--json', action='store_true', help='print JSON')
             commands[name].add_argument(
                 '--server', metavar='NAME', help='work through this ROS node'
@@ -101,10 +103,10 @@ def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
     return arguments
 
 
-def report_named_in(words: Sequence[str]) -> str:
-    """Return the file that `run --junit` names, even among words that cannot be parsed."""
-    split = [part for word in words for part in re.split('(?<=^--junit)=', word)]
-    files = [after for word, after in itertools.pairwise(split) if word == '--junit']
+def report_named_in(words: Sequence[str], flag: str) -> str:
+    """Return the file that `run` names after that flag, even among words that cannot be parsed."""
+    split = [part for word in words for part in re.split(f'(?<=^{flag})=', word)]
+    files = [after for word, after in itertools.pairwise(split) if word == flag]
     return files[-1] if files and 'run' in words and not files[-1].startswith('-') else ''
 
 
@@ -134,12 +136,36 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group('reporting').add_argument
     add('-v', '--verbose', action='store_true', help='name passed and skipped cases too')
     add('--live-output', action='store_true', help='show all output as it is printed')
+    _reports(add)
+    add('--github', action='store_true', help='write annotations and a summary for GitHub Actions')
+
+
+def _reports(add: Callable[..., Any]) -> None:
     add('--junit', metavar='FILE', help='write a JUnit XML report')
+    add('--html', metavar='FILE', help='write a page that opens offline')
+
+
+def _diagnose(parser: argparse.ArgumentParser) -> None:
+    _patterns(parser, '+')
+    parser.add_argument(
+        '--budget',
+        type=_count,
+        default=DEFAULT_BUDGET,
+        metavar='SECONDS',
+        help='stop after that long (default: %(default)s)',
+    )
 
 
 def _debug(parser: argparse.ArgumentParser) -> None:
     parser.epilog = 'Words after -- go to the debugger.'
     _patterns(parser, '*')
+    parser.add_argument(
+        '--after',
+        action='append',
+        default=[],
+        metavar='PATTERN',
+        help='first run these cases in the same process; repeatable',
+    )
     add = parser.add_mutually_exclusive_group().add_argument
     add('--debugger', help='gdb or lldb, by name or path (default: from the settings, or gdb)')
     add('--gdbserver', action='store_true', help="speak gdb's protocol on stdin and stdout")
@@ -160,6 +186,8 @@ def _show(parser: argparse.ArgumentParser) -> None:
         help='the start of its id (default: the latest)',
     )
     parser.add_argument('-v', '--verbose', action='store_true', help='name every case')
+    parser.add_argument('--case', metavar='PATTERN', help="one case's verdicts over time")
+    _reports(parser.add_argument)
     for name, text in (
         ('runs', 'the latest runs'),
         ('slowest', 'the slowest cases'),

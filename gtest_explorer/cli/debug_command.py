@@ -5,14 +5,13 @@ import signal
 import sys
 from argparse import Namespace
 from dataclasses import replace
-from functools import partial
 
 from gtest_explorer import frameworks
-from gtest_explorer.cli.backend import local_backend
+from gtest_explorer.cli.backend import LocalBackend, local_backend
 from gtest_explorer.cli.flags import given
 from gtest_explorer.cli.following import follow, on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems, print_warnings
-from gtest_explorer.cli.requests import options_of, rerun_command, selection_of
+from gtest_explorer.cli.requests import options_of, reruns_of, selection_of
 from gtest_explorer.debugging.session import debugger_kind
 from gtest_explorer.debugging.vscode import launch_configuration
 from gtest_explorer.errors import ExitCode, UsageError
@@ -43,14 +42,16 @@ def execute(arguments: Namespace) -> ExitCode:
         options = DebugOptions(
             debugger='gdbserver' if arguments.gdbserver else arguments.debugger or default,
             arguments=tuple(arguments.trailing),
+            case_id=case.id,
             **given(DebugOptions, arguments),
         )
         is_native = _check_kind(target, arguments)
+        earlier = _earlier_cases(backend, case, arguments)
         if target.command.launcher:
             print_warnings([f'the registered launcher {target.command.launcher[0]} is not used'])
         run_options = replace(
             options_of(arguments),
-            mode=Mode.CASE,
+            mode=Mode.EXECUTABLE,
             timeout=0,
             retries=0,
             run_disabled=True,
@@ -63,14 +64,27 @@ def execute(arguments: Namespace) -> ExitCode:
             debugger_kind(options.debugger)
         if is_native and not (options.starts_at_once or options.arguments or arguments.gdbserver):
             print('Set your breakpoints, then type `run`.', file=sys.stderr)
-        console = ConsoleOptions(backend.locate, partial(rerun_command, arguments), verbose=True)
+        console = ConsoleOptions(backend.locate, reruns_of(arguments), verbose=True)
         # gdbserver's protocol has stdout to itself.
         stream = sys.stderr if arguments.gdbserver else sys.stdout
         reporter = ConsoleReporter(stream, replace(console, progress=False))
         # Ctrl-C belongs to the debugger.
         with on_signals([signal.SIGINT], lambda: None):
-            run = explorer.start(backend.catalog, Selection(ids=(case.id,)), run_options)
+            run = explorer.start(backend.catalog, Selection(ids=(*earlier, case.id)), run_options)
             return follow(run, [reporter], [signal.SIGTERM, signal.SIGHUP])
+
+
+def _earlier_cases(backend: LocalBackend, case: Case, arguments: Namespace) -> list[str]:
+    """Return the ids of the cases that --after names."""
+    if not arguments.after:
+        return []
+    if arguments.launch_json:
+        raise UsageError('--after cannot be used with --launch-json')
+    selection = Selection(tuple(arguments.after), only_targets=frozenset([case.target_id]))
+    listing = backend.explorer.list(backend.catalog, selection)
+    if not (ids := [each.id for each in listing.cases if each != case]):
+        raise UsageError(f'--after matches no other case of {case.target_id}')
+    return ids
 
 
 def _check_kind(target: Target, arguments: Namespace) -> bool:

@@ -5,7 +5,6 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from gtest_explorer.cli import arguments
@@ -50,10 +49,11 @@ def _parse(words: Sequence[str], in_colcon: bool) -> Namespace:
     try:
         return arguments.parse(words, in_colcon=in_colcon)
     except SystemExit as exit_:
-        if exit_.code and (file := arguments.report_named_in(words)):
-            from gtest_explorer.reporting.junit import JUnitReporter
+        if exit_.code:
+            from gtest_explorer.reporting.files import ReportFiles
 
-            JUnitReporter(Path(file)).claim()
+            junit, html = (arguments.report_named_in(words, f) for f in ('--junit', '--html'))
+            ReportFiles(junit, html).claim()
         sys.stdout.flush()
         raise
 

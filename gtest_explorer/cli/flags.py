@@ -3,7 +3,6 @@
 import argparse
 import re
 import shlex
-from collections.abc import Iterator
 from typing import Any
 
 from gtest_explorer.cli.completion import complete_packages
@@ -43,25 +42,6 @@ def given(kind: type, arguments: argparse.Namespace) -> dict[str, Any]:
         for name, value in values.items()
         if value is not None
     }
-
-
-def repeated_flags(arguments: argparse.Namespace) -> Iterator[str]:
-    """Yield the words of this call that a rerun command needs too."""
-    for kind in (Selection, SettingsSource, RunOptions):
-        values = given(kind, arguments)
-        for field, option in declared_in(kind):
-            if not option.in_rerun or (value := values.get(field.name)) is None:
-                continue
-            if value is True:
-                yield option.flag
-            elif field.name == 'wrapper':
-                yield from (option.flag, shlex.join(value))
-            else:
-                for each in value if isinstance(value, tuple) else [value]:
-                    text = f'{each:g}' if isinstance(each, float) else str(each)
-                    yield from (
-                        [f'{option.flag}={text}'] if text[:1] == '-' else (option.flag, text)
-                    )
 
 
 def _partition(text: str) -> tuple[int, int]:

@@ -3,18 +3,18 @@
 import os
 import random
 import re
-import shlex
 import shutil
 from argparse import Namespace
+from dataclasses import replace
 
-from gtest_explorer import frameworks
 from gtest_explorer.cli import colcon_packages
-from gtest_explorer.cli.arguments import PROGRAM
-from gtest_explorer.cli.flags import given, repeated_flags
+from gtest_explorer.cli.flags import given
 from gtest_explorer.errors import UsageError
-from gtest_explorer.ids import Id
+from gtest_explorer.invocations import flags_of, invocation_of
 from gtest_explorer.model import Mode
 from gtest_explorer.options import MAX_SEED, RANDOM_SEED, RunOptions, Selection
+from gtest_explorer.reporting.reruns import Reruns
+from gtest_explorer.results import Invocation
 from gtest_explorer.settings.loading import workspace_roots
 from gtest_explorer.settings.model import SettingsSource
 
@@ -29,7 +29,9 @@ def selection_of(arguments: Namespace) -> Selection:
         roots = workspace_roots(source_of(arguments))
         values['packages_select'] = tuple(colcon_packages.selected_packages(arguments, roots))
     for name in ('patterns', 'exclude'):
-        values[name] = tuple(map(_with_real_path, getattr(arguments, name) or ()))
+        values[name] = tuple(map(_with_real_path, getattr(arguments, name, None) or ()))
+    if 'covering' in values:
+        values['covering'] = _with_real_path(values['covering'])
     return Selection(**values)
 
 
@@ -43,18 +45,24 @@ def options_of(arguments: Namespace) -> RunOptions:
     if 'mode' in values:
         values['mode'] = Mode(values['mode'])
     if values.get('shuffle_seed') == RANDOM_SEED:
-        values['shuffle_seed'] = random.randint(1, MAX_SEED)
+        values['shuffle_seed'] = arguments.shuffle_seed = random.randint(1, MAX_SEED)
     return RunOptions(**values)
 
 
-def rerun_command(arguments: Namespace, case_id: str) -> str:
-    """Return the command that runs one case as this call did."""
-    words = [PROGRAM, 'run', case_id, *repeated_flags(arguments)]
-    if server := getattr(arguments, 'server', None):
-        words[3:3] = ['--server', server]
-    if frameworks.is_disabled_by_name(Id.parse(case_id).name):
-        words.append('--run-disabled')
-    return shlex.join(words)
+def invocation_in(arguments: Namespace) -> Invocation:
+    return invocation_of(selection_of(arguments), options_of(arguments), source_of(arguments))
+
+
+def place_flags(arguments: Namespace) -> list[str]:
+    """Return the words that lead another command to the same workspace or server."""
+    source = replace(source_of(arguments), concurrency=None, no_ros_isolation=False)
+    server = getattr(arguments, 'server', None)
+    return [*flags_of(source), *(['--server', server] if server else [])]
+
+
+def reruns_of(arguments: Namespace, invocation: Invocation | None = None) -> Reruns:
+    """Without `invocation`, the run is the one that the arguments ask for."""
+    return Reruns(invocation or invocation_in(arguments), tuple(place_flags(arguments)))
 
 
 def _with_real_path(pattern: str) -> str:

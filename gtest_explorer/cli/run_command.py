@@ -4,52 +4,72 @@ import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
 
 from gtest_explorer.cli.backend import Backend, LocalBackend, open_backend
 from gtest_explorer.cli.following import Reporter, follow
-from gtest_explorer.cli.printing import print_problems
-from gtest_explorer.cli.requests import options_of, rerun_command, selection_of
-from gtest_explorer.errors import ExitCode
+from gtest_explorer.cli.printing import print_lines, print_problems
+from gtest_explorer.cli.requests import options_of, reruns_of, selection_of
+from gtest_explorer.errors import ExitCode, UsageError
 from gtest_explorer.events import Event, ProblemFound, RunFinished, RunHandle, RunStarted, Tally
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Catalog, Listing
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.reporting.building import BuildConsole
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
+from gtest_explorer.reporting.files import Collector, ReportFiles
 from gtest_explorer.reporting.json_output import JsonReporter
-from gtest_explorer.reporting.junit import JUnitReporter
-from gtest_explorer.results import RunState, Summary
+from gtest_explorer.results import RunState, StoredRun, Summary
 from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.text import printable
 
+_CLASHES = (
+    *(('github', other) for other in ('json', 'watch')),
+    *(('cluster', other) for other in ('coverage', 'watch', 'concurrency')),
+    ('coverage', 'watch'),
+)
+
 
 def execute(arguments: Namespace) -> ExitCode:
-    _claim_report(arguments)
+    ReportFiles(arguments.junit, arguments.html).claim()
+    for one, other in _CLASHES:
+        if getattr(arguments, one) and getattr(arguments, other) not in (None, False):
+            flag = '-j' if other == 'concurrency' else f'--{other}'
+            raise UsageError(f'{flag} cannot be used with --{one}')
+    if not arguments.github:
+        return _execute(arguments, lambda run: None)
+    from gtest_explorer.reporting import github
+
+    runs: list[StoredRun] = []
+    with github.commands_stopped(sys.stdout):
+        code = _execute(arguments, runs.append)
+    for run in runs:
+        print_lines(github.annotations(run))
+        github.append_summary(run, reruns_of(arguments))
+    return code
+
+
+def _execute(arguments: Namespace, keep: Callable[[StoredRun], None]) -> ExitCode:
     selection, options = selection_of(arguments), options_of(arguments)
-    with open_backend(arguments) as backend:
-        start: Callable[[], RunHandle]
-        start = partial(backend.start, selection, options, refresh=arguments.refresh)
+    console = BuildConsole(sys.stderr if arguments.json else sys.stdout)
+    with open_backend(arguments) as backend, ExitStack() as stack:
         if isinstance(backend, LocalBackend) and arguments.watch:
             return _watch(arguments, backend, selection, options)
-        if isinstance(backend, LocalBackend) and options.build:
-            _build(arguments, backend, selection)
-            start = partial(backend.explorer.start, backend.catalog, selection, options)
-        return _run_once(arguments, backend, start)
+        stack.callback(console.erase_progress)
+        backend.prepare(selection, options, console, refresh=arguments.refresh)
+        if isinstance(backend, LocalBackend) and options.coverage:
+            from gtest_explorer.cli.coverage import measuring
 
+            options = stack.enter_context(measuring(backend, selection, options, console))
 
-def _build(arguments: Namespace, backend: LocalBackend, selection: Selection) -> None:
-    # Here, as most runs build nothing.
-    from gtest_explorer.reporting.building import BuildConsole
-    from gtest_explorer.workflows.build.builder import Builder
+        def start() -> RunHandle:
+            try:
+                return backend.start(selection, options)
+            finally:
+                console.erase_progress()
 
-    console = BuildConsole(sys.stderr if arguments.json else sys.stdout)
-    catalog = backend.explorer.discover(selection, refresh=arguments.refresh)
-    try:
-        backend.catalog = Builder(backend.explorer, console).build(selection, catalog)
-    finally:
-        console.erase_progress()
+        return _run_once(arguments, backend, start, keep=keep)
 
 
 def _watch(
@@ -62,7 +82,7 @@ def _watch(
         catalog: Catalog, start: Callable[[], RunHandle], should_cancel: Callable[[], bool]
     ) -> ExitCode:
         backend.catalog = catalog
-        _claim_report(arguments)
+        ReportFiles(arguments.junit, arguments.html).claim()
         return _run_once(arguments, backend, start, should_cancel)
 
     face = WatchTerminal(sys.stderr if arguments.json else sys.stdout, run, builds=options.build)
@@ -71,28 +91,30 @@ def _watch(
         return WatchLoop(backend.explorer, selection, options, face).run(catalog)
 
 
-def _claim_report(arguments: Namespace) -> None:
-    if arguments.junit:
-        JUnitReporter(Path(arguments.junit)).claim()
-
-
 def _run_once(
     arguments: Namespace,
     backend: Backend,
     start: Callable[[], RunHandle],
     should_cancel: Callable[[], bool] = lambda: False,
+    keep: Callable[[StoredRun], None] = lambda run: None,
 ) -> ExitCode:
+    reruns = reruns_of(arguments)
+
+    def write_reports(run: StoredRun) -> None:
+        keep(run)
+        ReportFiles(arguments.junit, arguments.html, reruns, backend.junit_style).write(run)
+
     reporters: list[Reporter] = [JsonReporter(sys.stdout)] if arguments.json else []
-    if arguments.junit:
-        reporters.append(JUnitReporter(Path(arguments.junit)))
+    if arguments.junit or arguments.html or arguments.github:
+        reporters.append(Collector(backend.cases, write_reports))
     try:
         run = start()
     except EmptySelection as empty:
         return _report_nothing(arguments, empty.listing, reporters)
     if not arguments.json:
         console = ConsoleOptions(
-            locate=backend.locate,
-            rerun=partial(rerun_command, arguments),
+            backend.locate,
+            reruns,
             verbose=arguments.verbose,
             live_output=arguments.live_output,
             tally=arguments.until_fail or (arguments.repeat or 1) > 1,

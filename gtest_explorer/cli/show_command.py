@@ -4,23 +4,31 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from gtest_explorer.cli.backend import Backend, LocalBackend, open_backend
 from gtest_explorer.cli.printing import print_lines, print_warnings
-from gtest_explorer.cli.requests import rerun_command
+from gtest_explorer.cli.requests import reruns_of
 from gtest_explorer.errors import ExitCode, ExplorerError, NothingSelected, UsageError
 from gtest_explorer.history.database import Database
 from gtest_explorer.ids import Id
 from gtest_explorer.options import Selection
 from gtest_explorer.reporting import json_output, stored
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
+from gtest_explorer.reporting.files import ReportFiles
 from gtest_explorer.reporting.style import Style
+from gtest_explorer.selection.patterns import catalog_of
+from gtest_explorer.selection.selector import only_case, select
+
+_ALL = 2**31 - 1
 
 
 def execute(arguments: Namespace) -> ExitCode:
     with open_backend(arguments) as backend:
         try:
-            if arguments.runs or arguments.slowest or arguments.flakiest:
+            if arguments.case is not None:
+                _show_case(arguments, backend)
+            elif arguments.runs or arguments.slowest or arguments.flakiest:
                 _show_overview(arguments, backend)
             else:
                 _show_run(arguments, backend)
@@ -43,20 +51,40 @@ def _is_wanted(arguments: Namespace, case_id: str) -> bool:
     )
 
 
+def _has_filter(arguments: Namespace) -> bool:
+    return bool(arguments.packages_select or arguments.packages_skip)
+
+
+def _show_case(arguments: Namespace, backend: Backend) -> None:
+    if not isinstance(backend, LocalBackend):
+        raise UsageError('--case cannot be used with --server')
+    history = backend.explorer.history
+    ids = (each for each in history.case_ids() if _is_wanted(arguments, each))
+    listing = select(catalog_of(ids), Selection((arguments.case,)))
+    advice = f'No stored case matches {arguments.case!r}.'
+    story = history.story(only_case(replace(listing, advice=advice)).id)
+    if arguments.json:
+        sys.stdout.write(json_output.dumps(json_output.story_json(story)))
+    else:
+        print_lines(stored.story_lines(story, Style.of(sys.stdout)))
+
+
 def _show_run(arguments: Namespace, backend: Backend) -> None:
     run = backend.stored_run(arguments.run)
     if not run and arguments.run:
         raise UsageError(f'no stored run has the id {arguments.run!r}; `show --runs` lists them')
     if not run:
         raise NothingSelected('No run is stored for this workspace yet.')
-    if arguments.packages_select or arguments.packages_skip:
-        run = replace(run, results=tuple(r for r in run.results if _is_wanted(arguments, r.id)))
+    if _has_filter(arguments):
+        run = stored.of_packages(run, partial(_is_wanted, arguments))
+    reruns = reruns_of(arguments, run.summary.invocation)
+    ReportFiles(arguments.junit, arguments.html, reruns, backend.junit_style).write(run)
     if arguments.json:
         sys.stdout.write(json_output.dumps(json_output.stored_run_json(run)))
         return
     options = ConsoleOptions(
         locate=lambda _: '',
-        rerun=partial(rerun_command, arguments),
+        reruns=reruns,
         verbose=arguments.verbose,
         progress=False,
         tally=any(result.round > 1 for result in run.results),
@@ -65,13 +93,21 @@ def _show_run(arguments: Namespace, backend: Backend) -> None:
 
 
 def _show_overview(arguments: Namespace, backend: Backend) -> None:
+    limits = {name: getattr(arguments, name) for name in ('runs', 'slowest', 'flakiest')}
+    # A filter comes before the limits.
     overview = backend.overview(
-        runs=arguments.runs, slowest=arguments.slowest, flakiest=arguments.flakiest
+        **{name: _ALL if n and _has_filter(arguments) else n for name, n in limits.items()}
     )
     tables = {
-        name: [case for case in getattr(overview, name) if _is_wanted(arguments, case.id)]
+        name: [c for c in getattr(overview, name) if _is_wanted(arguments, c.id)][: limits[name]]
         for name in ('slowest', 'flakiest')
     }
+    if _has_filter(arguments):
+        whole = filter(None, (backend.stored_run(each.run_id) for each in overview.runs))
+        parts = (stored.of_packages(run, partial(_is_wanted, arguments)) for run in whole)
+        overview = replace(
+            overview, runs=tuple(islice((p.summary for p in parts if p.results), arguments.runs))
+        )
     if arguments.json:
         data = {
             name: list(map(json_output.case_history_json, cases)) for name, cases in tables.items()

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from gtest_explorer.debugging.stacks import SYSTEM_CODE
 from gtest_explorer.model import Case, Command
 from gtest_explorer.system import exec_with_environment
 
@@ -47,3 +48,12 @@ def break_command(case: Case, body_pattern: str) -> str:
         return f'rbreak {body_pattern}'
     file = json.dumps(os.path.basename(case.file), ensure_ascii=False)
     return f'break -source {file} -line {case.line + 1}' if case.file else 'break main'
+
+
+def users_frame_command(own_functions: str, folder: Path) -> str:
+    """Return the command after which each trap shows the first frame in the user's code."""
+    script = folder / 'users_frame.py'
+    source = Path(__file__).with_name('inside') / 'gdb_users_frame.py'
+    call = f'show_users_frame_at_traps({own_functions!r}, {SYSTEM_CODE!r})'
+    script.write_text(f'{source.read_text()}\n{call}\n')
+    return f'source {script}'

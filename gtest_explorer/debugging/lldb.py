@@ -4,6 +4,7 @@ import os
 import re
 
 from gtest_explorer.debugging.gdb import traceable
+from gtest_explorer.debugging.stacks import SYSTEM_CODE
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Case, Command
 
@@ -25,6 +26,17 @@ def start_commands(command: Command) -> list[str]:
         ),
         f'platform settings --working-dir {quoted(command.cwd)}',
     ]
+
+
+def failure_commands(own_functions: str) -> list[str]:
+    """Return the commands that select the user's frame, once a failure has stopped the test."""
+    users = (
+        'f for f in lldb.thread if f.line_entry.IsValid() and '
+        f'not re.search({own_functions + "|raise$|pthread_kill"!r}, f.name or "") and '
+        f'not re.search({SYSTEM_CODE!r}, f.line_entry.file.fullpath)'
+    )
+    select = f'import re; lldb.thread.SetSelectedFrame(next(({users}), lldb.frame).idx)'
+    return [f'script {select}', 'frame select']
 
 
 def quoted(text: str) -> str:

@@ -39,6 +39,8 @@ class _Session:
     case: Case
     # Matches the function of the case; empty if its line must do.
     body_pattern: str
+    # Finds the names of the framework's functions.
+    own_functions: str
     command: Command
     folder: Path
     should_stop: Callable[[], bool]
@@ -79,15 +81,22 @@ def debugger_kind(debugger: str) -> str:
 def debug(
     job: Job, plain: Command, placement: Placement, supervisor: Supervisor
 ) -> tuple[Evidence, bool]:
-    """Run the job's one case under a debugger. Return what it left, and whether it exited."""
-    options, (case,), framework = job.policy.options.debug, job.cases, frameworks.of(job.target)
+    """Run the job under a debugger. Return what it left, and whether it exited."""
+    options, framework = job.policy.options.debug, frameworks.of(job.target)
     assert options
+    case = next(each for each in job.cases if options.case_id in ('', each.id))
     run = {'gdb': _run_gdb, 'lldb': _run_lldb, 'gdbserver': _run_gdbserver}
     plain = replace(plain, env={**plain.env, MARK_VARIABLE: supervisor.new_mark(placement.run_id)})
     with supervisor.scratch() as folder:
         command = framework.debug_command(job, plain, options, folder)
         session = _Session(
-            options, case, framework.body_pattern(case), command, folder, placement.should_stop
+            options,
+            case,
+            framework.body_pattern(case),
+            framework.own_functions,
+            command,
+            folder,
+            placement.should_stop,
         )
         is_native = framework.debugger == 'native'
         code = (run[debugger_kind(options.debugger)] if is_native else _run_directly)(session)
@@ -114,6 +123,8 @@ def _run_gdb(session: _Session) -> int | None:
         commands.append('set follow-fork-mode child')
     if options.break_at_start:
         commands.append(gdb.break_command(session.case, session.body_pattern))
+    if options.break_on_failure:
+        commands.append(gdb.users_frame_command(session.own_functions, session.folder))
     if options.starts_at_once:
         commands.append('run')
     own = ['-quiet', '-return-child-result', *gdb.as_options(commands)]
@@ -135,6 +146,10 @@ def _run_lldb(session: _Session) -> int | None:
     script.write_bytes(os.fsencode(''.join(f'{command}\n' for command in commands)))
     own = ['-o', f'command source --silent-run true {lldb.quoted(str(script))}']
     own += ['-o', 'run'] if options.starts_at_once else []
+    if options.break_on_failure:
+        # lldb runs those of -k after a signal in batch mode, and those of -o otherwise.
+        select = lldb.failure_commands(session.own_functions)
+        own += [*gdb.as_options(select, '-o'), *gdb.as_options(select, '-k')]
     arguments = [*own, *options.arguments, '--', session.command.program]
     session.wait_for(session.start(arguments, os.environ))
     log = session.log.read_text(errors='replace') if session.log.exists() else ''

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -39,7 +39,9 @@ class Discoverer:
         domains: DomainPolicy,
         environments: Environments,
         slots: int,
+        tell_progress: Callable[[str], None],
     ) -> None:
+        self._tell_progress = tell_progress
         self._workspaces = workspaces
         self._supervisor = supervisor
         self._domains = domains
@@ -62,6 +64,7 @@ class Discoverer:
                     self._lister(name),
                     cache,
                     pool,
+                    self._tell_progress,
                 )
                 catalogs.append(discovery.discover(selection))
         catalog = _combined(catalogs)
@@ -112,6 +115,8 @@ class Discoverer:
             except KeyboardInterrupt:
                 self._supervisor.interrupt()  # Or the pool would wait for a hanging listing.
                 raise
+            finally:
+                self._tell_progress('')
 
     def _lister(self, workspace: str) -> Lister:
         timeout = self._workspaces[workspace].discovery_timeout

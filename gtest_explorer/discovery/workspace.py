@@ -47,7 +47,9 @@ class WorkspaceDiscovery:
         lister: Lister,
         cache: Cache,
         pool: Executor,
+        tell_progress: Callable[[str], None],
     ) -> None:
+        self._tell_progress = tell_progress
         self._settings = settings
         self._name = name
         self._prefix = prefix
@@ -64,6 +66,7 @@ class WorkspaceDiscovery:
         wants_package = selection.wants_package
         self._kinds = selection.chosen_kinds or self._settings.kinds
         settings, findings, finder = self._settings, self._findings, self._finder
+        self._tell_progress('looking for packages')
         self._explain_settings()
         sourcing = Findings()
         sourced = self._pool.submit(
@@ -80,7 +83,7 @@ class WorkspaceDiscovery:
             for package in finder.packages.values()
             if wants_package(package.name) or settings.executables
         ]
-        classifiers = self._in_parallel(self._classify, packages)
+        classifiers = self._in_parallel(self._classify, packages, 'packages read')
         registered = [
             test for classifier in classifiers for test in merge(self._kept(classifier.tests))
         ]
@@ -103,6 +106,7 @@ class WorkspaceDiscovery:
         targets = self._in_parallel(
             self._list,
             [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
+            'targets listed',
         )
         warn_of_unregistered_cases(targets, findings)
         fixtures = [maker.make(c, findings, ' (fixture)') for s in classifiers for c in s.fixtures]
@@ -123,11 +127,15 @@ class WorkspaceDiscovery:
         )
 
     def _in_parallel(
-        self, work: Callable[[_Item, Findings], _Result], items: Iterable[_Item]
+        self, work: Callable[[_Item, Findings], _Result], items: Iterable[_Item], done: str
     ) -> list[_Result]:
         """Do the work for each item on the pool, and add the findings in the items' order."""
         jobs = [(item, Findings()) for item in items]
-        results = list(self._pool.map(lambda job: work(*job), jobs))
+        results = []
+        self._tell_progress(f'0 of {len(jobs)} {done}')
+        for result in self._pool.map(lambda job: work(*job), jobs):
+            results.append(result)
+            self._tell_progress(f'{len(results)} of {len(jobs)} {done}')
         for _, findings in jobs:
             self._findings.extend(findings)
         return results

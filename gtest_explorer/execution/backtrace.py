@@ -22,6 +22,7 @@ _ALL_STACKS = 'thread apply all backtrace 64'
 _GDB_SECONDS = 60
 _MAX_STACKS = 16 * 1024
 _FIRST_THREAD = re.compile(r'^Thread \d+ \(', re.MULTILINE)
+_CURRENT_THREAD = re.compile(r'^\[Current thread is (\d+) ', re.MULTILINE)
 
 
 class Backtraces:
@@ -68,7 +69,7 @@ class Backtraces:
             )
             mark = self._supervisor.new_mark(self._placement.run_id)
             command = replace(command, env={**command.env, MARK_VARIABLE: mark})
-            commands = [*gdb.start_commands(command, folder), 'run', _ALL_STACKS]
+            commands = [*gdb.start_commands(command, folder), 'run', 'thread', _ALL_STACKS]
             arguments = [*gdb.as_options(commands), '--args', command.program]
             limit = policy.timeout.seconds and policy.timeout.seconds + _GDB_SECONDS
             return self._stacks(arguments, limit, 'it did not crash again alone, under gdb')
@@ -86,7 +87,11 @@ class Backtraces:
             return f'No backtrace: {"the run was cancelled" if should_stop() else why_none}.'
         lines = output[start.start() :].splitlines()
         frames = [line for line in lines if line.startswith(('Thread ', '#'))]
-        return shorten('\n'.join(frames), _MAX_STACKS)
+        threads = re.split(r'\n(?=Thread )', '\n'.join(frames))
+        # The thread that crashed, or else the main one, says the most.
+        first = f'Thread {[1, *_CURRENT_THREAD.findall(output)][-1]} '
+        threads.sort(key=lambda each: not each.startswith(first))
+        return shorten('\n'.join(threads), _MAX_STACKS)
 
 
 def _runs(pid: int, program: str) -> bool:

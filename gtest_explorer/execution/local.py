@@ -4,17 +4,18 @@ import os
 import time
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import cache
 
 from gtest_explorer import frameworks
 from gtest_explorer.debugging.session import debug
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.backtrace import Backtraces
+from gtest_explorer.execution.counting import counting, lost_counts
 from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_warnings
 from gtest_explorer.execution.extras import with_extras
 from gtest_explorer.execution.forking import ForkServers
 from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
+from gtest_explorer.execution.places import Places
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
 from gtest_explorer.model import Command, Mode
@@ -23,7 +24,6 @@ from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.fork_server import CannotFork
 from gtest_explorer.system.limits import spare_fork_servers
-from gtest_explorer.system.sources import locate
 from gtest_explorer.system.supervisor import Supervisor
 
 _LINKER_SECONDS = 5.0
@@ -46,13 +46,13 @@ class LocalExecutor:
         plain = self._environments.command_of(
             job.target, placement.domain, as_colcon=job.policy.mode is Mode.REGISTERED
         )
-        job, plain = with_extras(job, plain)
+        job, plain = with_extras(job, counting(job, plain))
         if job.purpose is Purpose.FIXTURE:
             trace = Trace(job)
             ended = run_process(job, plain, trace, placement, self._supervisor)
             return judge_fixture(job, trace, ended.ending)
         if job.policy.options.debug:
-            return _with_located_failures(job, self._debug(job, plain, placement))
+            return Places(job.target).in_outcome(self._debug(job, plain, placement))
         if job.may_fork:
             with suppress(CannotFork):
                 return self._run_cases(job, plain, placement, forks=True)
@@ -68,6 +68,8 @@ class LocalExecutor:
         options = job.policy.options
         framework = frameworks.of(job.target)
         takes_stacks = options.backtrace and 'backtrace' not in framework.unsupported_options
+        places, emit = Places(job.target), placement.emit
+        placement = replace(placement, emit=lambda events: emit(places.in_events(events)))
         stacks = Backtraces(job, plain, placement, self._supervisor)
         with self._supervisor.scratch() as folder:
             monitor = framework.monitor(job, folder)
@@ -85,25 +87,31 @@ class LocalExecutor:
         outcome = with_leaks(job, judge_with_rules(job, evidence), monitor.trace, ended.leak_times)
         outcome = replace(
             outcome,
-            problems=(*outcome.problems, *overtime_warnings(job, ended.ending, ended.seconds)),
+            problems=(
+                *outcome.problems,
+                *overtime_warnings(job, ended.ending, ended.seconds),
+                *lost_counts(job, ended.ending, evidence),
+            ),
             usage=ended.usage,
             was_forked=forks,
+            order=monitor.trace.cases.keys(),
         )
         if takes_stacks and not placement.should_stop():
             outcome = stacks.added_to(outcome)
         if job.takes_new_cases and job.registration and evidence.reported_names is not None:
             is_same = set(evidence.reported_names) == {case.full_name for case in job.cases}
             outcome = replace(outcome, confirms_case_list=is_same)
-        return _with_located_failures(job, outcome)
+        return places.in_outcome(outcome)
 
     def _debug(self, job: Job, plain: Command, placement: Placement) -> Outcome:
         evidence, has_exited = debug(job, plain, placement, self._supervisor)
         if evidence.expected_code or (evidence.expected_code == 0 and has_exited):
             return judge_with_rules(job, evidence)
-        status = Status.CANCELLED if placement.should_stop() else Status.ERRORED
         what = 'the process exited' if evidence.expected_code == 0 else 'the case wrote its report'
         message = f'the debugger ended before {what}'
-        return Outcome(tuple(CaseResult(case.id, status, message=message) for case in job.cases))
+        return Outcome(
+            tuple(CaseResult(case.id, Status.CANCELLED, message=message) for case in job.cases)
+        )
 
     def _wait_for_linker(self, program: str, placement: Placement) -> None:
         """Wait while a build replaces the program. One that stays away is waited for only once."""
@@ -113,17 +121,3 @@ class LocalExecutor:
                 return
             time.sleep(0.05)
         self._gone_since.pop(program, None)
-
-
-def _with_located_failures(job: Job, outcome: Outcome) -> Outcome:
-    """Replace the paths that the compiler saw with those on this machine."""
-    if not any(result.failures for result in outcome.results):
-        return outcome
-    where = cache(lambda file: locate(file, job.target.sources) or file)
-    results = tuple(
-        replace(result, failures=tuple(replace(f, file=where(f.file)) for f in result.failures))
-        if result.failures
-        else result
-        for result in outcome.results
-    )
-    return replace(outcome, results=results)

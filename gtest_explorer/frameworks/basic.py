@@ -14,6 +14,7 @@ class BasicFramework:
     why_whole = ''
     source_suffixes: tuple[str, ...] = ()
     needs_build = True
+    own_functions = ''
     debugger = 'native'
     unsupported_options: tuple[str, ...] = ()
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
-from gtest_explorer.frameworks.trace import Trace
+from gtest_explorer.frameworks.trace import Trace, TracedCase
 from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
 from gtest_explorer.model import Case, Problem, Severity
@@ -63,6 +63,9 @@ class ReportingTrace(Trace):
                 report.status, report.reason = status, reason
             self._end_case(self.current, status)
             self.current = None
+
+    def _failures_of(self, case: TracedCase) -> tuple[Failure, ...]:
+        return tuple(self.reports[case.name].failures)
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ class ReportedEvidence:
         elif status in BAD_STATUSES:
             message = gist_of(failures)
         else:
-            return replace(result, status=status)
+            return replace(result, status=status, output=traced.output)
         return replace(
             result, status=status, message=message, failures=failures, output=traced.output
         )

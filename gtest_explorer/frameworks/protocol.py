@@ -100,6 +100,8 @@ class Framework(Protocol):
     needs_build: bool
     # `native` for gdb and lldb, the name of one that `debug_command` starts by itself, or nothing.
     debugger: str
+    # A regular expression that finds the names of its functions, to fold them in a stack.
+    own_functions: str
     # The fields of `RunOptions` that it cannot honour.
     unsupported_options: tuple[str, ...]
 

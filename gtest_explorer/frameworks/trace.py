@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gtest_explorer.events import CaseEnded, CaseStarted, Event, Output
 from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Job
-from gtest_explorer.results import Status
+from gtest_explorer.results import BAD_STATUSES, Failure, Status
 from gtest_explorer.text import BoundedText
 
 # Of each case's output, this many characters of the head and of the tail are kept.
@@ -109,5 +109,11 @@ class Trace:
             if status is not Status.PASSED or self._kept < _PASSED_OUTPUT_BUDGET:
                 case.output = text.text
                 self._kept += len(case.output)
-        if case.id:
-            self._events.append(CaseEnded(case.id, status))
+        if case.id and status in BAD_STATUSES:
+            details = self._failures_of(case), case.output
+            self._events.append(CaseEnded(case.id, status, case.ended - case.started, *details))
+        elif case.id:
+            self._events.append(CaseEnded(case.id, status, case.ended - case.started))
+
+    def _failures_of(self, case: TracedCase) -> tuple[Failure, ...]:
+        return ()

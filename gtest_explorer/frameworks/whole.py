@@ -35,7 +35,7 @@ def judged_by_exit(case: Case, trace: Trace, ending: Ending) -> CaseResult:
     """Return a case's verdict from nothing but how its process ended, as CTest would give it."""
     duration = trace.now - trace.started
     if ending.cause is Cause.EXITED and not ending.code:
-        return CaseResult(case.id, Status.PASSED, duration)
+        return CaseResult(case.id, Status.PASSED, duration, output=trace.outside.text)
     status = Status.FAILED if ending.cause is Cause.EXITED else ending.status
     return CaseResult(
         case.id, status, duration, f'the process {ending}', output=trace.outside.text

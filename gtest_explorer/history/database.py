@@ -54,6 +54,18 @@ _MIGRATIONS = (
     ALTER TABLE shortcuts ADD peak_megabytes INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE jobs ADD cpu_seconds REAL NOT NULL DEFAULT 0;
     ALTER TABLE jobs ADD peak_megabytes INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE jobs ADD names TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE jobs ADD bad_names TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE jobs ADD seed INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE results ADD properties TEXT NOT NULL DEFAULT '';
+    ALTER TABLE results ADD file TEXT NOT NULL DEFAULT '';
+    ALTER TABLE results ADD line INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE results ADD host TEXT NOT NULL DEFAULT '';
+    ALTER TABLE cases ADD build TEXT NOT NULL DEFAULT '';
+    ALTER TABLE cases ADD flips INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE cases ADD flipped INTEGER NOT NULL DEFAULT 0;
+    UPDATE cases SET flips = 2 * (length(recent) - length(replace(recent, 'k', ''))),
+        flipped = seen WHERE recent GLOB '*k*';
     """,
 )
 FORMAT_VERSION = len(_MIGRATIONS)

@@ -45,7 +45,9 @@ def prune(database: Database, db: sqlite3.Connection, this_run: int, now: float)
             db.execute(f'DELETE FROM {table} WHERE run = ?', (number,))
         db.execute('DELETE FROM runs WHERE number = ?', (number,))
     if this_run % KEPT_RUNS == 0:
-        db.execute('DELETE FROM cases WHERE seen < ?', (now - KEPT_CASE_DAYS * 86400,))
+        long_ago = now - KEPT_CASE_DAYS * 86400
+        db.execute('DELETE FROM cases WHERE seen < ?', (long_ago,))
+        db.execute('UPDATE cases SET flips = 0 WHERE flips AND flipped < ?', (long_ago,))
 
 
 def _is_active(database: Database, run_id: str) -> bool:

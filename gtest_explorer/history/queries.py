@@ -1,7 +1,5 @@
 """Answers questions about stored runs."""
 
-import heapq
-import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
@@ -18,11 +16,13 @@ from gtest_explorer.history.rows import (
     storable,
     summary_from,
 )
+from gtest_explorer.ids import Id
 from gtest_explorer.results import (
-    FLAKY_LETTER,
     CaseHistory,
     CaseResult,
+    CaseStory,
     HistoryOverview,
+    JobRecord,
     Shortcut,
     ShortcutRecord,
     StoredRun,
@@ -30,7 +30,7 @@ from gtest_explorer.results import (
 )
 from gtest_explorer.system.files import digest
 
-_CASES = 'SELECT id, status, duration, run_id, recent FROM cases'
+_CASES = 'SELECT id, status, duration, run_id, recent, flips FROM cases'
 _BAD = "status NOT IN ('passed', 'skipped', 'cancelled')"
 _MAX_INTEGER = 2**63 - 1
 # Up to this many cases are looked up one by one, instead of reading them all.
@@ -50,11 +50,11 @@ class History:
         """Return up to that many runs and cases, and every case's last verdict if asked."""
         newest = 'SELECT summary FROM runs ORDER BY number DESC LIMIT ?'
         by_duration = f"{_CASES} WHERE status != 'skipped' ORDER BY duration DESC, id LIMIT ?"
-        unsteady = self._cases(f"{_CASES} WHERE recent GLOB '*[^ps]*'") if flakiest else ()
+        by_flips = f'{_CASES} WHERE flips ORDER BY flips DESC, id LIMIT ?'
         return HistoryOverview(
             runs=self._read(lambda row: summary_from(row[0]), newest, runs),
             slowest=self._cases(by_duration, slowest) if slowest else (),
-            flakiest=tuple(heapq.nlargest(flakiest, filter(flakiness, unsteady), key=flakiness)),
+            flakiest=self._cases(by_flips, flakiest) if flakiest else (),
             latest=self._cases(_CASES) if latest else (),
         )
 
@@ -104,6 +104,38 @@ class History:
         if not (results and (round_ or results[0].is_bad)):
             results = self._read(result_from, query.format('results WHERE'), *key)
         return results[0] if results else None
+
+    def case_ids(self) -> tuple[str, ...]:
+        return self._read(lambda row: str(row[0]), 'SELECT id FROM cases')
+
+    def story(self, case_id: str) -> CaseStory:
+        runs = dict(
+            self._read(lambda r: (r[0], summary_from(r[1])), 'SELECT number, summary FROM runs')
+        )
+        rows = self._read(
+            lambda row: (row[0], result_from(row[1:])),
+            f"SELECT run, {RESULT_COLUMNS} FROM results WHERE id = ? AND status != 'cancelled' "
+            'ORDER BY run, position',
+            storable(case_id),
+        )
+        return CaseStory(case_id, tuple((runs[n], result) for n, result in rows if n in runs))
+
+    def last_failure(self, case_id: str) -> tuple[JobRecord, tuple[JobRecord, ...]] | None:
+        """Return a process in which the case last went wrong, and those that ran beside it."""
+        id_ = Id.parse(case_id)
+        query = 'SELECT * FROM jobs WHERE target = ? AND troubled ORDER BY run DESC, start'
+        for run, job in self._read(
+            lambda r: (r[0], job_from(r[1:])), query, storable(id_.target_id)
+        ):
+            if id_.name in job.bad_names:
+                beside = self._read(
+                    lambda row: job_from(row[1:]),
+                    'SELECT * FROM jobs WHERE run = ? AND slot != ? '
+                    'AND start < ? AND start + duration > ?',
+                    *(run, job.slot, job.start + job.duration, job.start),
+                )
+                return job, beside
+        return None
 
     def durations(self, case_ids: Sequence[str]) -> dict[str, float]:
         """Return the last duration of those cases, and perhaps of others too."""
@@ -156,10 +188,3 @@ def _id_and_duration(row: tuple[str, float]) -> tuple[str, float]:
     if not 0 <= row[1] < math.inf:
         raise ValueError(f'a stored duration is {row[1]}')
     return row
-
-
-def flakiness(case: CaseHistory) -> int:
-    """Count the changes between good and bad. A pass after a retry is two of them."""
-    passes = [letter in ('p', FLAKY_LETTER) for letter in case.recent if letter != 's']
-    changes = sum(before != after for before, after in itertools.pairwise(passes))
-    return changes + 2 * case.recent.count(FLAKY_LETTER)

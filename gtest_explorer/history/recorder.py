@@ -1,6 +1,7 @@
 """Writes a run into the history as its events arrive."""
 
 import sqlite3
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -29,7 +30,8 @@ from gtest_explorer.history.rows import (
     summary_text,
 )
 from gtest_explorer.history.target_notes import TargetNotes
-from gtest_explorer.model import Problem, Severity
+from gtest_explorer.ids import target_of
+from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import CaseResult, RunState, Status, Summary, verdict_letter
 from gtest_explorer.text import KEPT_OUTPUT
 
@@ -38,15 +40,24 @@ RECENT_VERDICTS = 20
 _ROW_BYTES = 120
 _STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, RunFinished)
 
+# Of a case that passed, this much of the head and of the tail is kept, up to that much in a run.
+_PASSING_OUTPUT, _ALL_PASSING_OUTPUT = 4 * 1024, 2 * 1024 * 1024
+_IS_FLIP = """(build = excluded.build AND build != '' AND excluded.recent != 's'
+    AND rtrim(recent, 's') != ''
+    AND (rtrim(recent, 's') GLOB '*[pk]') != (excluded.status = 'passed'))"""
 # Within one run, a bad verdict outlasts the passes of later rounds.
 _UPDATE_CASE = f"""
-    INSERT INTO cases VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET
+    INSERT INTO cases VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 2 * (?5 = 'k'), ?6 * (?5 = 'k'))
+    ON CONFLICT (id) DO UPDATE SET
         status = CASE WHEN run_id = excluded.run_id AND status NOT IN ('passed', 'skipped')
             THEN status ELSE excluded.status END,
         duration = CASE WHEN excluded.status = 'errored' THEN duration ELSE excluded.duration END,
         run_id = excluded.run_id,
         recent = substr(recent || excluded.recent, -{RECENT_VERDICTS}),
-        seen = excluded.seen
+        seen = excluded.seen,
+        build = CASE WHEN excluded.recent = 's' THEN build ELSE excluded.build END,
+        flips = flips + excluded.flips + {_IS_FLIP},
+        flipped = CASE WHEN excluded.flips OR {_IS_FLIP} THEN excluded.seen ELSE flipped END
 """
 
 
@@ -58,10 +69,18 @@ class Recorder:
         database: Database,
         start: Summary,
         targets: TargetNotes,
+        cases: Mapping[str, Case],
         *,
         timed: bool,
+        needs_verdict: bool = False,
     ) -> None:
-        """Without `timed`, the run's durations are not kept for estimates."""
+        """Without `timed`, the run's durations are not kept for estimates.
+
+        With `needs_verdict`, the run is stored only at its end, and only if it gave one.
+        """
+        self._cases = cases
+        self._held: list[Event] | None = [] if needs_verdict else None
+        self._passing_output = 0
         self._database = database
         self._start = start
         self._targets = targets
@@ -70,7 +89,8 @@ class Recorder:
         self._position = 0
         self._size = 0
         self._is_hurried = self._has_given_up = False
-        database.transact(self._begin, write=True)
+        if not needs_verdict:
+            database.transact(self._begin, write=True)
         self._mark = ActiveMark(database, start.run_id)
 
     def hurry(self) -> None:
@@ -106,6 +126,12 @@ class Recorder:
     def _record(self, batch: list[Event]) -> None:
         self._tally.add(batch)
         events = [event for event in batch if type(event) in _STORED]
+        if self._held is not None:
+            self._held += events
+            has_verdict = set(self._tally.summary.counts) - {Status.CANCELLED}
+            events = (
+                self._held if has_verdict and events and type(events[-1]) is RunFinished else []
+            )
         if not events:
             return
         results = [event.result for event in events if type(event) is CaseFinished]
@@ -115,12 +141,18 @@ class Recorder:
 
     def _row_of(self, result: CaseResult) -> tuple[Any, ...]:
         """Return a result's row, with less text as the run nears its share of the history."""
-        row = result_row(result)
-        if result.failures or result.output:
+        case = self._cases.get(result.id)
+        if result.status is Status.PASSED and result.attempts == 1:
+            has_room = self._passing_output < _ALL_PASSING_OUTPUT
+            row = result_row(result, case, _PASSING_OUTPUT * has_room)
+            self._passing_output += len(row[5])
+        else:
+            row = result_row(result, case)
+        if result.failures or result.properties or row[5]:
             if self._size > RUN_BYTES:
-                row = result_row(replace(excerpt_of(result), failures=(), output=''))
+                row = result_row(replace(excerpt_of(result), failures=()), case, 0)
             elif self._size + _size_of(row) > RUN_BYTES / 2:
-                row = result_row(excerpt_of(result))
+                row = result_row(excerpt_of(result), case)
         self._size += _size_of(row)
         return row
 
@@ -130,7 +162,7 @@ class Recorder:
             db, last.summary if type(last) is RunFinished else self._tally.summary
         )
         db.executemany(
-            f'INSERT INTO results (run, position, {RESULT_COLUMNS}) VALUES ({"?, " * 10}?)',
+            f'INSERT INTO results (run, position, {RESULT_COLUMNS}) VALUES ({"?, " * 14}?)',
             ((run, position, *row) for position, row in enumerate(rows, self._position)),
         )
         self._write_cases(db, [event.result for event in events if type(event) is CaseFinished])
@@ -143,7 +175,7 @@ class Recorder:
                 self._size += sum(len(text.encode()) for text in row)
                 db.execute('INSERT INTO problems VALUES (?, ?, ?, ?, ?)', (run, *row))
             elif type(event) is JobFinished:
-                self._size += _ROW_BYTES
+                self._size += _ROW_BYTES + sum(map(len, (*event.job.names, *event.job.bad_names)))
                 row = run, *job_row(event.job)
                 db.execute(f'INSERT INTO jobs VALUES ({", ".join("?" * len(row))})', row)
         self._targets.write(db, events)
@@ -160,6 +192,7 @@ class Recorder:
 
     def _write_cases(self, db: sqlite3.Connection, results: list[CaseResult]) -> None:
         run_id, seen = self._start.run_id, int(self._start.started)
+        builds = {id_: each[:12] for id_, each in self._targets.builds.items()}
         update = (
             _UPDATE_CASE if self._timed else _UPDATE_CASE.replace('excluded.duration', 'duration')
         )
@@ -173,6 +206,7 @@ class Recorder:
                     run_id,
                     verdict_letter(r),
                     seen,
+                    builds.get(target_of(r.id), ''),
                 )
                 for r in results
                 if r.status is not Status.CANCELLED
@@ -181,4 +215,4 @@ class Recorder:
 
 
 def _size_of(row: tuple[Any, ...]) -> int:
-    return _ROW_BYTES + len(row[0]) + len(f'{row[3]}{row[4]}{row[5]}'.encode())
+    return _ROW_BYTES + len(row[0]) + len(f'{row[3]}{row[4]}{row[5]}{row[9]}{row[10]}'.encode())

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from gtest_explorer.model import Problem, Severity
+from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import (
     CaseHistory,
     CaseResult,
     Failure,
+    Invocation,
     JobRecord,
     RunState,
     Shortcut,
@@ -23,8 +24,12 @@ from gtest_explorer.results import (
 )
 from gtest_explorer.text import KEPT_OUTPUT, shorten
 
-RESULT_COLUMNS = 'id, status, duration, message, failures, output, round, attempts, leaked'
+RESULT_COLUMNS = (
+    'id, status, duration, message, failures, output, round, attempts, leaked, '
+    'properties, file, line, host'
+)
 EXCERPT = 200
+_NAME_LISTS = ('names', 'bad_names')
 _Record = TypeVar('_Record', CaseHistory, CaseResult, Failure, JobRecord, Problem, Summary)
 _PLAIN_FIELDS = {
     kind: [(each.name, each.type) for each in fields(kind) if each.type in (str, int, float)]
@@ -39,18 +44,24 @@ def storable(text: str) -> str:
     return text if text.isascii() else text.encode(errors='replace').decode()
 
 
-def result_row(result: CaseResult) -> tuple[Any, ...]:
-    failures = [(each.file, each.line, each.message) for each in result.failures]
+def result_row(
+    result: CaseResult, case: Case | None, kept_output: int = KEPT_OUTPUT
+) -> tuple[Any, ...]:
+    failures = result.failures and [(f.file, f.line, f.message) for f in result.failures]
     return (
         storable(result.id),
         result.status.value,
         result.duration,
-        storable(result.message),
+        result.message and storable(result.message),
         json.dumps(failures) if failures else '',
-        shorten(result.output, KEPT_OUTPUT),
+        shorten(result.output, kept_output) if result.output and kept_output else '',
         result.round,
         result.attempts,
         result.leaked,
+        json.dumps(result.properties) if result.properties else '',
+        storable(case.file) if case else '',
+        case.line if case else 0,
+        result.host,
     )
 
 
@@ -58,15 +69,38 @@ def excerpt_of(result: CaseResult) -> CaseResult:
     """Return the result with its first failure only, and a little of each text."""
     failures = [replace(f, message=shorten(f.message, EXCERPT)) for f in result.failures[:1]]
     message, output = shorten(result.message, EXCERPT), shorten(result.output, EXCERPT)
-    return replace(result, message=message, failures=tuple(failures), output=output)
+    return replace(result, message=message, failures=tuple(failures), output=output, properties=())
 
 
 def result_from(row: Sequence[Any]) -> CaseResult:
-    id_, status, duration, message, failures, output, round_, attempts, leaked = row
+    (
+        id_,
+        status,
+        duration,
+        message,
+        failures,
+        output,
+        round_,
+        attempts,
+        leaked,
+        properties,
+        *place,
+    ) = row
+    pairs = tuple((str(n), str(v)) for n, v in json.loads(properties)) if properties else ()
     parsed = tuple(_checked(Failure(*each)) for each in json.loads(failures)) if failures else ()
     return _checked(
         CaseResult(
-            id_, Status(status), duration, message, parsed, output, round_, attempts, bool(leaked)
+            id_,
+            Status(status),
+            duration,
+            message,
+            parsed,
+            output,
+            round_,
+            attempts,
+            bool(leaked),
+            pairs,
+            *place,
         )
     )
 
@@ -81,12 +115,16 @@ def problem_from(row: Sequence[Any]) -> Problem:
 
 
 def job_row(job: JobRecord) -> tuple[Any, ...]:
-    return tuple(storable(each) if isinstance(each, str) else each for each in vars(job).values())
+    values = vars(job) | {name: json.dumps(getattr(job, name)) for name in _NAME_LISTS}
+    return tuple(storable(each) if isinstance(each, str) else each for each in values.values())
 
 
 def job_from(row: Sequence[Any]) -> JobRecord:
     job = JobRecord(*row)
-    return _checked(replace(job, troubled=bool(job.troubled)))
+    lists: dict[str, Any] = {
+        name: tuple(map(str, json.loads(getattr(job, name)))) for name in _NAME_LISTS
+    }
+    return _checked(replace(job, troubled=bool(job.troubled), **lists))
 
 
 def shortcuts_from(row: Sequence[Any]) -> tuple[str, ShortcutRecord]:
@@ -109,6 +147,10 @@ def summary_from(text: str) -> Summary:
     values['counts'] = {Status(name): int(n) for name, n in dict(values['counts']).items()}
     values['notes'] = tuple(map(str, values['notes']))
     values['left_out'] = {str(k): int(n) for k, n in dict(values.get('left_out', ())).items()}
+    command, selected, repeated, seed = values.get('invocation', Invocation())
+    words = (tuple(map(str, each)) for each in (selected, repeated))
+    values['invocation'] = Invocation(str(command), next(words), next(words), int(seed))
+    values['commits'] = {str(k): str(v) for k, v in dict(values.get('commits', ())).items()}
     return _checked(Summary(**values))
 
 

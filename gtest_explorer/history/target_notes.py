@@ -14,7 +14,8 @@ from gtest_explorer.results import Status
 class TargetNotes:
     """Each key is a target's id."""
 
-    # The fingerprints of the targets that run all their cases.
+    # The fingerprints of all targets, and of those that run all their cases.
+    builds: Mapping[str, str]
     fingerprints: Mapping[str, str]
     # The digests of the cases of those that also run unsplit.
     unsplit: Mapping[str, str]

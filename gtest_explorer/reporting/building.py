@@ -1,6 +1,7 @@
 """Tells people about a build, as it happens."""
 
 import shutil
+from collections.abc import Iterable
 from typing import TextIO
 
 from gtest_explorer.reporting.style import Style, is_terminal, one_line
@@ -15,6 +16,7 @@ class BuildConsole:
         self._stream = stream
         self._style = Style.of(stream)
         self._is_live = is_terminal(stream)
+        self._has_progress = False
 
     def announce(self, word: str, text: str) -> None:
         self._write(f'{self._style.label(word, "green")} {one_line(text)}\n')
@@ -26,9 +28,13 @@ class BuildConsole:
         else:
             self._write(f'{text}\n')
 
+    def lines(self, lines: Iterable[str]) -> None:
+        self._write(''.join(f'{one_line(line)}\n' for line in lines))
+
     def erase_progress(self) -> None:
         self._write('')
 
     def _write(self, text: str) -> None:
-        self._stream.write(_ERASE_LINE * self._is_live + text)
+        self._stream.write(_ERASE_LINE * self._has_progress + text)
+        self._has_progress = bool(text) and not text.endswith('\n')
         self._stream.flush()

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import TextIO
 
 from gtest_explorer.events import (
@@ -18,24 +19,29 @@ from gtest_explorer.events import (
     RunFinished,
     RunStarted,
 )
+from gtest_explorer.ids import Id
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Problem
+from gtest_explorer.reporting.failures import Details, Group, Groups
+from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.reporting.screen import LiveScreen, Screen
 from gtest_explorer.reporting.style import LABELS, Style, is_terminal, one_line
-from gtest_explorer.results import CaseResult, RunState, Status, Summary
+from gtest_explorer.results import BAD_STATUSES, CaseResult, RunState, Status, Summary, gist_of
 from gtest_explorer.text import plural, printable, without_colours
 
 RULE = '-' * 12
 _SLOW_SECONDS = 30
 _MAX_LIVE_LINE = 4096
-_MOST_TALLIED_PASSES = 50
+_SEEMED = dict.fromkeys(Status, 'fail') | {Status.PASSED: 'pass', Status.SKIPPED: 'skip'}
+# A quick process gives its final verdicts within this, so they need not be printed twice.
+_PATIENCE_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
 class ConsoleOptions:
-    # Each takes a case id: where the case is defined, and the command that runs it again.
+    # Takes a case's id, and returns where it is defined.
     locate: Callable[[str], str]
-    rerun: Callable[[str], str]
+    reruns: Reruns
     verbose: bool = False
     live_output: bool = False
     progress: bool = True
@@ -48,7 +54,15 @@ class ConsoleReporter:
         self._style = Style.of(stream)
         live = options.progress and is_terminal(stream)
         self._screen = LiveScreen(stream, self._style) if live else Screen(stream)
-        self._recap: list[str] = []
+        self._details = Details(
+            self._style, options.locate, options.reruns, not options.live_output
+        )
+        self._groups = Groups()
+        self._recap: list[str | Group] = []
+        # What processes that are still running have said: when, and what has been shown of it.
+        self._waiting: dict[str, tuple[float, CaseEnded]] = {}
+        self._shown: dict[str, CaseResult] = {}
+        self._rounds: Counter[str] = Counter()
         self._tallies: dict[str, Counter[str]] = {}
         self._unfinished_lines: dict[str, str] = {}
         # When each running case began, and when it is next called slow.
@@ -62,9 +76,11 @@ class ConsoleReporter:
                 self._running[event.id] = now, now + _SLOW_SECONDS
             elif type(event) is CaseEnded:
                 self._running.pop(event.id, None)
+                if event.status in BAD_STATUSES or (event.status and self._options.verbose):
+                    self._waiting[event.id] = now, event
             else:
                 lines += self._lines(event)
-        lines += self._slow_lines(now)
+        lines += self._early_lines(now) + self._slow_lines(now)
         self._screen.update(
             lines, events, {id_: now - at for id_, (at, _) in self._running.items()}
         )
@@ -78,6 +94,7 @@ class ConsoleReporter:
             case CaseFinished(result):
                 return self._finished(result)
             case CaseRetrying(result, circumstances):
+                self._waiting.pop(result.id, None)
                 label = style.label(f'TRY {LABELS[result.status][0]}', 'yellow')
                 again = f'({one_line(circumstances)}; it will run again the plain way)'
                 return [
@@ -100,37 +117,63 @@ class ConsoleReporter:
                 return [*rest, *self._closing(summary)]
         return []
 
-    def _finished(self, result: CaseResult) -> list[str]:
-        style, options = self._style, self._options
-        self._running.pop(result.id, None)
-        if options.tally and result.status is not Status.CANCELLED:
-            self._tallies.setdefault(result.id, Counter())[result.status.value] += 1
-        lines = self._live(result.id, '\n') if result.id in self._unfinished_lines else []
-        if result.is_bad or result.flaky or result.leaked:
-            self._recap.append(style.result(result))
-            return [*lines, style.result(result), *self._details(result)]
-        if options.verbose:
-            reason = f' ({one_line(result.message)})' if result.message else ''
-            return [*lines, style.result(result) + reason]
+    def _early_lines(self, now: float) -> list[str]:
+        """Show the cases that have ended, though their process has not."""
+        due = takewhile(lambda each: now - each[0] > _PATIENCE_SECONDS, self._waiting.values())
+        lines = []
+        for _, (id_, status, duration, failures, output) in list(due):
+            del self._waiting[id_]
+            message = gist_of(failures) if failures else ''
+            result = CaseResult(
+                id_,
+                status or Status.ERRORED,
+                duration,
+                message,
+                failures,
+                output,
+                self._rounds[id_] + 1,
+            )
+            if id_ not in self._shown:
+                self._shown[id_] = result
+                lines += self._result_lines(result, self._group_of(result))
         return lines
 
-    def _details(self, result: CaseResult) -> list[str]:
-        style, options = self._style, self._options
-        lines = []
-        for failure in result.failures:
-            lines += [f'  {style.paint(failure.location or "unknown file", "bold")}']
-            lines += style.block(failure.message)
-        if result.has_own_message:
-            lines = [*(f'  {line}' for line in printable(result.message).split('\n')), *lines]
-        if not options.live_output and result.has_more_output:
-            lines += style.block(result.output, 'output:')
-        if result.is_bad:
-            if not any(f.file for f in result.failures) and (
-                location := options.locate(result.id)
-            ):
-                lines.append(f'  {style.paint("at:", "dim")} {style.paint(location, "bold")}')
-            lines.append(f'  {style.paint("rerun:", "dim")} {one_line(options.rerun(result.id))}')
-        return [*lines, '']
+    def _finished(self, result: CaseResult) -> list[str]:
+        id_ = result.id
+        self._running.pop(id_, None)
+        self._waiting.pop(id_, None)
+        if self._options.tally and result.status is not Status.CANCELLED:
+            self._tallies.setdefault(id_, Counter())[result.status.value] += 1
+            self._rounds[id_] = result.round
+        lines = self._live(id_, '\n') if id_ in self._unfinished_lines else []
+        group, shown = self._group_of(result), self._shown.pop(id_, None)
+        if not shown:
+            lines += self._result_lines(result, group)
+        elif shown.status is not result.status or result.flaky or result.leaked:
+            first, *rest = self._result_lines(result, group) or [self._style.result(result)]
+            lines += [f'{first} (it had seemed to {_SEEMED[shown.status]})', *rest]
+        elif result.failures and not shown.failures:
+            lines += self._result_lines(result, group)
+        if group:
+            self._recap += [] if group.times else [group]
+            group.times[id_] = group.times.get(id_, 0) + 1
+            group.first = result if len(group.times) == 1 == group.times[id_] else group.first
+        return lines
+
+    def _group_of(self, result: CaseResult) -> Group | None:
+        if not (result.is_bad or result.flaky or result.leaked):
+            return None
+        return Group(result) if self._options.verbose else self._groups.group_of(result)
+
+    def _result_lines(self, result: CaseResult, group: Group | None) -> list[str]:
+        if not (group or self._options.verbose) or (group and result.id in group.times):
+            return []
+        line = self._style.result(result)
+        if not group:
+            return [line + (f' ({one_line(result.message)})' if result.message else '')]
+        if group.first.id != result.id:
+            return [f'{line} (as {one_line(Id.parse(group.first.id).name)})']
+        return [line, *self._details.lines(result)]
 
     def _live(self, source: str, text: str) -> list[str]:
         *whole, rest = (self._unfinished_lines.pop(source, '') + text).split('\n')
@@ -156,7 +199,11 @@ class ConsoleReporter:
         style = self._style
         label = style.label('Summary', 'red' if summary.exit_code else 'green')
         counts = f'{plural(summary.done, "case")}: {style.counts(summary)}'
-        lines = [RULE, f'{label} [{summary.duration:8.3f}s] {counts}', *self._recap]
+        lines = [RULE, f'{label} [{summary.duration:8.3f}s] {counts}']
+        lines += [
+            each if isinstance(each, str) else style.result(each.first) + each.remark()
+            for each in self._recap
+        ]
         lines += self._tally_lines()
         if summary.left_out:
             lines.append(f'{style.label("Note", "bold")} {left_out_text(summary.left_out)}')
@@ -167,26 +214,24 @@ class ConsoleReporter:
             lines.append(f'{style.label("UNFINISHED", "red")} {unknown}')
         elif summary.state is RunState.CANCELLED or Status.CANCELLED in summary.counts:
             count = plural(summary.counts.get(Status.CANCELLED, 0), 'case')
-            lines.append(
-                f'{style.label("WARNING", "yellow")} {count} not run: {summary.notes[-1]}'
+            said = (
+                f'{count} not run: {summary.notes[-1]}'
+                if summary.notes
+                else f'{count} without a verdict'
             )
+            lines.append(f'{style.label("WARNING", "yellow")} {one_line(said)}')
         return lines
 
     def _tally_lines(self) -> list[str]:
-        steady = [
-            id_ for id_, tally in self._tallies.items() if set(tally) <= {'passed', 'skipped'}
-        ]
-        hidden = set() if self._options.verbose else set(steady[_MOST_TALLIED_PASSES:])
-        label = self._style.label('Tally', 'bold')
         lines = []
         for id_, tally in sorted(self._tallies.items()):
-            if id_ not in hidden:
+            if self._options.verbose or not set(tally) <= {'passed', 'skipped'}:
                 counts = ', '.join(
                     f'{n} {word.replace("_", " ")}' for word, n in tally.most_common()
                 )
-                lines.append(f'{label} {self._style.case_id(id_)}: {counts}')
-        if hidden:
-            lines.append(f'{label} and {len(hidden)} more that never failed; --verbose shows them')
+                lines.append(
+                    f'{self._style.label("Tally", "bold")} {self._style.case_id(id_)}: {counts}'
+                )
         return lines
 
 

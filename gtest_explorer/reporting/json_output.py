@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any, TextIO
 
+from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.events import (
     CaseFinished,
     CaseRetrying,
@@ -15,7 +16,7 @@ from gtest_explorer.events import (
     RunStarted,
 )
 from gtest_explorer.model import Listing, Problem
-from gtest_explorer.results import CaseHistory, CaseResult, Status, StoredRun, Summary
+from gtest_explorer.results import CaseHistory, CaseResult, CaseStory, Status, StoredRun, Summary
 from gtest_explorer.text import KEPT_OUTPUT, shorten
 
 VERSION = 1
@@ -73,6 +74,35 @@ def stored_run_json(run: StoredRun) -> Json:
     }
 
 
+def diagnosis_json(found: Diagnosis, reproduce: str) -> Json:
+    keys = ('id', 'cause', 'tries', 'failures', 'culprits', 'sentence')
+    return {
+        **{key: getattr(found, key) for key in keys},
+        'reproduce': reproduce,
+        'confirmed': found.is_confirmed,
+    }
+
+
+def story_json(story: CaseStory) -> Json:
+    since, last = story.failing_since, story.results[-1:]
+    return {
+        'id': story.id,
+        'verdicts': [
+            {
+                'status': r.status.value,
+                'duration': r.duration,
+                'round': r.round,
+                'flaky': r.flaky,
+                'message': r.message,
+                'run': summary_json(run),
+            }
+            for run, r in story.results
+        ],
+        'failing_since': since and since.run_id,
+        'output': ''.join(result.output for _, result in last),
+    }
+
+
 def case_history_json(case: CaseHistory) -> Json:
     return {**asdict(case), 'status': case.status.value}
 
@@ -91,6 +121,10 @@ def summary_json(summary: Summary) -> Json:
         'notes': summary.notes,
         'left_out': dict(summary.left_out),
         'exit_code': int(summary.exit_code),
+        'command': summary.invocation.command,
+        'seed': summary.invocation.seed or None,
+        'host': summary.host,
+        'commits': [{'repository': r, 'commit': c} for r, c in summary.commits.items()],
     }
 
 
@@ -142,6 +176,7 @@ def _result(result: CaseResult) -> Json:
         'leaked': result.leaked,
         'attempts': result.attempts,
         'round': result.round,
+        'host': result.host or None,
     }
 
 

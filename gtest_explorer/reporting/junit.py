@@ -1,15 +1,14 @@
 """Writes a run as JUnit XML, with a suite for each target."""
 
-from collections.abc import Iterable
-from pathlib import Path
+import time
+from collections.abc import Sequence
 from typing import Any
 
-from gtest_explorer.errors import ExplorerError, UsageError
-from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished
+from lxml import etree
+
 from gtest_explorer.ids import Id, target_of
-from gtest_explorer.model import Problem, Severity
-from gtest_explorer.results import CaseResult, RunState, Status
-from gtest_explorer.system.files import is_stream, output_file
+from gtest_explorer.results import CaseResult, Status, StoredRun
+from gtest_explorer.settings.model import JUnitStyle
 from gtest_explorer.text import KEPT_OUTPUT, printable, shorten, without_colours
 
 _OWN_NAME = 'gtest_explorer'
@@ -25,85 +24,87 @@ _ELEMENTS = {
 _COUNTED = {'failures': 'failure', 'errors': 'error', 'skipped': 'skipped'}
 
 
-class JUnitReporter:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._results: list[CaseResult] = []
-        self._problems: list[Problem] = []
-        self._has_ended = False
+def junit_xml(run: StoredRun, style: JUnitStyle) -> bytes:
+    root = etree.Element('testsuites', name=_OWN_NAME)
+    starts = {job.target_id: job.start for job in sorted(run.jobs, key=lambda job: -job.start)}
+    suites: dict[str, Any] = {}
+    files: dict[str, set[str]] = {}
 
-    def claim(self) -> None:
-        """Replace an old report now, so that a killed run leaves no green one behind."""
-        try:
-            if not is_stream(self._path):
-                self._write([], [Problem(Severity.ERROR, '', 'the run did not finish')])
-        except (ExplorerError, OSError) as error:
-            raise UsageError(str(error)) from None
+    def suite(name: str) -> Any:
+        if name not in suites:
+            began = time.localtime(run.summary.started + starts.get(name, 0))
+            details = {'timestamp': time.strftime('%Y-%m-%dT%H:%M:%S', began)}
+            details |= {'hostname': run.summary.host} if run.summary.host else {}
+            suites[name] = _child(root, 'testsuite', name=name or _OWN_NAME, **details)
+        return suites[name]
 
-    def report(self, events: list[Event]) -> None:
-        for event in events:
-            if type(event) is CaseFinished:
-                self._results.append(event.result)
-            elif type(event) is ProblemFound and event.problem.is_error:
-                self._problems.append(event.problem)
-            elif type(event) is RunFinished:
-                self._has_ended = True
-                if event.summary.state is RunState.CANCELLED and not event.summary.counts.get(
-                    Status.CANCELLED
-                ):
-                    self._problems.append(Problem(Severity.ERROR, '', 'the run was interrupted'))
-
-    def close(self) -> None:
-        if self._has_ended:
-            self._write(self._results, self._problems)
-
-    def _write(self, results: Iterable[CaseResult], problems: Iterable[Problem]) -> None:
-        from lxml import etree
-
-        root = etree.Element('testsuites', name=_OWN_NAME)
-        suites: dict[str, Any] = {}
-
-        def suite(name: str) -> Any:
-            if name not in suites:
-                suites[name] = _child(root, 'testsuite', name=name or _OWN_NAME)
-            return suites[name]
-
-        for result in results:
-            _add_result(suite(target_of(result.id)), result)
-        for number, problem in enumerate(problems, 1):
-            owner = problem.subject or _OWN_NAME
-            case = _child(
-                suite(problem.subject),
-                'testcase',
-                classname=owner,
-                name=f'problem {number}',
-                time='0',
-            )
-            _child(case, 'error', _output(problem.output), type='problem', message=problem.message)
-        for element in (*suites.values(), root):
-            _add_totals(element)
-        try:
-            with output_file(self._path) as file:
-                etree.ElementTree(root).write(
-                    file, encoding='utf-8', xml_declaration=True, pretty_print=True
-                )
-        except OSError as error:
-            raise ExplorerError(f'cannot write {self._path}: {error.strerror}') from None
+    for result in run.results:
+        _add_result(suite(target_of(result.id)), result, style)
+        files.setdefault(target_of(result.id), set()).add(result.file)
+    for name, hosts in _hosts(run).items():
+        suites[name].set('hostname', printable(', '.join(sorted(hosts))))
+    for name, (file, *others) in files.items():
+        if file and not others:
+            suites[name].set('file', printable(file))
+    for number, problem in enumerate((each for each in run.problems if each.is_error), 1):
+        owner = problem.subject or _OWN_NAME
+        case = _child(
+            suite(problem.subject), 'testcase', classname=owner, name=f'problem {number}', time='0'
+        )
+        _child(case, 'error', _output(problem.output), type='problem', message=problem.message)
+    for element in (*suites.values(), root):
+        _add_totals(element)
+    del root.attrib['skipped']  # Jenkins's schema has it only on a suite.
+    return bytes(etree.tostring(root, encoding='utf-8', xml_declaration=True, pretty_print=True))
 
 
-def _add_result(suite: Any, result: CaseResult) -> None:
+def _hosts(run: StoredRun) -> dict[str, set[str]]:
+    """Return the machines of a cluster that ran each target."""
+    hosts: dict[str, set[str]] = {}
+    for result in (each for each in run.results if each.host):
+        hosts.setdefault(target_of(result.id), set()).add(result.host)
+    return hosts
+
+
+def _add_result(suite: Any, result: CaseResult, style: JUnitStyle) -> None:
     id_ = Id.parse(result.id)
-    suite_name, name = id_.suite_and_case
-    owner = f'{id_.target_id}.{suite_name}' if suite_name else id_.target_id
-    name += f' (round {result.round})' if result.round > 1 else ''
-    time = f'{result.duration:.3f}'
-    case = _child(suite, 'testcase', classname=owner, name=name, time=time)
+    name = id_.suite_and_case[1] + (f' (round {result.round})' if result.round > 1 else '')
+    seconds = f'{result.duration:.3f}'
+    case = _child(suite, 'testcase', classname=_class_name(id_, style), name=name, time=seconds)
+    place = {'file': result.file, 'line': str(result.line)} if result.file else {}
+    if style.schema == 'googletest':
+        case.attrib.update({key: printable(value) for key, value in place.items()})
+        _add_properties(case, result.properties)
+    else:  # Jenkins's schema has no room for these on a case.
+        _add_properties(
+            suite, [(f'{id_.name}/{k}', v) for k, v in (*place.items(), *result.properties)]
+        )
     if tag := 'flakyFailure' if result.flaky else _ELEMENTS.get(result.status):
-        details = '\n\n'.join(f'{each.location}\n{each.message}' for each in result.failures)
+        details = [f'{each.location}\n{each.message}' for each in result.failures]
+        if result.has_own_message:
+            is_placed = not result.is_bad or any(each.file for each in result.failures)
+            where = f'{result.file}:{result.line}\n' if place and not is_placed else ''
+            details.append(where + result.message)
         message = result.message.partition('\n')[0]
-        _child(case, tag, details or result.message, type=result.status.value, message=message)
-    if result.output:
-        _child(case, 'system-out', _output(result.output))
+        _child(case, tag, '\n\n'.join(details), type=result.status.value, message=message)
+        if result.output:
+            _child(case, 'system-out', _output(result.output))
+
+
+def _class_name(id_: Id, style: JUnitStyle) -> str:
+    suite = id_.suite_and_case[0]
+    if style.class_names != 'colcon':
+        return f'{id_.target_id}.{suite}' if suite else id_.target_id
+    module, python, classes = suite.partition('.py')
+    dotted = module.replace('/', '.') + classes.replace('::', '.') if python else suite
+    return f'{id_.package}.{dotted or id_.target}'
+
+
+def _add_properties(owner: Any, pairs: Sequence[tuple[str, str]]) -> None:
+    if pairs and (owner.find('*') is None or owner[0].tag != 'properties'):
+        owner.insert(0, owner.makeelement('properties'))
+    for name, value in pairs:
+        _child(owner[0], 'property', name=name, value=value)
 
 
 def _add_totals(element: Any) -> None:

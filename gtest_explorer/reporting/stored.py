@@ -1,12 +1,15 @@
 """Shows people what the history holds."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 
-from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished, RunStarted
-from gtest_explorer.reporting.style import Style
-from gtest_explorer.results import CaseHistory, RunState, StoredRun, Summary
+from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished, RunStarted, Tally
+from gtest_explorer.ids import target_of
+from gtest_explorer.reporting.style import LABELS, Style, one_line
+from gtest_explorer.results import CaseHistory, CaseStory, RunState, StoredRun, Summary
+from gtest_explorer.system.files import is_within
 
 LEGEND = 'oldest first: p passed, k flaky, f failed, s skipped, c crashed, t timed out, e errored'
 
@@ -18,6 +21,51 @@ def replay(run: StoredRun) -> list[Event]:
         *map(CaseFinished, run.results),
         RunFinished(run.summary),
     ]
+
+
+def of_packages(run: StoredRun, is_wanted: Callable[[str], bool]) -> StoredRun:
+    """Return the part of a run whose ids are wanted, with its own totals."""
+    results = tuple(each for each in run.results if is_wanted(each.id))
+    problems = tuple(p for p in run.problems if not p.subject or is_wanted(p.subject))
+    tally = Tally(run.summary)
+    tally.add([*map(CaseFinished, results), *map(ProblemFound, problems)])
+    targets = len({target_of(each.id) for each in results})
+    summary = replace(
+        tally.summary, total=len(results), targets=targets, duration=run.summary.duration
+    )
+    return StoredRun(
+        summary, results, problems, tuple(j for j in run.jobs if is_wanted(j.target_id))
+    )
+
+
+def story_lines(story: CaseStory, style: Style) -> Iterator[str]:
+    """Yield a line for each run, when the failures began, and the last output."""
+    yield style.case_id(story.id)
+    for _, group in groupby(story.results, lambda pair: pair[0].run_id):
+        runs, results = zip(*group, strict=True)
+        worst = max(results, key=lambda each: (each.is_bad, each.flaky))
+        label = style.label(*(('FLAKY', 'yellow') if worst.flaky else LABELS[worst.status]))
+        rounds = f' ({sum(r.is_bad for r in results)} of {len(results)} rounds bad)' * (
+            len(results) > 1
+        )
+        yield f'{label} [{worst.duration:8.3f}s] {_when(runs[0], story)}{rounds}'
+    if since := story.failing_since:
+        is_first = since is story.results[0][0]
+        words = 'It has failed in every stored run, from' if is_first else 'It began to fail in'
+        yield f'{words} {_when(since, story)}'
+    for _, last in story.results[-1:]:
+        yield from style.block(last.output or last.message, 'last output:')
+
+
+def _when(run: Summary, story: CaseStory) -> str:
+    """Name a run with its time, and the commit of the repository that holds the case."""
+    file = story.results[-1][1].file
+    commits = [
+        c for folder, c in run.commits.items() if is_within(file, folder) or len(run.commits) == 1
+    ]
+    return one_line(
+        f'{run.run_id} {started_at(run)}' + ''.join(f' at {c[:10]}' for c in commits[-1:] if c)
+    )
 
 
 def started_at(summary: Summary) -> str:

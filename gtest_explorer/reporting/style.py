@@ -68,8 +68,9 @@ class Style:
             word, colour = 'LEAK', 'yellow'
         round_ = f' (round {result.round})' if result.round > 1 else ''
         tries = f' ({result.attempts} tries)' if result.attempts > 1 else ''
+        host = f' on {one_line(result.host)}' if result.host else ''
         label = self.label(word, colour)
-        return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{round_}{tries}'
+        return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{round_}{tries}{host}'
 
     def problem(self, problem: Problem) -> str:
         word, colour = ('PROBLEM', 'red') if problem.is_error else ('WARNING', 'yellow')

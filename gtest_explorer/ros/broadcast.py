@@ -1,7 +1,9 @@
 """Publishes one run's events on the node's topics."""
 
 import itertools
+import math
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Any
@@ -28,15 +30,17 @@ _MAX_OUTPUT_TEXT = 32 * 1024
 _MAX_OUTPUTS = 400
 _STATUS_SECONDS = 0.1
 _HEARTBEAT_SECONDS = 1.0
+_HURRIED_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Publishers:
-    """The node's publishers for the three topics that report on runs."""
+    """The node's publishers for the topics that report on runs."""
 
     results: Any
     output: Any
     status: Any
+    cases: Any
 
 
 class Broadcast:
@@ -57,14 +61,21 @@ class Broadcast:
         self._sequence = 0
         self._published_at = 0.0
         self._has_changed = True
+        self._quiet_from = math.inf
+
+    def hurry(self) -> None:
+        """Soon publish only the status, as the server must end. The history has the rest."""
+        self._quiet_from = time.monotonic() + _HURRIED_SECONDS
 
     def publish_all(self) -> Summary:
         """Publish until the run ends, and return its summary.
 
         The caller publishes the final status.
         """
+        self._publish_queued()
         for batch in self.run.events():
             self._tally.add(batch)
+            self._publish_ended(batch)
             self._publish_output([event for event in batch if type(event) is Output])
             self._publish_results([e.result for e in batch if type(e) is CaseFinished])
             if batch and type(batch[-1]) is RunFinished:
@@ -89,8 +100,43 @@ class Broadcast:
             self._publishers.status.publish(self.status)
             self._published_at, self._has_changed = time.monotonic(), False
 
+    def _publish_queued(self) -> None:
+        listing = self.run.listing
+        groups = listing.cases_by_target().items()
+        queued = (
+            id_
+            for target, cases in groups
+            for id_ in (
+                [target] if target in listing.complete_targets else [case.id for case in cases]
+            )
+        )
+        self._publishers.cases.publish(
+            msg.CaseStates(run_id=self.run.summary.run_id, queued=to_messages.wires(queued))
+        )
+
+    def _publish_ended(self, batch: list[Event]) -> None:
+        final = {event.result.id for event in batch if type(event) is CaseFinished}
+        ended = [
+            (e.id, e.status)
+            for e in batch
+            if type(e) is CaseEnded and e.status and e.id not in final
+        ]
+        for start in self._pages(len(ended)):
+            ids, statuses = zip(*ended[start : start + MAX_RESULTS], strict=True)
+            codes = [to_messages.STATUS_CODES[each] for each in statuses]
+            self._publishers.cases.publish(
+                msg.CaseStates(
+                    run_id=self.run.summary.run_id, ended=to_messages.wires(ids), statuses=codes
+                )
+            )
+
+    def _pages(self, count: int) -> Iterator[int]:
+        return itertools.takewhile(
+            lambda _: time.monotonic() < self._quiet_from, range(0, count, MAX_RESULTS)
+        )
+
     def _publish_results(self, results: list[CaseResult]) -> None:
-        for start in range(0, len(results), MAX_RESULTS):
+        for start in self._pages(len(results)):
             messages = list(map(to_messages.result, results[start : start + MAX_RESULTS]))
             run_id = self.run.summary.run_id
             self._publishers.results.publish(

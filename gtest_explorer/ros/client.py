@@ -5,39 +5,48 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from rclpy.exceptions import NameValidationException
 from rclpy.validate_full_topic_name import validate_full_topic_name
 
-import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
+from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.errors import ExplorerError, UsageError
-from gtest_explorer.events import Output
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
 from gtest_explorer.ros import from_messages, qos, requests
 from gtest_explorer.ros.deferred import then
+from gtest_explorer.ros.named_options import named
+from gtest_explorer.ros.namesakes import HEARING_SECONDS, Namesakes
 from gtest_explorer.ros.spinning import spinning_node
-from gtest_explorer.ros.to_messages import wire
+from gtest_explorer.ros.to_messages import wire, wires
+from gtest_explorer.ros.topics import TOPICS
 from gtest_explorer.ros.updates import (
     CatalogUpdate,
-    OutputUpdate,
-    ResultsUpdate,
-    StatusUpdate,
+    PresenceUpdate,
     TopicUpdate,
+    Update,
 )
 from gtest_explorer.selection.selector import EmptySelection
-from gtest_explorer.system.files import boot_id
 
 DEFAULT_SERVER = '/gtest_explorer'
 # A server is lost after this many seconds in a row without an answer.
 PATIENCE = 6
+_SETTLE_SECONDS = 0.3
 _Result = TypeVar('_Result')
 _EVERYTHING = Selection()
 _DEFAULTS = RunOptions()
+# A server of the first release lacks these.
+_NEWER_SERVICES = {
+    'find': srv.Find,
+    'start': srv.Start,
+    'diagnose': srv.Diagnose,
+    'describe': srv.Describe,
+    'export': srv.Export,
+}
 _SERVICES = {
     'discover': srv.Discover,
     'run': srv.Run,
@@ -81,24 +90,23 @@ class Client:
         except NameValidationException:
             raise UsageError(f'{name!r} is not the name of a ROS node') from None
         self._node = node
-        self._listeners: tuple[Callable[[TopicUpdate], None], ...] = ()
+        self._listeners: tuple[Callable[[Update], None], ...] = ()
         self._entities = ExitStack()
         self._is_closed = False
+        self._settled_at = time.monotonic() + _SETTLE_SECONDS
+        self._awaited_instances: set[bytes] = set()
         # The server's last announcement, once one has arrived.
         self.catalog: CatalogUpdate | None = None
-        for type_, topic, profile, convert in (
-            (msg.Results, 'results', qos.RESULTS, _results_update),
-            (msg.Output, 'output', qos.OUTPUT, _output_update),
-            (msg.RunStatus, 'status', qos.STATUS, _status_update),
-            (msg.Catalog, 'catalog', qos.CATALOG, _catalog_update),
-        ):
+        self.presence: PresenceUpdate | None = None
+        self._namesakes = Namesakes()
+        for type_, topic, profile, convert in TOPICS:
             subscription = node.create_subscription(
                 type_, f'{self.name}/{topic}', self._subscription_callback(convert), profile
             )
             self._entities.callback(node.destroy_subscription, subscription)
         self._clients = {
             service: node.create_client(type_, f'{self.name}/{service}', qos_profile=qos.SERVICES)
-            for service, type_ in _SERVICES.items()
+            for service, type_ in (_NEWER_SERVICES | _SERVICES).items()
         }
         for client in self._clients.values():
             self._entities.callback(node.destroy_client, client)
@@ -113,6 +121,12 @@ class Client:
 
         The listener is called on the executor's thread, so it must not block.
         """
+        return self.listen_to_all(
+            lambda each: listener(each) if isinstance(each, TopicUpdate) else None
+        )
+
+    def listen_to_all(self, listener: Callable[[Update], None]) -> Callable[[], None]:
+        """Like `listen`, with the updates of the newer topics too."""
 
         def stop() -> None:
             self._listeners = tuple(each for each in self._listeners if each is not listener)
@@ -126,14 +140,22 @@ class Client:
         *,
         refresh: bool = False,
         namespaces: bool = False,
+        failed_only: bool = False,
     ) -> 'Future[Listing]':
         """List the selected tests.
 
         `refresh` makes the server list every binary again. `namespaces` fills in each case's
         C++ namespace.
         """
-        request = requests.discover_request(selection, refresh=refresh, namespaces=namespaces)
-        return then(self._call('discover', request), _listing)
+        with suppress(requests.NoField):
+            request = requests.discover_request(selection, refresh=refresh, namespaces=namespaces)
+            if not failed_only:
+                return then(self._call('discover', request), _listing)
+        options = named(selection, refresh=refresh, namespaces=namespaces, failed=failed_only)
+        request = srv.Find.Request(
+            patterns=wires(selection.patterns + selection.ids), options=options
+        )
+        return then(self._call('find', request), _listing)
 
     def run(
         self,
@@ -141,15 +163,64 @@ class Client:
         options: RunOptions = _DEFAULTS,
         *,
         wait: bool = False,
+        work_id: str = '',
     ) -> 'Future[Summary]':
         """Start a run. The future gives its summary: at the start, or with `wait` at the end.
 
         If the server refuses, the future raises UsageError for a bad request, EmptySelection if
-        nothing matches, or ExplorerError if the server is busy.
+        nothing matches, or ExplorerError if the server is busy. `work_id` names a build in the
+        updates of its progress, and for `cancel`.
         """
-        return then(
-            self._call('run', requests.run_request(selection, options, wait=wait)), _started
+        with suppress(requests.NoField):
+            return then(
+                self._call('run', requests.run_request(selection, options, wait=wait)), _started
+            )
+        request = srv.Start.Request(
+            patterns=wires(selection.patterns),
+            ids=wires(selection.ids),
+            options=named(selection, options),
+            wait=wait,
+            work_id=work_id,
         )
+        return then(self._call('start', request), _started)
+
+    def diagnose(
+        self,
+        case_id: str,
+        options: RunOptions = _DEFAULTS,
+        *,
+        kinds: tuple[str, ...] = (),
+        budget: int = 0,
+        work_id: str = '',
+    ) -> 'Future[Diagnosis]':
+        """Find out why a case fails, within `budget` seconds. `work_id` is as for `run`."""
+        given = named(Selection(kinds=kinds), options, budget=budget)
+        request = srv.Diagnose.Request(id=wire(case_id), options=given, work_id=work_id)
+        return then(
+            self._call('diagnose', request),
+            lambda r: from_messages.diagnosis(case_id, _accepted(r)),
+        )
+
+    def get_stale(self, kinds: tuple[str, ...] = ()) -> 'Future[dict[str, str]]':
+        """Fetch, by target id, a file that has changed since the target was built."""
+        request = srv.Describe.Request(options=named(Selection(kinds=kinds), stale=True))
+        return then(
+            self._call('describe', request),
+            lambda r: {n.subject: n.text for n in _accepted(r).stale},
+        )
+
+    def get_commands(self) -> 'Future[dict[str, str]]':
+        """Fetch, by run id, the command that would make each stored run again."""
+        request = srv.Describe.Request(options=named(commands=True))
+        return then(
+            self._call('describe', request),
+            lambda r: {n.subject: n.text for n in _accepted(r).commands},
+        )
+
+    def export(self, run_id: str = '', format_: str = 'html') -> 'Future[str]':
+        """Fetch a stored run as a report: `html` or `junit`."""
+        request = srv.Export.Request(run_id=wire(run_id), options=named(format=format_))
+        return then(self._call('export', request), lambda r: str(_accepted(r).text))
 
     def cancel(self, run_id: str = '') -> 'Future[bool]':
         """Cancel a run, or all if `run_id` is empty. The future says whether any was active."""
@@ -204,7 +275,9 @@ class Client:
         Being on the graph is not enough, since a killed server stays there for a long time.
         """
         deadline = time.monotonic() + seconds
-        while self._is_closed or not all(c.service_is_ready() for c in self._clients.values()):
+        while self._is_closed or not all(
+            self._clients[each].service_is_ready() for each in _SERVICES
+        ):
             if self._is_closed or time.monotonic() > deadline:
                 return False
             time.sleep(0.01)
@@ -213,6 +286,8 @@ class Client:
     def wait_for_server(self) -> None:
         """Block until the server answers, or raise ServerLost after about PATIENCE seconds."""
         if any(self.wait_for_answer() for _ in range(PATIENCE)):
+            if self._await_namesakes():
+                raise UsageError(self.ambiguity)
             return
         others = [] if self._is_closed else [n for n in find_servers(self._node) if n != self.name]
         hint = (
@@ -222,14 +297,37 @@ class Client:
         )
         raise ServerLost(f'the server {self.name} does not answer; {hint}')
 
-    def wait(self, future: 'Future[_Result]') -> _Result:
-        """Return the future's result. Raise ServerLost if the server dies or restarts first."""
+    def wait(self, future: 'Future[_Result]', tick: Callable[[], None] = lambda: None) -> _Result:
+        """Return the future's result. Raise ServerLost if the server dies or restarts first.
+
+        `tick` is called about ten times a second meanwhile, and at the end.
+        """
+
+        def is_done() -> bool:
+            done = futures.wait([future], 0.1).done
+            tick()
+            return bool(done)
+
         instances = self._server_instances()
-        while not futures.wait([future], 1.0).done:
+        while not any(is_done() for _ in range(10)):
             self.wait_for_server()
             if not future.done() and instances and not self._server_instances() <= instances:
                 raise ServerLost(f'the server {self.name} was restarted before it answered')
         return future.result()
+
+    @property
+    def ambiguity(self) -> str:
+        """A message while several servers have this name. No test is then started."""
+        return self._namesakes.complaint(self.name)
+
+    def _await_namesakes(self) -> bool:
+        """Return whether the name is ambiguous, after a wait if the graph suggests so."""
+        # One server's answer can come before the graph shows the other.
+        time.sleep(max(0, self._settled_at - time.monotonic()))
+        if len(instances := self._server_instances()) > 1 and instances != self._awaited_instances:
+            self._awaited_instances = instances
+            time.sleep(HEARING_SECONDS)
+        return bool(self.ambiguity)
 
     def _server_instances(self) -> set[bytes]:
         """Return the ids of the server's catalog publishers, which change when it restarts."""
@@ -243,57 +341,50 @@ class Client:
         answer: Future[Any] = Future()
         if self._is_closed:
             answer.set_exception(ServerLost('the client is closed'))
+        elif service in ('run', 'start', 'diagnose') and self._await_namesakes():
+            answer.set_exception(UsageError(self.ambiguity))
+        elif service in _NEWER_SERVICES and not self._clients[service].wait_for_service(PATIENCE):
+            answer.set_exception(
+                UsageError(f'the server {self.name} is gone, or too old for this')
+            )
         else:
             pending = self._clients[service].call_async(request)
             pending.add_done_callback(lambda done: answer.set_result(done.result()))
         return answer
 
-    def _subscription_callback(
-        self, convert: Callable[[Any], TopicUpdate]
-    ) -> Callable[[Any], None]:
+    def _subscription_callback(self, convert: Callable[[Any], Update]) -> Callable[[Any], None]:
         """Return a callback that converts a topic's message and passes it to the listeners."""
 
         def notify_listeners(message: Any) -> None:
             update = convert(message)
             if isinstance(update, CatalogUpdate):
                 self.catalog = update
+            elif isinstance(update, PresenceUpdate):
+                self.presence = update
+                self._namesakes.hear(update)
             for listener in self._listeners:
                 listener(update)
 
         return notify_listeners
 
 
-def _listing(response: Any) -> Listing:
-    """Return the Listing in a Discover response, or raise UsageError if it was refused."""
+def _accepted(response: Any) -> Any:
+    """Return the response, or raise UsageError if the request was refused."""
     if not response.accepted:
         raise UsageError(response.message)
-    return from_messages.listing(response)
+    return response
+
+
+def _listing(response: Any) -> Listing:
+    return from_messages.listing(_accepted(response))
 
 
 def _started(response: Any) -> Summary:
     """Return the summary in a Run response, or raise the error that fits its refusal."""
     if response.accepted:
         return from_messages.summary(response.status)
-    if response.refusal == response.REFUSAL_NOTHING_SELECTED:
+    if response.refusal == srv.Run.Response.REFUSAL_NOTHING_SELECTED:
         problems = tuple(map(from_messages.problem, response.problems))
         raise EmptySelection(Listing(problems=problems, advice=response.message))
-    is_invalid = response.refusal == response.REFUSAL_INVALID
+    is_invalid = response.refusal == srv.Run.Response.REFUSAL_INVALID
     raise (UsageError if is_invalid else ExplorerError)(response.message)
-
-
-def _results_update(each: Any) -> TopicUpdate:
-    return ResultsUpdate(each.run_id, each.offset, tuple(map(from_messages.result, each.results)))
-
-
-def _output_update(each: Any) -> TopicUpdate:
-    return OutputUpdate(each.run_id, each.sequence, Output(each.target, each.id, each.text))
-
-
-def _status_update(each: Any) -> TopicUpdate:
-    return StatusUpdate(from_messages.summary(each), tuple(each.running))
-
-
-def _catalog_update(each: Any) -> TopicUpdate:
-    return CatalogUpdate(
-        each.revision, tuple(each.changed_targets), each.host, each.boot_id == boot_id()
-    )

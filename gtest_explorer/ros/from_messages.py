@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import gtest_explorer.msg as msg
+from gtest_explorer.diagnoses import Cause, Diagnosis
 from gtest_explorer.ids import target_of
 from gtest_explorer.kinds import DEFAULT_KINDS, KIND_LABEL, KINDS, left_out_counts
 from gtest_explorer.model import (
@@ -94,10 +95,14 @@ def problem(each: Any) -> Problem:
     return Problem(severity, each.subject, each.message, each.output)
 
 
+def status_of(code: int) -> Status:
+    return _STATUSES.get(code, Status.ERRORED)
+
+
 def result(each: Any, output: str = '') -> CaseResult:
     return CaseResult(
         each.id,
-        _STATUSES.get(each.status, Status.ERRORED),
+        status_of(each.status),
         each.duration,
         each.message,
         tuple(Failure(f.file, f.line, f.message) for f in each.failures),
@@ -150,5 +155,19 @@ def overview(response: Any) -> HistoryOverview:
 
 
 def _case_history(each: Any) -> CaseHistory:
-    status = _STATUSES.get(each.status, Status.ERRORED)
+    status = status_of(each.status)
     return CaseHistory(each.id, status, each.duration, each.run_id, each.recent)
+
+
+def diagnosis(case_id: str, each: Any) -> Diagnosis:
+    culprits, reproduce = tuple(each.culprits), tuple(each.reproduce)
+    return Diagnosis(
+        case_id,
+        Cause(each.cause),
+        each.message,
+        each.tries,
+        each.failures,
+        culprits,
+        reproduce,
+        each.confirmed,
+    )

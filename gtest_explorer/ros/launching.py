@@ -23,6 +23,12 @@ SERVER_ARGUMENTS: tuple[dict[str, Any], ...] = (
         'default_value': '',
         'description': 'all, or the kinds of tests with commas between; empty for the settings',
     },
+    {
+        'name': 'allow_build',
+        'default_value': 'false',
+        'choices': ['true', 'false'],
+        'description': 'Let requests build the workspace',
+    },
     {'name': 'name', 'default_value': 'gtest_explorer', 'description': "The node's name"},
     {'name': 'namespace', 'default_value': '', 'description': "The node's namespace"},
     {

@@ -1,7 +1,9 @@
 """The node's services and topics."""
 
+import os
 import socket
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from rclpy.duration import Duration
@@ -10,6 +12,7 @@ import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, problem_from
 from gtest_explorer.explorer import Explorer
+from gtest_explorer.model import Catalog
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import RunState, Summary
@@ -17,8 +20,9 @@ from gtest_explorer.ros import qos, requests, to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
 from gtest_explorer.ros.deferred import serve, then
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
-from gtest_explorer.ros.runs import ActiveRuns, Busy
+from gtest_explorer.ros.runs import MAX_ACTIVE_RUNS, ActiveRuns, Busy
 from gtest_explorer.ros.to_messages import wire
+from gtest_explorer.ros.work import Works
 from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.system.files import boot_id
 from gtest_explorer.system.threads import ThreadPool
@@ -28,22 +32,32 @@ from gtest_explorer.text import plural, printable
 class Server:
     """Puts an explorer on the graph through `node`. The executor's thread never waits."""
 
-    def __init__(self, node: Any, explorer: Explorer) -> None:
+    def __init__(self, node: Any, explorer: Explorer, *, can_build: bool = False) -> None:
         self._node = node
         self._explorer = explorer
         self._publishers = Publishers(
             results=node.create_publisher(msg.Results, '~/results', qos.RESULTS),
             output=node.create_publisher(msg.Output, '~/output', qos.OUTPUT),
             status=node.create_publisher(msg.RunStatus, '~/status', qos.STATUS),
+            cases=node.create_publisher(msg.CaseStates, '~/cases', qos.RESULTS),
         )
         self._catalogs = node.create_publisher(msg.Catalog, '~/catalog', qos.CATALOG)
-        self._runs = ActiveRuns(self._publishers)
+        self._runs = ActiveRuns(self._publishers, node.get_logger().info)
         self._keeper = CatalogKeeper(explorer, self._announce)
         # Apart, so that a queue of large listings holds up neither runs nor results.
         self._listing, self._starting, self._reading = map(ThreadPool, (2, 1, 2))
         # Checking that a large workspace is unchanged takes too long for the executor's thread.
         self._checking = ThreadPool(1)
+        progress = node.create_publisher(msg.Progress, '~/progress', qos.PROGRESS)
+        works = self._works = Works(explorer, self._keeper, progress, can_build=can_build)
+        # A build or a diagnosis keeps its thread to the end.
+        working, finding = ThreadPool(MAX_ACTIVE_RUNS), ThreadPool(2)
         for type_, name, handle in (
+            (srv.Find, 'find', partial(finding.submit, works.find)),
+            (srv.Start, 'start', partial(working.submit, works.start, start=self._start)),
+            (srv.Diagnose, 'diagnose', partial(working.submit, works.diagnose)),
+            (srv.Describe, 'describe', partial(finding.submit, works.describe)),
+            (srv.Export, 'export', partial(finding.submit, works.export)),
             (srv.Discover, 'discover', lambda r: self._checking.submit(self._discover, r)),
             (srv.Run, 'run', lambda r: self._checking.submit(self._run, r)),
             (srv.Cancel, 'cancel', self._cancel),
@@ -52,13 +66,26 @@ class Server:
             (srv.GetHistory, 'get_history', self._get_history),
         ):
             serve(node, type_, f'~/{name}', handle, self._refusal(type_))
+        folders = to_messages.wires(each.root for each in explorer.workspaces.values())
+        self._presence = msg.Presence(
+            instance=os.urandom(8).hex(), workspaces=folders, can_build=can_build
+        )
+        self._presences = node.create_publisher(msg.Presence, '~/presence', qos.CATALOG)
+        node.create_timer(qos.PRESENCE_SECONDS, self._show_presence)
+        node.get_logger().info(printable(f'serving {", ".join(folders)}'))
         self._keeper.start()
+        self._show_presence()
 
     def close(self) -> None:
+        self._works.cancel('')
         self._runs.close()
         self._keeper.close()
         for publisher in (self._publishers.results, self._publishers.status):
             publisher.wait_for_all_acked(Duration(seconds=1))
+
+    def _show_presence(self) -> None:
+        self._presence.discovering = wire(self._explorer.discovering)
+        self._presences.publish(self._presence)
 
     def _refusal(self, type_: Any) -> Any:
         def refuse(error: Exception) -> Any:
@@ -68,13 +95,14 @@ class Server:
             if type_ is srv.GetHistory:
                 return type_.Response()
             response = type_.Response(message=wire(str(error)))
-            if isinstance(error, EmptySelection):
-                response.refusal = response.REFUSAL_NOTHING_SELECTED
+            codes, starts_run = srv.Run.Response, type_ in (srv.Run, srv.Start)
+            if starts_run and isinstance(error, EmptySelection):
+                response.refusal = codes.REFUSAL_NOTHING_SELECTED
                 response.problems = list(map(to_messages.problem, error.listing.problems))
-            elif type_ is srv.Run:
+            elif starts_run:
                 busy = isinstance(error, (Busy, Interrupted))
-                response.refusal = response.REFUSAL_BUSY if busy else response.REFUSAL_INVALID
-            if type_ in (srv.Run, srv.GetRun):  # The default, 0, would read as good news.
+                response.refusal = codes.REFUSAL_BUSY if busy else codes.REFUSAL_INVALID
+            if starts_run or type_ is srv.GetRun:  # The default, 0, would read as good news.
                 response.status.exit_code = int(getattr(error, 'exit_code', ExitCode.FAILED))
             return response
 
@@ -121,14 +149,24 @@ class Server:
         else:
             revision = self._keeper.current()
         return then(
-            revision, lambda r: self._start(r, selection, options, request.wait), self._starting
+            revision,
+            lambda r: self._start(
+                r.catalog, selection, options, srv.Run.Response, wait=request.wait
+            ),
+            self._starting,
         )
 
     def _start(
-        self, revision: Revision, selection: Selection, options: RunOptions, wait: bool
+        self,
+        catalog: Catalog,
+        selection: Selection,
+        options: RunOptions,
+        response_type: Any,
+        *,
+        wait: bool,
     ) -> Any:
-        run = self._runs.start(lambda: self._explorer.start(revision.catalog, selection, options))
-        response = srv.Run.Response(
+        run = self._runs.start(lambda: self._explorer.start(catalog, selection, options))
+        response = response_type(
             accepted=True,
             message=f'started {plural(run.run.summary.total, "case")}',
             run_id=run.run.summary.run_id,
@@ -144,10 +182,13 @@ class Server:
         return then(run.ended, with_summary) if wait else response
 
     def _cancel(self, request: Any) -> Any:
+        stopped = self._works.cancel(request.run_id)
         if cancelled := self._runs.cancel(request.run_id):
             return srv.Cancel.Response(
                 accepted=True, message=f'cancelling {plural(len(cancelled), "run")}'
             )
+        if stopped:
+            return srv.Cancel.Response(accepted=True, message='stopping a build or a diagnosis')
         which = f'the run {request.run_id} is not' if request.run_id else 'no run is'
         return srv.Cancel.Response(message=f'{which} active')
 

@@ -9,4 +9,6 @@ SERVICES = QoSProfile(depth=1000)
 RESULTS = QoSProfile(depth=200)
 OUTPUT = QoSProfile(depth=500)
 STATUS = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+PROGRESS = QoSProfile(depth=200)
 CATALOG = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+PRESENCE_SECONDS = 0.5

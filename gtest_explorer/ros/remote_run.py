@@ -4,6 +4,7 @@ import queue
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from gtest_explorer.events import (
     DROPPED_OUTPUT,
@@ -13,6 +14,7 @@ from gtest_explorer.events import (
     Event,
     Output,
     ProblemFound,
+    Progress,
     RunCancelling,
     RunFinished,
     RunStarted,
@@ -21,12 +23,13 @@ from gtest_explorer.events import (
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import CaseResult, RunState, Status, Summary
 from gtest_explorer.ros.client import Client, ServerLost
+from gtest_explorer.ros.remote_work import follow_work
 from gtest_explorer.ros.updates import (
-    CatalogUpdate,
+    CasesUpdate,
     OutputUpdate,
     ResultsUpdate,
     StatusUpdate,
-    TopicUpdate,
+    Update,
 )
 
 _RESULTS_PER_PAGE = 2000
@@ -50,18 +53,33 @@ class RemoteRun:
         """Start listening to the topics. `with_output` adds output to bad and flaky results."""
         self._client = client
         self._with_output = with_output
-        self._inbox: queue.SimpleQueue[TopicUpdate] = queue.SimpleQueue()
-        self.stop_listening = client.listen(self._inbox.put)
+        self._inbox: queue.SimpleQueue[Update] = queue.SimpleQueue()
+        self.stop_listening = client.listen_to_all(self._inbox.put)
         self._summary = Summary('', RunState.QUEUED, 0.0, 0, 0, 0)
         # How many results and problems have been reported, and the next output's number.
         self._received = self._problem_count = self._next_sequence = 0
         self._running: set[str] = set()
         self._started: set[str] = set()
+        # A provisional end may arrive after the final result, on its other topic.
+        self._finished: set[str] = set()
         self._cancels_wanted = self._cancels_sent = 0
 
-    def start(self, selection: Selection, options: RunOptions) -> 'RemoteRun':
-        """Ask the server to start a run, and follow it."""
+    def start(
+        self, selection: Selection, options: RunOptions, progress: Progress | None = None
+    ) -> 'RemoteRun':
+        """Ask the server to start a run, and follow it. `progress` hears of any build."""
+        client = self._client
         try:
+            if progress and options.build:
+                ask = partial(client.run, selection, options)
+                return self.attach(
+                    follow_work(
+                        client,
+                        lambda id_: ask(work_id=id_),
+                        progress,
+                        lambda: bool(self._cancels_wanted),
+                    )
+                )
             return self.attach(self._client.wait(self._client.run(selection, options)))
         except BaseException:
             self.stop_listening()
@@ -113,20 +131,20 @@ class RemoteRun:
         finally:
             self.stop_listening()
 
-    def _next_updates(self, timeout: float = _TICK_SECONDS) -> list[TopicUpdate]:
+    def _next_updates(self, timeout: float = _TICK_SECONDS) -> list[Update]:
         """Return this run's next burst of updates, waiting up to `timeout` for the first."""
-        updates: list[TopicUpdate] = []
+        updates: list[Update] = []
         deadline = time.monotonic() + _TICK_SECONDS
         try:
             while time.monotonic() < deadline:
                 update = self._inbox.get(timeout=_SETTLE_SECONDS if updates else timeout)
-                if not isinstance(update, CatalogUpdate) and update.run_id == self._summary.run_id:
+                if getattr(update, 'run_id', None) == self._summary.run_id:
                     updates.append(update)
         except queue.Empty:
             pass
         return updates
 
-    def _events_from(self, updates: list[TopicUpdate]) -> Iterator[list[Event]]:
+    def _events_from(self, updates: list[Update]) -> Iterator[list[Event]]:
         """Yield the events for `updates`: output first, so that it precedes its result."""
         yield [
             event
@@ -135,7 +153,9 @@ class RemoteRun:
             for event in self._output_events(update)
         ]
         for update in updates:
-            if isinstance(update, ResultsUpdate):
+            if isinstance(update, CasesUpdate):
+                yield [each for each in update.ended if each.id not in self._finished]
+            elif isinstance(update, ResultsUpdate):
                 yield from self._catch_up(update.offset)
                 if update.offset <= self._received:
                     yield self._result_events(update.results[self._received - update.offset :])
@@ -205,6 +225,7 @@ class RemoteRun:
             if result.status in (Status.PASSED, Status.FAILED, Status.CRASHED, Status.TIMED_OUT):
                 events += self._start_events(result.id)
             self._started.discard(result.id)
+            self._finished.add(result.id)
             if self._with_output:
                 result = with_stored_output(self._client, self._summary.run_id, result)
             events.append(CaseFinished(result))

@@ -1,6 +1,6 @@
 """Selections and run options, to and from the requests that carry them.
 
-A request carries an option in the field of the same name. An option that has none is refused.
+A request carries an option in the field of the same name. For the others, see named_options.py.
 """
 
 from dataclasses import replace
@@ -18,6 +18,10 @@ MAX_PATTERNS = 1000
 _MODE_CODES = {mode: code for code, mode in enumerate(Mode, 1)}
 _MODES = {code: mode for mode, code in _MODE_CODES.items()}
 _TO_FIELD: dict[type, Any] = {Mode: _MODE_CODES.get, tuple: wires, str: wire}
+
+
+class NoField(Exception):
+    """An option needs one of the newer services."""
 
 
 def discover_request(selection: Selection, *, refresh: bool, namespaces: bool) -> Any:
@@ -41,10 +45,14 @@ def run_request(selection: Selection, options: RunOptions, *, wait: bool) -> Any
     return request
 
 
+def check_size(count: int) -> None:
+    if count > MAX_PATTERNS:
+        raise UsageError(f'a request takes at most {MAX_PATTERNS} patterns; use ids for more')
+
+
 def selection_of(request: Any) -> Selection:
     narrowing = request.filter
-    if len(request.patterns) + len(narrowing.exclude) > MAX_PATTERNS:
-        raise UsageError(f'a request takes at most {MAX_PATTERNS} patterns; use ids for more')
+    check_size(len(request.patterns) + len(narrowing.exclude))
     partition = narrowing.partition_index, narrowing.partition_count
     return Selection(
         patterns=tuple(request.patterns),
@@ -77,7 +85,7 @@ def _write_options(values: Any, message: Any) -> None:
         if value == field.default:
             continue
         if not hasattr(message, field.name):
-            raise UsageError(f'{option.flag} cannot be used with --server')
+            raise NoField(option.flag)
         if value == 0:
             setattr(message, f'no_{field.name}', True)
         else:

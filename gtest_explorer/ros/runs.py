@@ -5,10 +5,13 @@ from collections.abc import Callable
 
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.explorer import LocalRun
+from gtest_explorer.reporting.style import PLAIN, one_line
 from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
+from gtest_explorer.text import plural
 
 MAX_ACTIVE_RUNS = 32
+_LONGEST_LOGGED = 200
 
 
 class Busy(ExplorerError):
@@ -18,7 +21,8 @@ class Busy(ExplorerError):
 class ActiveRuns:
     """The runs that are queued or running, each published by a thread of its own."""
 
-    def __init__(self, publishers: Publishers) -> None:
+    def __init__(self, publishers: Publishers, log: Callable[[str], None]) -> None:
+        self._log = log
         self._publishers = publishers
         self._starting = threading.Lock()
         self._runs: dict[str, Broadcast] = {}
@@ -53,12 +57,16 @@ class ActiveRuns:
         """Cancel every run, and wait for its final status to be published."""
         with self._starting:
             self._closing = True
+        for each in self.snapshot().values():
+            each.hurry()
         for each in self.cancel(''):
             each.ended.exception()
 
     def _publish(self, broadcast: Broadcast) -> None:
         """Publish a run up to its final status, then remove it and complete its `ended`."""
-        run_id = broadcast.run.summary.run_id
+        start = broadcast.run.summary
+        run_id, command = start.run_id, one_line(start.invocation.command[:_LONGEST_LOGGED])
+        self._log(f'run {run_id} started with {plural(start.total, "case")}: {command}')
         try:
             summary = broadcast.publish_all()
             broadcast.status = to_messages.status(summary)
@@ -68,5 +76,7 @@ class ActiveRuns:
             del self._runs[run_id]
             broadcast.ended.set_exception(error)
             raise
+        ending = f'{summary.state.value} in {summary.duration:.1f} s'
+        self._log(f'run {run_id} {ending}: {PLAIN.counts(summary)}')
         del self._runs[run_id]
         broadcast.ended.set_result(summary)

@@ -21,6 +21,7 @@ _PARAMETERS = {
     'config': ('', 'The settings file; empty for gtest_explorer.yaml in each workspace'),
     'concurrency': (0, 'Test processes at once, over all runs; 0 leaves it to the settings'),
     'kinds': ('', 'all, or the kinds of tests with commas between; empty for the settings'),
+    'allow_build': (False, 'Whether a request may build the workspace'),
 }
 
 
@@ -43,9 +44,9 @@ def _serve(signals: list[int]) -> None:
     from gtest_explorer.ros.spinning import own_node
 
     with own_node(NODE_NAME, sys.argv) as (node, executor):
-        source = _read_parameters(node)
+        source, can_build = _read_parameters(node)
         with Explorer(source, server_domain=node.context.get_domain_id()) as explorer:
-            server = Server(node, explorer)
+            server = Server(node, explorer, can_build=can_build)
             try:
                 while not signals:
                     executor.spin_once(timeout_sec=0.2)
@@ -53,7 +54,7 @@ def _serve(signals: list[int]) -> None:
                 server.close()
 
 
-def _read_parameters(node: Any) -> SettingsSource:
+def _read_parameters(node: Any) -> tuple[SettingsSource, bool]:
     from rcl_interfaces.msg import ParameterDescriptor
 
     values = {}
@@ -68,9 +69,12 @@ def _read_parameters(node: Any) -> SettingsSource:
         raise UsageError('the parameter config must be a file, and concurrency a whole number')
     if not isinstance(values['kinds'], (str, list)):
         raise UsageError('the parameter kinds must be all, or a list of kinds')
-    return SettingsSource(
+    if not isinstance(values['allow_build'], bool):
+        raise UsageError('the parameter allow_build must be true or false')
+    source = SettingsSource(
         workspaces=tuple(filter(None, folders)),
         config=values['config'] or None,
         concurrency=values['concurrency'] or None,
         kinds=kinds_named(values['kinds']),
     )
+    return source, values['allow_build']

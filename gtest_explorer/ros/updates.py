@@ -1,8 +1,8 @@
-"""The messages of a server's four topics, as plain data for `Client.listen`."""
+"""The messages of a server's topics, as plain data for `Client.listen`."""
 
 from dataclasses import dataclass
 
-from gtest_explorer.events import Output
+from gtest_explorer.events import CaseEnded, Output
 from gtest_explorer.results import CaseResult, Summary
 
 
@@ -50,3 +50,34 @@ class CatalogUpdate:
 
 
 TopicUpdate = ResultsUpdate | OutputUpdate | StatusUpdate | CatalogUpdate
+
+
+@dataclass(frozen=True)
+class CasesUpdate:
+    """What is known about a run's cases before their final results."""
+
+    run_id: str
+    # The ids of cases, and of whole targets.
+    queued: tuple[str, ...]
+    ended: tuple[CaseEnded, ...]
+
+
+@dataclass(frozen=True)
+class ProgressUpdate:
+    """One step of a build or a diagnosis. Without a word, it is a line that the build printed."""
+
+    work_id: str
+    word: str
+    text: str
+
+
+@dataclass(frozen=True)
+class PresenceUpdate:
+    instance: str
+    workspaces: tuple[str, ...]
+    can_build: bool
+    discovering: str
+
+
+# Those of the newer topics, which a listener gets only if it asks for them.
+Update = TopicUpdate | CasesUpdate | ProgressUpdate | PresenceUpdate

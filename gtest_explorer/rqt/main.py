@@ -6,8 +6,7 @@ import sys
 
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.system.domains.environment import discovery_variables
-
-_PLUGIN = 'gtest_explorer.rqt.plugins.TestExplorer'
+from gtest_explorer.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,18 +14,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group('Options for the test panels').add_argument
     add('--server', metavar='NAME', help='connect to this node (default: the last one, or any)')
     add('--workspace', metavar='DIR', help='start a server for this folder, and stop it on close')
+    add('--runs', action='store_true', help='open Test Runs instead of Test Explorer')
 
 
 def main() -> int:
-    """Start RQt with only the explorer panel, and return its exit code."""
+    """Start RQt with only one of the panels, and return its exit code."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    add_arguments(parser)
+    arguments, _ = parser.parse_known_args()
+    if arguments.workspace is not None and not os.path.isdir(arguments.workspace):
+        print(
+            f'error: the workspace {printable(arguments.workspace)} is not a folder',
+            file=sys.stderr,
+        )
+        return int(ExitCode.USAGE)
     try:
         from rqt_gui.main import Main
     except ImportError as error:
         print(f'error: the panels need RQt ({error}); rosdep installs it', file=sys.stderr)
         return int(ExitCode.USAGE)
-    if any(word.partition('=')[0] == '--workspace' for word in sys.argv):
+    if arguments.workspace:
         # Keep discovery on this machine. That must be set before ROS starts.
         os.environ.update(discovery_variables(os.environ, remote=False))
     # RQt caches its list of plugins for a day, and would miss a package that was just built.
     argv = [sys.argv[0], '--force-discover', *sys.argv[1:]]
-    return int(Main().main(argv, standalone=_PLUGIN, plugin_argument_provider=add_arguments) or 0)
+    plugin = f'gtest_explorer.rqt.plugins.{"TestRuns" if arguments.runs else "TestExplorer"}'
+    return int(Main().main(argv, standalone=plugin, plugin_argument_provider=add_arguments) or 0)

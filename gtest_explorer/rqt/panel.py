@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from gtest_explorer.rqt.link.connection import Connection
 from gtest_explorer.rqt.link.server_bar import ServerBar
 from gtest_explorer.rqt.qt import QAction, QtCore, QtWidgets
 from gtest_explorer.system.garbage import collect_rarely
+
+# Through this, Test Runs finds a Test Explorer in which to reveal a case.
+OPEN_PANELS: list['Panel'] = []
 
 
 class Panel(QtWidgets.QWidget):  # type: ignore[misc]
@@ -19,7 +23,9 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         collect_rarely(is_long_lived=True)
         self.setObjectName(title.replace(' ', ''))
         self.setWindowTitle(title)
+        self.node = node
         self.connection = Connection(node, self)
+        OPEN_PANELS.append(self)
         self.server_bar = ServerBar(self.connection)
         # The combo boxes, checkable actions and splitters to save, by the key of their setting.
         self.saved_widgets: dict[str, Any] = {}
@@ -51,6 +57,24 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
                 with suppress(ValueError):
                     widget.restoreState(QtCore.QByteArray(bytes.fromhex(value)))
 
+    def export(self, run_id: str) -> None:
+        """Ask for a file, and write a run to it as an HTML page."""
+
+        def write(file: str) -> None:
+            self.connection.ask(
+                lambda client: Path(file).write_text(client.wait(client.export(run_id)), 'utf-8'),
+                lambda _: self.server_bar.notice.show_message(
+                    'The report has been written to', file
+                ),
+            )
+
+        dialog = QtWidgets.QFileDialog(self, 'Export as HTML', self.server_bar.folder, '*.html')
+        dialog.setAcceptMode(QtWidgets.QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix('html')
+        dialog.selectFile(f'tests-{run_id}.html')
+        dialog.fileSelected.connect(write)
+        dialog.open()
+
     def enlarge_window(self) -> None:
         """Enlarge and centre the window, as RQt's default is too small for tree and source."""
 
@@ -64,8 +88,14 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
 
         QtCore.QTimer.singleShot(0, grow)
 
+    def reveal(self, case_id: str) -> bool:
+        """Show a case in this panel's tree. Return whether it has one."""
+        return False
+
     def shut_down(self) -> None:
         """Close the connection, and stop the server if this panel started it."""
+        if self in OPEN_PANELS:
+            OPEN_PANELS.remove(self)
         self.connection.close()
         # One that fired later would reach widgets that Qt has deleted.
         for timer in self.findChildren(QtCore.QTimer):

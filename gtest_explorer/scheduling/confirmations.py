@@ -96,8 +96,11 @@ class Confirmations:
 
     def shortcuts_of(self, job: Job, grant: Grant, *, is_forked: bool) -> set[Shortcut]:
         """Return the shortcuts because of which a failure of this job must be confirmed."""
-        # --repeat and --until-fail hunt for failures, and excuse none.
-        if job.origin is None or job.purpose is not Purpose.CASES or job.policy.options.rounds > 1:
+        if (
+            job.origin is None
+            or job.purpose is not Purpose.CASES
+            or job.policy.options.excuses_nothing
+        ):
             return set()
         neighbours = grant.neighbours - {job.target.id} if job.is_split else grant.neighbours
         overlaps = job.policy.mode is Mode.AUTO and (neighbours or job.origin in self._overtaken)

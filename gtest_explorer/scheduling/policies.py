@@ -58,7 +58,7 @@ class Policies:
         """Return the policy for cases with these overrides. Later ones win, and flags over all."""
         settings, options = self._workspaces[target.workspace], self._options
         mode, timeout, retries, isolate = settings.mode, target.timeout, 0, settings.ros_isolation
-        locks = set(target.rules.locks)
+        locks, resources = set(target.rules.locks), set[str]()
         for override in overrides:
             mode = override.mode or mode
             if override.timeout is not None:
@@ -66,7 +66,10 @@ class Policies:
             retries = retries if override.retries is None else int(override.retries)
             isolate = isolate if override.ros_isolation is None else override.ros_isolation
             locks |= {override.lock} if override.lock else set()
+            resources |= {override.resource} if override.resource else set()
         mode = options.mode or mode
+        # Every machine has the same domains, so discovery must stay on each.
+        isolate = True if isolate is None and options.cluster else isolate
         # colcon test isolates nothing, so in its mode a ROS package is isolated only on request.
         if isolate is None and mode is not Mode.REGISTERED:
             isolate = target.ros.isolate
@@ -84,6 +87,7 @@ class Policies:
             timeout=timeout if options.timeout is None else Timeout(options.timeout, '--timeout'),
             retries=retries if options.retries is None else options.retries,
             locks=frozenset(locks),
+            resources=frozenset(resources),
             isolate=self._domains.isolates(isolate),
             run_disabled=options.run_disabled or settings.run_disabled,
             keeps_apart=mode is Mode.REGISTERED or (mode is Mode.AUTO and never_overlap),
@@ -104,9 +108,8 @@ class Policies:
         """Return whether to fork the target's processes, where that turns out to be safe."""
         launcher, options = self._workspaces[target.workspace].launcher, self._options
         is_plain = target.command.launcher or target.ros.runner_wrapper or target.binary.why_whole
-        is_watched = options.wrapper or options.debug or options.backtrace
-        # A hunt for failures excuses none, so it could not confirm one by exec.
-        if launcher == 'exec' or is_plain or is_watched or options.rounds > 1:
+        is_watched = options.wrapper or options.debug or options.backtrace or options.coverage
+        if launcher == 'exec' or is_plain or is_watched or options.excuses_nothing:
             return False
         pays = launcher == 'fork' or processes >= _FORKS_PER_SLOT * slots
         is_compiled = bool(frameworks.of(target).program_signatures)

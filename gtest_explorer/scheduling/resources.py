@@ -1,8 +1,10 @@
 """The slots, locks and ROS domains that all runs of an explorer share."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from gtest_explorer.jobs import Job
+from gtest_explorer.jobs import Job, Worker
+from gtest_explorer.model import Problem
 from gtest_explorer.system.domains.policy import Assignment, DomainPolicy
 from gtest_explorer.system.limits import Capacity
 
@@ -20,6 +22,9 @@ class Grant:
     neighbours: set[str]
     # Whether `-j auto` has run more processes than there are CPUs, while it was among them.
     was_overcommitted: bool = False
+    worker: Worker | None = None
+    # Why the job can never run. It then gets no process, only its errors.
+    fault: str = ''
 
 
 @dataclass(frozen=True)
@@ -30,13 +35,24 @@ class Refusal:
     waits_for: str
 
 
+class Room(NamedTuple):
+    """Where a job could run now."""
+
+    slots: tuple[int, ...]
+    worker: Worker | None = None
+    fault: str = ''
+
+
 class Resources:
+    # Whether slots may come and go by themselves.
+    is_changeable = False
+
     def __init__(
         self, slots: int, domains: DomainPolicy, capacity: Capacity | None = None
     ) -> None:
         self._capacity = capacity
         self._size = slots
-        self._free = list(range(slots))
+        self._free = set(range(slots))
         self._locks: set[str] = set()
         self._granted: list[Grant] = []
         self.domains = domains
@@ -47,12 +63,8 @@ class Resources:
 
     def acquire(self, job: Job) -> Grant | Refusal:
         """Take all that the job needs, or nothing."""
-        rules = job.target.rules
-        width = self._size if rules.serial else min(rules.processors, self._size)
-        if width > len(self._free):
-            return Refusal(
-                'every slot (RUN_SERIAL)' if rules.serial else f'{width} slots (PROCESSORS)'
-            )
+        if isinstance(room := self._room_for(job), Refusal):
+            return room
         if self._capacity and self._granted and (lack := self._lack(job, self._capacity)):
             return Refusal(lack)
         if held := job.policy.locks & self._locks:
@@ -60,26 +72,50 @@ class Resources:
         beside = [g for g in self._granted if g.job.target.package_id == job.target.package_id]
         if beside and (job.policy.keeps_apart or beside[0].job.policy.keeps_apart):
             return Refusal(OWN_PACKAGE)
-        if not (assignment := self.domains.assign(job.target.ros, isolate=job.policy.isolate)):
+        if not (assignment := self._domain_for(job)):
             return Refusal('a free ROS domain')
-        self._free.sort()
-        slots, self._free = tuple(self._free[:width]), self._free[width:]
+        self._free -= set(room.slots)
         self._locks |= job.policy.locks
         for other in beside:
             other.neighbours.add(job.target.id)
-        self._granted.append(Grant(job, slots, assignment, {g.job.target.id for g in beside}))
+        self._granted.append(
+            Grant(
+                job,
+                room.slots,
+                assignment,
+                {g.job.target.id for g in beside},
+                worker=room.worker,
+                fault=room.fault,
+            )
+        )
         if self._capacity and len(self._granted) > self._capacity.cpus:
             for each in self._granted:
                 each.was_overcommitted = True
         return self._granted[-1]
 
     def release(self, grant: Grant) -> None:
-        self._free += grant.slots
+        self._free.update(grant.slots)
         self._locks -= grant.job.policy.locks
         self._granted.remove(grant)
         grant.assignment.release()
         if len(self._free) == self._size:
             self.domains.unblock()
+
+    def take_problems(self) -> list[Problem]:
+        """Return what has happened to the slots. After an error, no run can go on."""
+        return []
+
+    def _room_for(self, job: Job) -> Room | Refusal:
+        rules = job.target.rules
+        width = self._size if rules.serial else min(rules.processors, self._size)
+        if width <= len(self._free):
+            return Room(tuple(sorted(self._free)[:width]))
+        return Refusal(
+            'every slot (RUN_SERIAL)' if rules.serial else f'{width} slots (PROCESSORS)'
+        )
+
+    def _domain_for(self, job: Job) -> Assignment | None:
+        return self.domains.assign(job.target.ros, isolate=job.policy.isolate)
 
     def _lack(self, job: Job, capacity: Capacity) -> str:
         """Return what is too scarce for the job beside those that run, or nothing."""

@@ -18,13 +18,15 @@ from gtest_explorer.events import (
     Tally,
     TotalChanged,
 )
+from gtest_explorer.invocations import seed_in_round
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Mode, Problem, Severity
-from gtest_explorer.options import MAX_SEED, RunOptions
+from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
 from gtest_explorer.scheduling.confirmations import Confirmations
 from gtest_explorer.scheduling.idleness import Idleness
+from gtest_explorer.scheduling.losses import errors_after_loss, jobs_after_loss
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.ordering import make_ordering
 from gtest_explorer.scheduling.plan import Plan
@@ -81,7 +83,7 @@ class Run:
         self._reported: set[tuple[str, str]] = set()
         self._bad: set[tuple[int, str]] = set()
         self._interrupts = 0
-        self._stopping = self._has_started_job = False
+        self._stopping = self._has_started_job = self._has_no_slots = False
 
     @property
     def elapsed(self) -> float:
@@ -143,9 +145,15 @@ class Run:
 
     def complete(self, job: Job, grant: Grant, outcome: Outcome, record: JobRecord) -> None:
         """Take in what a job has shown, and queue the jobs that must follow it."""
+        may_confirm = not (self._stopping or outcome.lost_with or grant.fault)
+        if outcome.lost_with:
+            if again := [job] if self._stopping else jobs_after_loss(job, outcome):
+                self._run_elsewhere(job, again, record)
+                return
+            outcome = errors_after_loss(job, outcome)
         if job.purpose is Purpose.EXIT_CHECK:
             outcome = judge_exit_check(job, outcome)
-        weighed = self._confirmations.weigh(job, outcome, grant, may_confirm=not self._stopping)
+        weighed = self._confirmations.weigh(job, outcome, grant, may_confirm=may_confirm)
         self._emit(list(weighed.events))
         outcome = self.new_cases.admit(job, weighed.outcome)
         if outcome.new_cases or outcome.replaced:
@@ -162,6 +170,13 @@ class Run:
         if self._stopping:
             self._withdraw()
         self._count_bad(result.id for result in final if result.is_bad)
+
+    def hear(self, problems: list[Problem]) -> None:
+        """Report what has happened to the slots, and give up after an error."""
+        self._report(problems)
+        for problem in (each for each in problems if each.is_error):
+            self._has_no_slots = True
+            self._stop(problem.message)
 
     def interrupt(self) -> None:
         self._interrupts += 1
@@ -204,7 +219,7 @@ class Run:
         self._finish_cases(self._request.plan.skipped)
         jobs = self._request.plan.jobs
         if (seed := self._options.shuffle_seed) and self._round_number > 1:
-            seed = (seed + self._round_number - 2) % MAX_SEED + 1
+            seed = seed_in_round(seed, self._round_number)
             options = replace(self._options, shuffle_seed=seed)
             jobs = tuple(replace(j, policy=replace(j.policy, options=options)) for j in jobs)
         self.new_cases.begin_round()
@@ -221,6 +236,13 @@ class Run:
         self._expected += count
         later_rounds = 0 if self._options.until_fail else self._options.rounds - self._round_number
         self._emit([TotalChanged(self._expected + int(later_rounds) * self._round_size)])
+
+    def _run_elsewhere(self, job: Job, again: list[Job], record: JobRecord) -> None:
+        self._round.add(again)
+        self._emit([JobFinished(record)])
+        self._round.note_end(job, went_wrong=False)
+        if self._stopping:
+            self._withdraw()
 
     def _resumed(self, job: Job, outcome: Outcome) -> list[Job]:
         """Return the jobs for the cases that a process did not get to."""
@@ -255,7 +277,9 @@ class Run:
 
     def _withdraw(self) -> None:
         """Cancel the cases of the jobs that have not started."""
-        for job in self._round.withdraw(keep_clean_up=self._interrupts < 2):
+        for job in self._round.withdraw(
+            keep_clean_up=self._interrupts < 2 and not self._has_no_slots
+        ):
             held = Outcome(remaining=() if job.purpose is Purpose.EXIT_CHECK else (job.cases,))
             if job.purpose is Purpose.CONFIRMATION:
                 held = self._confirmations.give_up(job)

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from gtest_explorer.errors import is_internal, problem_from
+from gtest_explorer.errors import ExplorerError, is_internal, problem_from
 from gtest_explorer.events import Event
+from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Executor, Job, Outcome, Placement, Purpose
 from gtest_explorer.results import CaseResult, JobRecord, Status
 from gtest_explorer.scheduling.resources import Grant, Resources
@@ -16,6 +17,8 @@ from gtest_explorer.system.threads import Workers, start_thread
 # Other programs give back ROS domains without telling us.
 _RETRY_SECONDS = 0.1
 _PAUSE_SECONDS = 0.01
+# A job's record names up to that many cases: more if one went wrong, for its diagnosis.
+_FEW_NAMES, _MOST_NAMES = 200, 20_000
 
 
 class Scheduler:
@@ -46,8 +49,8 @@ class Scheduler:
 
     def _serve(self) -> None:
         while self._runs or self._running or not self._closing:
-            is_blocked = self._resources.has_free_slot and any(
-                r.has_ready_jobs for r in self._runs
+            is_blocked = self._resources.is_changeable or (
+                self._resources.has_free_slot and any(r.has_ready_jobs for r in self._runs)
             )
             paused = [run for run in self._runs if run.is_between_rounds]
             try:
@@ -60,6 +63,9 @@ class Scheduler:
                     action()
                 elif run in self._runs:
                     self._guarded(run, action)
+            if self._runs and (problems := self._resources.take_problems()):
+                for run in list(self._runs):
+                    self._guarded(run, partial(run.hear, problems))
             for run in paused:
                 if run in self._runs:
                     self._guarded(run, lambda: None)
@@ -124,25 +130,19 @@ class Scheduler:
         )
         if job.purpose is Purpose.EXIT_CHECK:
             emit = _ignore
-        placement = Placement(run.id, grant.assignment.domain, emit, partial(run.should_stop, job))
+        placement = Placement(
+            run.id, grant.assignment.domain, emit, partial(run.should_stop, job), grant.worker
+        )
         try:
+            if grant.fault:
+                raise ExplorerError(grant.fault)
             self._resources.domains.check(job.target.ros, isolate=job.policy.isolate)
             outcome = self._executor.execute(job, placement)
-            if not placement.should_stop():
+            if not (placement.should_stop() or outcome.lost_with):
                 outcome = run.new_cases.look_for(job, outcome)
         except Exception as error:
             outcome = _failed_to_run(job, error)
-        record = JobRecord(
-            job.target.id,
-            grant.slots[0],
-            start,
-            run.elapsed - start,
-            len(job.cases),
-            waited_for,
-            outcome.went_wrong,
-            outcome.usage.cpu_seconds,
-            outcome.usage.peak_bytes >> 20,
-        )
+        record = _record_of(job, outcome, grant.slots[0], start, run.elapsed - start, waited_for)
         self._inbox.put((None, partial(self._complete, run, job, grant, outcome, record)))
 
     def _pass_progress(self, run: Run, job: Job, grant: Grant, events: list[Event]) -> None:
@@ -155,6 +155,28 @@ class Scheduler:
         self._running -= Counter([run])
         if run in self._runs:
             self._guarded(run, partial(run.complete, job, grant, outcome, record))
+
+
+def _record_of(
+    job: Job, outcome: Outcome, slot: int, start: float, seconds: float, waited_for: str
+) -> JobRecord:
+    went_wrong = outcome.went_wrong
+    bad = [Id.parse(each.id).name for each in outcome.results if each.is_bad] if went_wrong else []
+    names = outcome.order or [case.full_name for case in job.cases]
+    return JobRecord(
+        job.target.id,
+        slot,
+        start,
+        seconds,
+        len(job.cases),
+        waited_for,
+        went_wrong,
+        cpu_seconds=outcome.usage.cpu_seconds,
+        peak_megabytes=outcome.usage.peak_bytes >> 20,
+        names=tuple(names) if len(names) <= (_MOST_NAMES if bad else _FEW_NAMES) else (),
+        bad_names=tuple(bad[:_MOST_NAMES]),
+        seed=job.policy.options.shuffle_seed or 0,
+    )
 
 
 def _ignore(events: list[Event]) -> None:

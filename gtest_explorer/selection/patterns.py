@@ -4,11 +4,11 @@ import fnmatch
 import itertools
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from gtest_explorer.ids import Id, case_id, target_of
-from gtest_explorer.model import Case, Catalog
+from gtest_explorer.model import Case, Catalog, Command, Target
 from gtest_explorer.options import Selection
 
 _FILE_AND_LINE = re.compile(r'(.+?)(?::(\d{1,9}))?(?::\d+)?:?', re.DOTALL)
@@ -83,6 +83,22 @@ def confined_to_named_packages(selection: Selection) -> Selection | None:
     return replace(selection, packages_select=names) if names else None
 
 
+def catalog_of(ids: Iterable[str]) -> Catalog:
+    """Return a catalog in which patterns can find cases of which only the ids are known."""
+    cases: dict[Id, list[Case]] = {}
+    for text in ids:
+        id_ = Id.parse(text)
+        cases.setdefault(id_._replace(name=''), []).append(Case(text, id_.target_id, '', id_.name))
+    return Catalog(
+        targets=tuple(
+            Target(
+                str(id_), id_.workspace, id_.package, id_.target, Command(''), cases=tuple(each)
+            )
+            for id_, each in cases.items()
+        )
+    )
+
+
 def is_id(text: str, catalog: Catalog) -> bool:
     return text in catalog.targets_by_id or text in catalog.cases_by_id
 
@@ -99,11 +115,16 @@ def near_names(text: str, catalog: Catalog) -> list[str]:
     return [spellings[each] for each in difflib.get_close_matches(wanted, spellings, 3, 0.75)]
 
 
+def file_and_line(text: str) -> tuple[str, int | None]:
+    """Read FILE or FILE:LINE, also with a column and a colon as a compiler prints them."""
+    parts = _FILE_AND_LINE.fullmatch(text)
+    assert parts
+    return os.path.normpath(parts[1]), int(parts[2]) if parts[2] else None
+
+
 def _defined_in(cases: Collection[Case], pattern: str) -> set[str]:
     """Return the cases of a FILE, or those at or nearest above FILE:LINE."""
-    parts = _FILE_AND_LINE.fullmatch(pattern)
-    assert parts
-    path, line = os.path.normpath(parts[1]), parts[2]
+    path, line = file_and_line(pattern)
     files = {case.file for case in cases}
     files = {file for file in files if file == path or file.endswith(f'/{path}')}
     found = [case for case in cases if case.file in files] if files else []
@@ -111,6 +132,6 @@ def _defined_in(cases: Collection[Case], pattern: str) -> set[str]:
         return {case.id for case in found}
     nearest: dict[str, int] = {}
     for case in found:
-        if nearest.get(case.file, 0) < case.line <= int(line):
+        if nearest.get(case.file, 0) < case.line <= line:
             nearest[case.file] = case.line
     return {case.id for case in found if case.line == nearest.get(case.file)}

@@ -1,13 +1,13 @@
-"""Turns what a selection says about folders, source files and git into ids."""
+"""Turns what a selection says about folders, source files, git and coverage into ids."""
 
 import os
 from dataclasses import dataclass, replace
 
 from gtest_explorer.discovery.builds.records import BuildRecords
-from gtest_explorer.model import Listing, Note, Problem
+from gtest_explorer.model import Listing, Note, Problem, Severity
 from gtest_explorer.options import Selection
 from gtest_explorer.selection.affected import Reach, reach_of_changes
-from gtest_explorer.selection.patterns import Pattern
+from gtest_explorer.selection.patterns import Pattern, file_and_line
 from gtest_explorer.system.files import is_within
 
 
@@ -40,8 +40,10 @@ def resolve(selection: Selection, records: BuildRecords) -> Resolved:
     selection = replace(
         selection, patterns=tuple(patterns), ids=tuple(ids), exclude=tuple(exclude)
     )
+    resolved = _with_covering(selection, records) if selection.covering else Resolved(selection)
     if not selection.only_affected:
-        return Resolved(selection)
+        return resolved
+    selection = resolved.selection
     reach = reach_of_changes(records, selection.since)
     reasons = {t.id: why for t in records.catalog.targets if (why := reach.why(t))}
     allowed = reasons if selection.only_targets is None else selection.only_targets
@@ -49,10 +51,24 @@ def resolve(selection: Selection, records: BuildRecords) -> Resolved:
     return Resolved(
         replace(selection, only_targets=frozenset(reasons.keys() & allowed)),
         tuple(Note(id_, why) for id_, why in reasons.items()),
-        tuple(reach.problems),
+        (*resolved.problems, *reach.problems),
         f'No test is affected by the {changes}.'
         if records.catalog.targets and not reasons
         else '',
+    )
+
+
+def _with_covering(selection: Selection, records: BuildRecords) -> Resolved:
+    from gtest_explorer.history.coverage import CoverageStore  # Few runs need it.
+
+    name, line = file_and_line(selection.covering)
+    store = CoverageStore(each.root for each in records.workspaces.values())
+    ids, changed = store.covering(name, line)
+    warnings = (f'{records.shown(each)} has changed since the coverage run' for each in changed)
+    return Resolved(
+        replace(selection, only_cases=frozenset(ids)),
+        problems=tuple(Problem(Severity.WARNING, '', each) for each in warnings),
+        advice='' if ids else f'No case reached {selection.covering} in the last coverage run.',
     )
 
 

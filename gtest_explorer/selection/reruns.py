@@ -16,11 +16,7 @@ def run_fingerprints(
     listing: Listing, options: RunOptions, records: BuildRecords
 ) -> dict[str, str]:
     """Return what --changed compares. A plain pass does not stand for a run under valgrind."""
-    targets = (
-        t
-        for t in listing.targets
-        if t.cases and (options.changed_only or t.id in listing.complete_targets)
-    )
+    targets = (target for target in listing.targets if target.cases)
     how = options.run_disabled, options.wrapper, options.test_arguments, options.env
     return {id_: digest(each, how) for id_, each in Fingerprints(records).of(targets).items()}
 

@@ -120,6 +120,8 @@ class _Selector:
         selection = self._selection
         for pattern in self._excluded:
             cases = [case for case in cases if case.id not in pattern.ids]
+        if selection.only_cases is not None:
+            cases = [case for case in cases if case.id in selection.only_cases]
         if selection.gtest_filter:
             matches = frameworks.gtest_matcher(selection.gtest_filter)
             cases = [case for case in cases if matches(case.full_name)]
@@ -144,7 +146,7 @@ class _Selector:
 
     def _covers(self, target_id: str) -> bool:
         """Return whether a new case of that target would be selected too."""
-        if self._selection.gtest_filter or self._selection.partition:
+        if self._selection.gtest_filter or self._selection.partition or self._selection.covering:
             return False
         if self._selection.regex:
             names = [each.name for each in self._catalog.targets_by_id[target_id].registrations]

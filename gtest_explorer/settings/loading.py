@@ -12,7 +12,13 @@ from gtest_explorer.kinds import DEFAULT_KINDS, kinds_named
 from gtest_explorer.model import Grouping, Mode
 from gtest_explorer.settings import presets, vscode
 from gtest_explorer.settings.colcon_files import DEFAULTS_FILE, read_defaults
-from gtest_explorer.settings.model import Executable, Override, Settings, SettingsSource
+from gtest_explorer.settings.model import (
+    Executable,
+    JUnitStyle,
+    Override,
+    Settings,
+    SettingsSource,
+)
 from gtest_explorer.settings.split_by import cutter
 from gtest_explorer.settings.validation import MAX_BYTES, validate
 from gtest_explorer.system.files import exists
@@ -32,6 +38,7 @@ _PLAIN_KEYS = (
     'run_disabled',
     'timeout',
     'discovery_timeout',
+    'cluster_timeout',
     'ros_isolation',
 )
 
@@ -186,6 +193,7 @@ class _Builder:
             },
             debugger=self._program(debug.pop('debugger', 'gdb')),
             launch_properties=debug,
+            junit=JUnitStyle(**data.get('junit', {})),
             **{key: data[key] for key in _PLAIN_KEYS if key in data},
         )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from gtest_explorer.kinds import DEFAULT_KINDS
 from gtest_explorer.model import Grouping, Mode
@@ -37,6 +37,14 @@ class Override:
     retries: int | None = None
     lock: str | None = None
     ros_isolation: bool | None = None
+    resource: str | None = None
+
+
+class JUnitStyle(NamedTuple):
+    # `ids`, or `colcon`.
+    class_names: str = 'ids'
+    # `jenkins`, or `googletest` for a file, a line and properties on each case itself.
+    schema: str = 'jenkins'
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,7 @@ class Settings:
     # A number, or `auto`.
     concurrency: int | str = 0
     launcher: str = 'auto'
+    cluster_timeout: float = 30.0
     mode: Mode = Mode.AUTO
     kinds: tuple[str, ...] = DEFAULT_KINDS
     run_disabled: bool = False
@@ -75,6 +84,7 @@ class Settings:
     grouping: Grouping = field(default_factory=Grouping)
     source_map: Mapping[str, str] = field(default_factory=dict)
     debugger: str = 'gdb'
+    junit: JUnitStyle = field(default_factory=JUnitStyle)
     launch_properties: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
 
@@ -109,7 +119,7 @@ class SettingsSource:
         False,
         '--no-ros-isolation',
         "stay in the caller's ROS domain",
-        commands='run debug',
+        commands='run debug diagnose',
         in_rerun=True,
     )
     # The node's parameter. The command line has `Selection.kinds` instead.

@@ -5,7 +5,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -110,3 +110,15 @@ def is_stream(path: Path) -> bool:
 def output_file(path: Path) -> AbstractContextManager[BinaryIO]:
     """Open a file that the user named for output, through any symbolic link."""
     return path.open('ab') if is_stream(path) else replacing(Path(os.path.realpath(path)))
+
+
+def checksum(path: str) -> str:
+    """Return a digest of a file's content; nothing if it is no file, or cannot be read."""
+    content = hashlib.sha256()
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, 'rb', buffering=0) as file:
+                while chunk := file.read(1 << 20):
+                    content.update(chunk)
+            return content.hexdigest()[:32]
+    return ''

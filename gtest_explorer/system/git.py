@@ -1,11 +1,14 @@
 """Asks git which files of a repository have changed."""
 
 import os
+import re
 import subprocess
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 from gtest_explorer.errors import ExplorerError
+from gtest_explorer.system.files import text_of
 
 # A hook of git sets these, and they would lead every call to its own repository.
 _PLACES = ('GIT_DIR', 'GIT_WORK_TREE', 'GIT_INDEX_FILE', 'GIT_PREFIX', 'GIT_COMMON_DIR')
@@ -56,3 +59,19 @@ def _git(repository: str, *words: str, given: str = '', codes: Collection[int] =
         said = os.fsdecode(done.stderr).strip().partition('\n')[0].removeprefix('fatal: ')
         raise GitError(said or f'`git {words[0]}` found nothing')
     return os.fsdecode(done.stdout)
+
+
+def head_of(repository: str) -> str:
+    """Return the commit that is checked out, or nothing. Starting git would double a short run."""
+    with suppress(OSError):
+        own = Path(repository, '.git')
+        own = (
+            Path(repository, own.read_text().partition(': ')[2].strip()) if own.is_file() else own
+        )
+        head = (own / 'HEAD').read_text().strip()
+        if not head.startswith('ref: '):
+            return head
+        common, name = own / text_of(f'{own}/commondir').strip(), head.removeprefix('ref: ')
+        packed = re.findall(rf'(?m)^(\w+) {re.escape(name)}$', text_of(f'{common}/packed-refs'))
+        return text_of(f'{common}/{name}').strip() or ''.join(packed)
+    return ''

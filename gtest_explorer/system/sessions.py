@@ -35,10 +35,10 @@ def reset_inherited_signals() -> None:
 
 
 class Sessions:
-    def __init__(self) -> None:
-        """Call this before starting any child."""
+    def __init__(self, *, is_guest: bool = False) -> None:
+        """Call this before starting any child. A guest in another program adopts no orphan."""
         # Otherwise the orphans of someone else's processes would come to us too.
-        self._owns_orphans = os.getpid() != 1 and not _has_children()
+        self._owns_orphans = not (is_guest or os.getpid() == 1 or _has_children())
         if self._owns_orphans:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
         # Re-entrant, as the handler of Ctrl-Z may interrupt its holder.

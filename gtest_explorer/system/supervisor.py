@@ -41,13 +41,14 @@ class Captured:
 
 
 class Supervisor:
-    def __init__(self) -> None:
+    def __init__(self, *, is_guest: bool = False) -> None:
+        """A guest runs inside another program, whose other children it must leave alone."""
         # What the mark of each of our processes starts with.
         self.mark = f'{os.urandom(16).hex()}/'
         self._closing = threading.Event()
         self._numbers = itertools.count()
         reset_inherited_signals()
-        self._sessions = Sessions()
+        self._sessions = Sessions(is_guest=is_guest)
         try:
             _remove_abandoned_scratch()
             name = f'{_SCRATCH_PREFIX}{os.getpid()}-{os.urandom(6).hex()}'

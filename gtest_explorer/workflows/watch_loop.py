@@ -10,12 +10,12 @@ from typing import Protocol
 from gtest_explorer.discovery.builds.fingerprints import Fingerprints
 from gtest_explorer.discovery.builds.graph import CODE_SUFFIXES
 from gtest_explorer.errors import ExitCode, Interrupted
-from gtest_explorer.events import RunHandle
+from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog, Problem
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.selection.affected import Reach
-from gtest_explorer.workflows.build.builder import Builder, BuildProgress
+from gtest_explorer.workflows.build.builder import Builder
 from gtest_explorer.workflows.watch import (
     TICK_SECONDS,
     Poller,
@@ -39,7 +39,7 @@ class Wish(Enum):
     QUIT = auto()
 
 
-class WatchFace(BuildProgress, Protocol):
+class WatchFace(Progress, Protocol):
     """The loop's way to the user."""
 
     def wish(self) -> Wish | None:

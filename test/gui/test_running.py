@@ -153,9 +153,12 @@ def test_it_starts_a_server_and_closing_frees_everything(workspace, show, node):
     dialog.findChild(QLineEdit, 'fileNameEdit').setText(str(workspace.root))
     dialog.accept()
     ui.shows(a='not run')
+    assert ui.panel.server_bar.workspace.path == str(workspace.root)
+    name = ui.panel.connection.name.lstrip('/')
+    assert name.startswith('gtest_explorer_panel_')
     ui.panel.shut_down()
     assert [*node.subscriptions, *node.clients, *node.timers] == []
-    until(lambda: 'gtest_explorer' not in node.get_node_names())
+    until(lambda: name not in node.get_node_names())
 
 
 def test_closing_panels_during_a_run_leaves_rqts_node_spinning(

@@ -23,6 +23,7 @@ def test_it_shows_runs_what_they_waited_for_and_the_odd_cases(workspace, start_s
     until(lambda: cells(panel.results, 1) == ['passed'] * 3)
     assert cells(panel.slowest, 0)[0] == 'p/t::Port.slow'
     assert (cells(panel.flakiest, 0), cells(panel.flakiest, 2)) == (['p/t::S.flaky'], ['fp'])
+    assert cells(panel.runs, 2) == ['everything'] * 2
     older = panel.runs.model().index(1, 1)
     click(panel.runs.viewport(), panel.runs.visualRect(older).center())
     until(lambda: 'failed' in cells(panel.results, 1))

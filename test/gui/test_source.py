@@ -78,3 +78,22 @@ def test_it_says_when_the_file_is_not_on_this_machine(workspace, explore, debugg
     expected = '/on/the/robot/debuggee.cpp is not on this machine.'
     until(lambda: ui.details.source.editor.placeholderText() == expected)
     assert not ui.details.source.edit_button.isEnabled()
+
+
+def test_without_an_editor_variable_the_desktops_opens_at_the_failure(
+    workspace, explore, monkeypatch
+):
+    for name in ('VISUAL', 'EDITOR'):
+        monkeypatch.delenv(name, raising=False)
+    workspace.write('bin/xdg-mime', '#!/bin/sh\necho code.desktop\n').chmod(0o755)
+    workspace.write('bin/code', '#!/bin/sh\necho "$@" >log.txt\n').chmod(0o755)
+    workspace.write('applications/code.desktop', '[Desktop Entry]\nExec=code --new-window %F\n')
+    monkeypatch.setenv('PATH', f'{workspace.root}/bin', prepend=':')
+    monkeypatch.setenv('XDG_DATA_HOME', str(workspace.root))
+    workspace.run('Arm.crashes', '--backtrace')
+    ui = explore()
+    ui.select('crashes')
+    _, line = until(lambda: ui.details.failure_place)
+    ui.panel.commands.edit.trigger()
+    assert line < PLAIN_LINE
+    assert until(workspace.log) == [f'--new-window --goto {PROGRAMS}/debuggee.cpp:{line}']

@@ -58,9 +58,12 @@ def test_it_stops_in_a_parameterised_case(workspace, debugger):
 
 
 @debuggers
-def test_no_report_means_no_pass(workspace, debugger):
+def test_quitting_is_no_verdict(workspace, debugger):
+    workspace.run('Arm.reaches')
+    before = workspace.call('show', '--json', '--runs', '--slowest').json
     answer = debug(workspace, debugger, 'Arm.reach', '--break')
-    assert (answer.code, stored_status(workspace)) == (1, 'errored')
+    assert (answer.code, '1 case without a verdict' in answer.stdout) == (1, True)
+    assert workspace.call('show', '--json', '--runs', '--slowest').json == before
 
 
 @debuggers
@@ -74,9 +77,10 @@ def test_the_result_is_reported_and_stored(workspace, debugger, case, status):
 
 
 def test_break_on_failure_stops_at_the_assertion(workspace):
-    answer = debug(workspace, 'gdb', 'Arm.fails', '--break-on-failure', commands=['bt'])
-    assert 'SIGTRAP' in answer.stdout
-    assert 'debuggee.cpp:18' in answer.stdout.partition('#0')[2]
+    answer = debug(
+        workspace, 'gdb', 'Arm.fails', '--break-on-failure', commands=['echo NOW', 'frame']
+    )
+    assert 'debuggee.cpp:18' in answer.stdout.partition('NOW')[2]
 
 
 def test_an_exception_reaches_the_debugger(workspace):
@@ -93,6 +97,16 @@ def test_a_death_test_passes_and_its_child_can_be_followed(workspace):
 def test_leak_sanitizer_does_not_fail_under_ptrace(workspace):
     workspace.install('debuggee', '-g', '-fsanitize=address')
     assert debug(workspace, 'gdb', 'Arm.reach', commands=['run']).code == 0
+
+
+def test_a_sanitizers_report_is_a_failure_at_its_line(workspace):
+    workspace.install('debuggee', '-g', '-fsanitize=address')
+    result = workspace.run('Arm.crashes').results['Arm.crashes']
+    (failure,) = result['failures']
+    assert failure['message'] == 'AddressSanitizer: SEGV'
+    source = (PROGRAMS / 'debuggee.cpp').read_text().splitlines()
+    assert 'void crash_deep_inside' in source[failure['line'] - 1]
+    assert 'frames of the test framework' in result['output']
 
 
 def test_several_matches_are_listed_and_a_missing_debugger_gets_a_hint(workspace):
@@ -133,7 +147,12 @@ def test_a_launch_configuration_runs_the_case_and_holds_only_what_differs(worksp
 def test_backtrace_attaches_the_stacks_of_a_crash_and_a_timeout(workspace):
     answer = workspace.run('--backtrace', '--timeout', 2, 'Arm.crashes', 'Arm.hangs')
     assert answer.statuses == {'Arm.crashes': 'crashed', 'Arm.hangs': 'timed_out'}
-    assert 'crash_deep_inside' in answer.results['Arm.crashes']['message']
+    crash = answer.results['Arm.crashes']
+    assert 'crash_deep_inside' in crash['message']
+    assert 'testing::internal' not in crash['message']
+    source = (PROGRAMS / 'debuggee.cpp').read_text().splitlines()
+    assert 'void crash_deep_inside' in source[crash['failures'][0]['line'] - 1]
+    assert 'add --backtrace' in workspace.call('run', 'Arm.crashes').stdout
     hang = answer.results['Arm.hangs']['message']
     assert 'wait_for_ever' in hang or (os.geteuid() and 'ptrace is refused' in hang)
 

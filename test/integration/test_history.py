@@ -17,6 +17,7 @@ from gtest_explorer.history.queries import History
 from gtest_explorer.reporting import stored
 from gtest_explorer.reporting.json_output import stored_run_json
 from gtest_explorer.reporting.style import PLAIN
+from support.c_projects import commit_all
 from support.workspace import finish, wait_until
 
 
@@ -198,3 +199,45 @@ def test_a_run_is_stored_while_its_reader_is_stuck(workspace):
     process = workspace.start('run', '--json', '--mode', 'case', '-j', 1)
     wait_until(lambda: '"finished"' in workspace.call('show', '--json').stdout)
     assert finish(process).code == 1
+
+
+def test_flaky_means_both_verdicts_from_one_build(workspace):
+    workspace.scripted('S.mended need=fix', 'S.flaky every=2 once=seen fail')
+    workspace.run()
+    workspace.write('fix', '')
+    workspace.install('scripted', name='t')
+    workspace.run('--repeat', 30)
+    flakiest = workspace.call('show', '--json', '--flakiest').json['flakiest']
+    assert [(c['id'], c['recent'], c['flips']) for c in flakiest] == [
+        ('p/t::S.flaky', 'p' * 20, 1)
+    ]
+
+
+def test_a_case_has_a_story_and_a_run_its_origin(workspace):
+    workspace.scripted('S.a print=hello absent=broken', 'S.b')
+    workspace.write('.gitignore', 'bin')
+    commit_all(workspace)
+    workspace.run('--shuffle', 7, '--timeout', 9)
+    story = workspace.call('show', '--json', '--case', 'S.a').json
+    assert (story['output'], story['failing_since']) == ('hello', None)
+    run = story['verdicts'][0]['run']
+    assert run['command'] == 'gtest-explore run --timeout 9 --shuffle 7'
+    assert (run['seed'], run['host']) == (7, os.uname().nodename)
+    head = subprocess.check_output(['git', 'rev-parse', 'HEAD'], cwd=workspace.root, text=True)
+    assert [each['commit'] for each in run['commits']] == head.split()
+    workspace.write('broken', '')
+    first, _ = (workspace.run().events('run_started')[0]['run_id'] for _ in range(2))
+    assert f'It began to fail in {first}' in workspace.call('show', '--case', 'S.a').stdout
+    assert workspace.call('show', '--case', 'S.').code == 2
+
+
+def test_filters_come_before_limits_and_apply_to_totals(workspace):
+    slow = workspace.script('S.slow sleep=50 fail', name='u', group='q')
+    workspace.settings(executables=[workspace.script('S.quick'), slow])
+    workspace.run()
+    workspace.run('slow')
+    shown = workspace.call(
+        'show', '--json', '--slowest', 1, '--runs', 1, '--packages-select', 'p'
+    ).json
+    assert [each['id'] for each in shown['slowest']] == ['p/t::S.quick']
+    assert [(run['total'], run['counts']['failed']) for run in shown['runs']] == [(1, 0)]

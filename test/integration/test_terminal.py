@@ -47,7 +47,7 @@ def test_a_failure_shows_its_place_its_output_and_a_command_that_reruns_it(works
     answer = workspace.call('run')
     assert not re.search('\x1b|hush|quiet', answer.text)
     assert re.search(r'scripted\.cpp:\d+\n.*wrong.*output:\s+clue', answer.stdout, re.DOTALL)
-    assert answer.stdout.count('FAIL') == 2
+    assert answer.stdout.count('FAIL [') == 2
     _, _, *words = shlex.split(re.search('rerun: (.*)', answer.stdout)[1])
     assert workspace.run(*words).statuses == {"S.it's bad": 'failed'}
     assert 'p/t::S.quiet | hush' in workspace.call('run', '--live-output').stdout
@@ -86,3 +86,28 @@ def test_the_version_is_that_of_the_manifest(workspace, command):
     version = etree.parse(REPOSITORY / 'package.xml').findtext('version')
     workspace.command = command
     assert workspace.call('--version').stdout == f'gtest-explore {version}\n'
+
+
+def test_a_failure_shows_before_its_process_ends_and_a_pass_is_corrected(workspace):
+    workspace.scripted('S.bad fail=early', 'S.last await=go need=go')
+    screen = on_terminal(workspace, 'run', release='early', NO_COLOR='1', TERM='dumb')
+    assert (screen.count('early'), '1 passed, 1 failed' in screen) == (1, True)
+    (workspace.root / 'go').unlink()
+    workspace.script('S.a', 'exit await=go exit=3')
+    workspace.install('scripted', name='t')
+    screen = on_terminal(workspace, 'run', '-v', release='PASS', TERM='dumb')
+    assert re.search(r'PASS .*FAIL [^\n]*S\.a \(it had seemed to pass\)', screen, re.DOTALL)
+
+
+def test_the_same_failure_is_told_once_with_a_count(workspace):
+    workspace.scripted(*(f'S.c{n} print=clue%0A fail=no%20map' for n in range(17)), 'S.good')
+    printed = workspace.call('run').stdout
+    assert (printed.count('no map'), printed.count('(as S.c0)')) == (1, 16)
+    assert 'and 16 more cases with the same failure' in printed
+    assert re.search(r'\d+ \| if \(verb == "fail"\)', printed)
+    printed = workspace.call('run', 'S.c0', 'S.good', '--repeat', 30).stdout
+    assert (printed.count('no map'), '(30 times)' in printed, 'good' in printed) == (
+        1,
+        True,
+        False,
+    )

@@ -110,6 +110,7 @@ static void perform(const Steps & steps, const std::string & name)
     else if (verb == "absent") {ASSERT_FALSE(exists(text));}
     else if (verb == "overrun") {printf("%d", (new char[8]())[8]);}
     else if (verb == "once") {if (exists(text)) {return;} std::ofstream{text};}
+    else if (verb == "every") {std::ofstream("count", std::ios::app) << "x"; struct stat s; stat("count", &s); if (s.st_size % std::stoi(text)) {return;}}
     else if (verb == "brief") {GTEST_FLAG_SET(brief, true);}
     else if (verb == "fail_fast") {GTEST_FLAG_SET(fail_fast, true);}
     else if (verb == "repeat") {GTEST_FLAG_SET(repeat, std::stoi(text));}

@@ -14,7 +14,19 @@ from gtest_explorer.ros.client import Client
 from support.programs import REPOSITORY
 
 PINNED = Path(__file__).with_name('contract.txt')
-DOCUMENTED_CALLS = ('discover', 'run', 'cancel', 'get_run', 'get_output', 'get_history', 'wait')
+DOCUMENTED_CALLS = (
+    'discover',
+    'run',
+    'cancel',
+    'get_run',
+    'get_output',
+    'get_history',
+    'wait',
+    'diagnose',
+    'export',
+    'get_stale',
+    'get_commands',
+)
 RELEASED_NAMES = [
     f'{module}.{name}'
     for module, names in {
@@ -80,6 +92,8 @@ def json_keys(workspace):
     yield from keys_in(workspace.call('show', '--json').json, 'json show')
     overview = workspace.call('show', '--json', '--runs', '--slowest', '--flakiest')
     yield from keys_in(overview.json, 'json overview')
+    yield from keys_in(workspace.call('show', '--json', '--case', 'S.c').json, 'json case')
+    yield from keys_in(workspace.call('diagnose', '--json', 'S.c').json, 'json diagnose')
     # Each waits for the other, so the failure is beside a neighbour.
     pair = [workspace.script(f'S.a touch={a} await={b} fail', name=a) for a, b in ('tu', 'ut')]
     workspace.settings(executables=pair)

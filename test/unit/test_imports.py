@@ -20,6 +20,8 @@ LAYERS = (
         'kinds',
         'packages',
         'conditions',
+        'invocations',
+        'diagnoses',
         'model',
         'results',
         'events',
@@ -51,6 +53,8 @@ FRONT_END_LIBRARIES = {
     'ros': {'rclpy', 'rcl_interfaces'},
     'rqt': {'python_qt_binding', 'pygments', 'rqt_gui', 'rqt_gui_py'},
 }
+# These have no rosdep key.
+PIP_EXTRAS = {'distributed'}
 ROSDEP_KEYS = {
     'colcon_core': 'python3-colcon-common-extensions',
     'catkin_pkg': 'python3-catkin-pkg-modules',
@@ -106,7 +110,7 @@ def test_package_xml_declares_every_import():
     files = [*PACKAGE.rglob('*.py'), *REPOSITORY.glob('launch/*.py')]
     imported = {names[0] for file in files for names in imports_of(file)}
     declared = set(etree.parse(REPOSITORY / 'package.xml').xpath('exec_depend/text()'))
-    for name in imported - sys.stdlib_module_names - {'gtest_explorer'}:
+    for name in imported - sys.stdlib_module_names - {'gtest_explorer', *PIP_EXTRAS}:
         assert {ROSDEP_KEYS.get(name, name), f'python3-{name}'} & declared, name
 
 
@@ -120,3 +124,9 @@ def test_colcon_loads_the_verb_without_the_engine(tmp_path):
     loaded = subprocess.check_output([sys.executable, '-c', code], cwd=tmp_path, text=True).split()
     ours = {name for name in loaded if name.startswith('gtest_explorer')}
     assert ours == {'gtest_explorer', 'gtest_explorer.cli', 'gtest_explorer.cli.verb'}
+
+
+def test_a_local_run_never_imports_dask(tmp_path):
+    code = 'import sys, gtest_explorer.cli.run_command; print(*sys.modules)'
+    loaded = subprocess.check_output([sys.executable, '-c', code], cwd=tmp_path, text=True).split()
+    assert not [name for name in loaded if 'cluster' in name or 'distributed' in name]

@@ -1,6 +1,5 @@
 """Gives each target a text that changes only when a build has changed what it may use."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from gtest_explorer.discovery.builds.installs import is_linked_python
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.model import Target
 from gtest_explorer.packages import Package
-from gtest_explorer.system.files import digest, stamp
+from gtest_explorer.system.files import checksum, digest, stamp
 
 _CONTENTS = ('contents',)
 # These reach a test only as a part of some other file.
@@ -85,16 +84,9 @@ class Fingerprints:
         now = self._stamp(path)
         if (known := self._contents.get(path)) and known[0] == now:
             return known[1]
-        if not os.path.isfile(path):
+        if not (content := checksum(path)):
             return now
-        checksum = hashlib.sha256()
-        try:
-            with open(path, 'rb', buffering=0) as file:
-                while chunk := file.read(1 << 20):
-                    checksum.update(chunk)
-        except OSError:
-            return now
-        self._contents[path], self._has_learned = (now, checksum.hexdigest()[:32]), True
+        self._contents[path], self._has_learned = (now, content), True
         return self._contents[path][1]
 
     @cached_property

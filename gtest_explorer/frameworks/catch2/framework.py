@@ -22,6 +22,7 @@ _SPECIAL = re.compile(r'[\\,\[\]"]|^[~-]')
 
 class Catch2(XmlFramework):
     name = 'catch2'
+    own_functions = r'^([\w:]+ )?Catch::'
     program_signatures: Sequence[bytes] = (b'Catch::Session can ever be used',)
     library_signatures = program_signatures
     trace_type = Catch2Trace

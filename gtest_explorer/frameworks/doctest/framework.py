@@ -22,6 +22,7 @@ _MAX_CHOICE_BYTES = 120_000
 
 class Doctest(XmlFramework):
     name = 'doctest'
+    own_functions = r'^([\w:]+ )?doctest::'
     program_signatures: Sequence[bytes] = (b'doctest version is',)
     library_signatures = program_signatures
     trace_type = DoctestTrace

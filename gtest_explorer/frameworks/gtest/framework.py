@@ -15,6 +15,7 @@ from gtest_explorer.frameworks.gtest import (
 
 class GoogleTest(BasicFramework):
     name = 'gtest'
+    own_functions = r'^([\w:]+ )?testing::|^RUN_ALL_TESTS'
     variables: frozenset[str] = flags.VARIABLES
     program_signatures: Sequence[bytes] = symbols.PROGRAM_SIGNATURES
     library_signatures: Sequence[bytes] = symbols.LIBRARY_SIGNATURES

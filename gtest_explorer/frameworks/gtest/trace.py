@@ -7,7 +7,7 @@ from gtest_explorer.frameworks.gtest import markers
 from gtest_explorer.frameworks.gtest.markers import Marker, MarkerParser
 from gtest_explorer.frameworks.trace import OUTPUT_LIMIT, Trace, TracedCase
 from gtest_explorer.jobs import Job
-from gtest_explorer.results import Failure, Status
+from gtest_explorer.results import MAX_FAILURES, Failure, Status
 from gtest_explorer.text import BoundedText
 
 _END_STATUS = {
@@ -123,3 +123,6 @@ class MarkerTrace(Trace):
         if between and (failures := markers.printed_results(between.text, 'Failure')):
             is_set_up = not (self._suite_has_begun if self.suite else self.cases)
             self.hook_failures.append(HookFailure(self.suite, is_set_up, tuple(failures)))
+
+    def _failures_of(self, case: TracedCase) -> tuple[Failure, ...]:
+        return tuple(markers.printed_results(case.output, 'Failure')[:MAX_FAILURES])

@@ -113,12 +113,24 @@ class Judge:
         if reported.failures:
             message = gist_of(reported.failures)
             return CaseResult(
-                case.id, Status.FAILED, reported.duration, message, reported.failures, output
+                case.id,
+                Status.FAILED,
+                reported.duration,
+                message,
+                reported.failures,
+                output,
+                properties=reported.properties,
             )
         if traced and traced.status is Status.FAILED:
             return self._as_traced(case, traced)  # In an earlier pass of --gtest_repeat.
         if reported.skip_reason is None and (traced or reported.started):
-            return CaseResult(case.id, Status.PASSED, reported.duration)
+            return CaseResult(
+                case.id,
+                Status.PASSED,
+                reported.duration,
+                output=traced.output if traced else '',
+                properties=reported.properties,
+            )
         if reported.skip_reason is None and self._ending.code and not self._hook_failures:
             return CaseResult(case.id, Status.ERRORED, message='not run', output=self._outside)
         reason = reported.skip_reason or ''
@@ -129,7 +141,7 @@ class Judge:
     def _as_traced(self, case: Case, traced: TracedCase) -> CaseResult:
         duration, output = traced.ended - traced.started, traced.output
         if traced.status is Status.PASSED:
-            return CaseResult(case.id, Status.PASSED, duration)
+            return CaseResult(case.id, Status.PASSED, duration, output=output)
         if traced.status is Status.SKIPPED:
             return self._skipped(case, duration, _skip_reason(output), output)
         failures = printed_failures(output)

@@ -16,6 +16,7 @@ from gtest_explorer.text import shorten
 
 MAX_XML_BYTES = 1024 * 1024 * 1024
 _CHUNK = 256 * 1024
+_MAX_PROPERTIES = 100
 _MAX_MESSAGE = 16 * 1024
 _LOCATION = re.compile(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
 # A case that never started is stamped with the epoch, in local time.
@@ -57,6 +58,7 @@ class ReportedCase(NamedTuple):
     # None unless the case was skipped.
     skip_reason: str | None
     skip_line: int
+    properties: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -119,8 +121,13 @@ def _reported_case(suite: str, element: _Element) -> ReportedCase:
     failures: tuple[Failure, ...] = ()
     reason = '' if element.get('result') == 'skipped' else None
     skip_line = 0
+    properties: tuple[tuple[str, str], ...] = ()
     if element.children:
         failures = tuple(map(_result_part, element.findall('failure')[:MAX_FAILURES]))
+        recorded = element.findall('property')[:_MAX_PROPERTIES]
+        properties = tuple(
+            (p.get('name', ''), shorten(p.get('value', ''), _MAX_MESSAGE)) for p in recorded
+        )
         for skipped in element.findall('skipped'):
             skip = _result_part(skipped)
             reason, skip_line = skip.message, skip.line
@@ -128,7 +135,7 @@ def _reported_case(suite: str, element: _Element) -> ReportedCase:
     started = not (stamp.startswith('1') and _EPOCH.fullmatch(stamp))
     duration = seconds(element.get('time', '0'))
     return ReportedCase(
-        suite, element.get('name', ''), started, duration, failures, reason, skip_line
+        suite, element.get('name', ''), started, duration, failures, reason, skip_line, properties
     )
 
 

@@ -103,7 +103,9 @@ class Pytest(BasicFramework):
         """Stop in pdb at a failure, or at once. pytest can do that for a unittest case too."""
         assert folder
         if plain.args == UNITTEST:
-            plain = replace(plain, args=('-m', 'pytest', '--rootdir=.', job.cases[0].name))
+            plain = replace(
+                plain, args=('-m', 'pytest', '--rootdir=.', *(c.name for c in job.cases))
+            )
         flags = ['--pdb', *['--trace'] * options.break_at_start, *options.arguments]
         return steered(plain, folder, *flags, **request_of(job))
 

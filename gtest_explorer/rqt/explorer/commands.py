@@ -9,6 +9,8 @@ from gtest_explorer.model import Case
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.rqt.explorer import shell_commands
 from gtest_explorer.rqt.explorer.state.session import Session
+from gtest_explorer.rqt.explorer.state.tree_items import Item
+from gtest_explorer.rqt.explorer.state.tree_model import RUN_COLUMN
 from gtest_explorer.rqt.explorer.views.tree_view import TreeView
 from gtest_explorer.rqt.link.connection import LinkState
 from gtest_explorer.rqt.link.server_bar import Notice
@@ -27,12 +29,35 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self._tree = tree
         self._notice = notice
         add = self.add
-        self.run_all = add('Run all', 'Ctrl+Shift+R', session.run, 'run')
+        self.run_all = add('Run all', 'Ctrl+Shift+R', self._run_shown, 'run')
         self.run_selected = add('Run', 'Ctrl+R', self._run_selected, 'run_selected')
         self.run_failed = add('Run failed', 'Ctrl+Shift+F', self._run_failed, 'run_failed')
         self.until_fail = add('Until failure', 'Ctrl+U', self._run_until_fail, 'repeat')
         self.debug_selected = add('Debug', 'Ctrl+D', self._debug_selected, 'debug')
-        self.stop = add('Stop', 'Ctrl+.', session.stop, 'stop')
+        self.stop = add(
+            'Stop', 'Ctrl+.', lambda: session.requests.stop(session.own_active_runs), 'stop'
+        )
+        self.stop_all = add(
+            "Stop everyone's runs",
+            'Ctrl+Alt+.',
+            lambda: session.requests.stop(list(session.active)),
+        )
+        self.build = add('Build and run', 'Ctrl+Shift+B', self._build_and_run, 'build')
+        self.run_affected = add('Run affected', 'Ctrl+Shift+A', self._run_affected)
+        self.diagnose = add('Diagnose', 'Ctrl+I', self._diagnose)
+        self.get_stack = add(
+            'Run and take stacks', 'Ctrl+T', lambda: self._run_selected(backtrace=True)
+        )
+        self.debug_to_failure = add(
+            'Debug to the failure', 'Ctrl+Shift+D', lambda: self._debug_selected(at_failure=True)
+        )
+        self.export = add(
+            'Export as HTML…',
+            'Ctrl+Shift+E',
+            lambda: panel.export(session.summary.run_id if session.summary else ''),
+        )
+        self.show_runs = add('Test Runs', 'Ctrl+H', panel.show_runs)
+        self.collapse = add('Collapse all', 'Ctrl+-', tree.collapse_all, 'collapse')
         self.refresh = add('Refresh', 'F5', lambda: session.discover(refresh=True), 'refresh')
         # Only a switch, which `_run_rebuilt` reads.
         self.after_build = add('Rerun after build', 'Ctrl+B', lambda: None)
@@ -44,7 +69,12 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         tree.customContextMenuRequested.connect(self._show_menu)
         # Enter or a double click runs a case, but never a whole group.
-        tree.activated.connect(lambda _: self._single_case and self.run_selected.trigger())
+        tree.activated.connect(
+            lambda index: (
+                index.column() != RUN_COLUMN and self._single_case and self.run_selected.trigger()
+            )
+        )
+        tree.run_clicked.connect(lambda item: self._run_items([item]))
         session.rebuilt.connect(self._run_rebuilt)
         for signal in (
             session.progressed,
@@ -72,23 +102,29 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         bar = QtWidgets.QToolBar()
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar.setIconSize(QtCore.QSize(16, 16))
-        bar.addActions([self.run_all, self.run_selected, self.run_failed, self.until_fail])
-        bar.addAction(self.stop)
+        bar.addActions([self.run_all, self.run_selected, self.run_failed, self.build, self.stop])
         bar.addSeparator()
         bar.addAction(self.debug_selected)
         bar.addWidget(self.debugger)
         bar.addSeparator()
-        bar.addActions([self.refresh, self.after_build])
+        bar.addActions([self.diagnose, self.refresh, self.after_build, self.show_runs])
+        more = QtWidgets.QToolButton()
+        more.setText('More')
+        more.setPopupMode(QtWidgets.QToolButton.ToolButtonPopupMode.InstantPopup)
+        more.addActions([self.run_affected, self.until_fail, self.stop_all, self.export])
+        bar.addWidget(more)
         return bar
 
-    def debug(self, case: Case) -> None:
+    def debug(self, case: Case, *, at_failure: bool = False) -> None:
         """Debug `case` in a terminal, or show the ssh command if the server is remote.
 
         The terminal's `gtest-explore debug` stores the result in the history, where the server
         finds it.
         """
         listing, catalog = self._session.inventory.listing, self._session.catalog
-        command = shell_commands.debug_command(case, listing, self.debugger.currentData())
+        command = shell_commands.debug_command(
+            case, listing, self.debugger.currentData(), at_failure=at_failure
+        )
         if not (catalog and catalog.is_this_machine):
             ssh = shell_commands.through_ssh(catalog.host if catalog else 'HOST', command)
             self._notice.show_message(
@@ -117,41 +153,79 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         is_connected = self._session.connection.state is LinkState.CONNECTED
         has_selection = self._tree.selectionModel().hasSelection()
         case = self._single_case
-        for action in (self.run_all, self.run_failed, self.until_fail, self.refresh):
+        presence, session = self._session.connection.presence, self._session
+        for action in (
+            self.run_all,
+            self.run_failed,
+            self.run_affected,
+            self.until_fail,
+            self.refresh,
+        ):
             action.setEnabled(is_connected)
-        for action in (self.run_selected, self.copy_id, self.copy_command):
+        for action in (self.run_selected, self.get_stack, self.copy_id, self.copy_command):
             action.setEnabled(is_connected and has_selection)
-        self.stop.setEnabled(is_connected and bool(self._session.active))
-        self.debug_selected.setEnabled(is_connected and bool(case))
+        self.stop.setEnabled(
+            is_connected and (session.requests.is_waiting or bool(session.own_active_runs))
+        )
+        self.stop_all.setEnabled(is_connected and bool(session.active))
+        self.build.setEnabled(is_connected and bool(presence and presence.can_build))
+        self.export.setEnabled(is_connected and bool(session.summary))
+        for action in (self.debug_selected, self.debug_to_failure, self.diagnose):
+            action.setEnabled(is_connected and bool(case))
         self.edit.setEnabled(bool(case and case.file))
 
-    def _run_selected(self) -> None:
+    def _run_selected(self, **options: Any) -> None:
+        self._run_items(self._tree.selected_items(), **options)
+
+    def _run_items(self, items: list[Item], **options: Any) -> None:
         # A target that could not be listed has no cases. Name it, so that it still fails the run.
-        empty = [t.id for item in self._tree.selected_items() for t in item.node.empty_targets()]
-        self._session.run_cases(self._tree.selected_cases(), target_ids=empty)
+        empty = [target.id for item in items for target in item.node.empty_targets()]
+        cases = {case.id: case for item in items for case in item.node.cases()}
+        self._session.run_cases(cases.values(), target_ids=empty, **options)
+
+    def _run_shown(self, *, affected: bool = False, **options: Any) -> None:
+        """Run all that the search and the filter leave."""
+        model = self._tree.tests
+        ids: tuple[str, ...] = ()
+        if model.choices.narrows and not (
+            ids := self._session.inventory.ids_of(list(model.tree.root.node.cases()))
+        ):
+            self._notice.show_message('No test matches the search and the filter.')
+            return
+        self._session.requests.run(Selection(ids=ids, affected=affected), RunOptions(**options))
+
+    def _run_selected_or_shown(self, **options: Any) -> None:
+        (self._run_selected if self._tree.selected_items() else self._run_shown)(**options)
 
     def _run_failed(self) -> None:
-        self._session.run(options=RunOptions(failed_only=True))
+        self._run_shown(failed_only=True)
+
+    def _run_affected(self) -> None:
+        self._run_shown(affected=True, build=self.build.isEnabled())
 
     def _run_until_fail(self) -> None:
-        """Repeat the selected cases, or all if none is selected, until one fails."""
-        if cases := self._tree.selected_cases():
-            self._session.run_cases(cases, until_fail=True)
-        else:
-            self._session.run(options=RunOptions(until_fail=True))
+        self._run_selected_or_shown(until_fail=True)
+
+    def _build_and_run(self) -> None:
+        self._run_selected_or_shown(build=True)
+
+    def _diagnose(self) -> None:
+        if case := self._single_case:
+            self._session.requests.diagnose(case.id)
 
     def _run_rebuilt(self, target_ids: tuple[str, ...]) -> None:
         """Run the targets that a build changed, if 'Rerun after build' is on."""
-        if target_ids and self.after_build.isChecked():
-            self._session.run(Selection(ids=target_ids))
+        # A build of ours runs its tests by itself.
+        if target_ids and self.after_build.isChecked() and not self._session.requests.is_waiting:
+            self._session.requests.run(Selection(ids=target_ids))
 
-    def _debug_selected(self) -> None:
+    def _debug_selected(self, *, at_failure: bool = False) -> None:
         if case := self._single_case:
-            self.debug(case)
+            self.debug(case, at_failure=at_failure)
 
     def _edit_selected(self) -> None:
         if case := self._single_case:
-            self.open_in_editor(case.file, case.line)
+            self.open_in_editor(*self._panel.details.failure_place or (case.file, case.line))
 
     def _selected_ids(self) -> tuple[str, ...]:
         case = self._single_case
@@ -170,7 +244,9 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
 
     def _show_menu(self, position: Any) -> None:
         menu = popup_menu(self._tree)
-        menu.addActions([self.run_selected, self.until_fail, self.debug_selected])
+        menu.addActions([self.run_selected, self.build, self.until_fail, self.get_stack])
+        menu.addSeparator()
+        menu.addActions([self.diagnose, self.debug_selected, self.debug_to_failure])
         menu.addSeparator()
         menu.addActions([self.edit, self.copy_id, self.copy_command])
         menu.popup(self._tree.viewport().mapToGlobal(position))

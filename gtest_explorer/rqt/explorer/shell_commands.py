@@ -11,13 +11,13 @@ import threading
 from collections.abc import Sequence
 
 from gtest_explorer import frameworks
-from gtest_explorer.debugging.editors import editor_command
+from gtest_explorer.debugging.editors import desktop_editor, editor_command
 from gtest_explorer.errors import UsageError
+from gtest_explorer.invocations import PROGRAM
 from gtest_explorer.kinds import DEFAULT_KINDS
 from gtest_explorer.model import Case, Listing
 from gtest_explorer.settings.loading import DEFAULT_FILES
 
-_PROGRAM = 'gtest-explore'
 # Terminal programs, each with the option that precedes the command to run.
 _TERMINALS = {
     'x-terminal-emulator': '-e',
@@ -30,6 +30,7 @@ _TERMINALS = {
 _WINDOWED_EDITORS = frozenset(
     {'clion', 'code', 'code-insiders', 'codium', 'cursor', 'gedit', 'gvim', 'kate', 'subl', 'zed'}
 )
+_TERMINAL_EDITORS = frozenset({'hx', 'micro', 'nano', 'nvim', 'vi', 'vim'})
 # Keeps the window open after an error, so that it can be read. Ctrl-C reaches only the command.
 _HOLD_ON_ERROR = 'trap : INT; "$@"; test $? -le 1 || { echo "Press Enter to close."; read line; }'
 
@@ -37,12 +38,17 @@ _HOLD_ON_ERROR = 'trap : INT; "$@"; test $? -le 1 || { echo "Press Enter to clos
 def rerun_command(server: str, ids: Sequence[str], *, disabled: bool) -> str:
     """Return the shell command that runs `ids` on `server`; `disabled` adds --run-disabled."""
     flags = ['--server', server, *['--run-disabled'] * disabled]
-    return shlex.join([_PROGRAM, 'run', *flags, *map(_as_pattern, ids)])
+    return shlex.join([PROGRAM, 'run', *flags, *map(_as_pattern, ids)])
 
 
-def debug_command(case: Case, listing: Listing, debugger: str) -> list[str]:
-    """Return the arguments of a command that debugs `case` and stops at its start."""
-    words = [_PROGRAM, 'debug', _as_pattern(case.id), '--break']
+def debug_command(case: Case, listing: Listing, debugger: str, *, at_failure: bool) -> list[str]:
+    """Return the arguments of a command that debugs `case` and stops at its start or failure."""
+    words = [
+        PROGRAM,
+        'debug',
+        _as_pattern(case.id),
+        '--break-on-failure' if at_failure else '--break',
+    ]
     target = next(each for each in listing.targets if each.id == case.target_id)
     words += [f'--debugger={debugger}'] if frameworks.of(target).debugger == 'native' else []
     words += [] if target.kind in DEFAULT_KINDS else [f'--kind={target.kind}']
@@ -69,13 +75,24 @@ def start_in_terminal(command: Sequence[str]) -> None:
     if not (terminal := next(filter(shutil.which, names), None)):
         raise UsageError('No terminal program was found: set TERMINAL, or run this yourself:')
     option = _TERMINALS.get(os.path.basename(terminal), '-e')
-    _start([terminal, option, 'sh', '-c', _HOLD_ON_ERROR, _PROGRAM, *command])
+    _start([terminal, option, 'sh', '-c', _HOLD_ON_ERROR, PROGRAM, *command])
 
 
 def start_editor(file: str, line: int) -> None:
     """Open the user's editor at that line, in a terminal unless it has a window of its own."""
-    command = editor_command(file, line)
-    (_start if os.path.basename(command[0]) in _WINDOWED_EDITORS else start_in_terminal)(command)
+    if os.environ.get('VISUAL', '').strip() or os.environ.get('EDITOR', '').strip():
+        command = editor_command(file, line)
+        has_window = os.path.basename(command[0]) in _WINDOWED_EDITORS
+    elif editor := desktop_editor(file) or next(
+        filter(shutil.which, sorted(_WINDOWED_EDITORS)), ''
+    ):
+        command = editor_command(file, line, {'EDITOR': editor})
+        has_window = os.path.basename(command[0]) not in _TERMINAL_EDITORS
+    else:
+        raise UsageError(
+            "No editor was found. Choose one for text files in your desktop's settings."
+        )
+    (_start if has_window else start_in_terminal)(command)
 
 
 def _start(command: Sequence[str]) -> None:

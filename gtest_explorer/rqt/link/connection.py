@@ -14,7 +14,7 @@ from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.ros.client import Client, find_servers
 from gtest_explorer.ros.spinning import spinning_node
-from gtest_explorer.ros.updates import StatusUpdate, TopicUpdate
+from gtest_explorer.ros.updates import PresenceUpdate, StatusUpdate, Update
 from gtest_explorer.rqt.link.mailbox import Mailbox
 from gtest_explorer.rqt.qt import QtCore, Signal
 
@@ -33,6 +33,7 @@ class LinkState(Enum):
     CONNECTING = 'Connecting'
     CONNECTED = 'Connected'
     LOST = 'Not answering; trying again'
+    AMBIGUOUS = 'Several servers have this name'
 
 
 class Connection(QtCore.QObject):  # type: ignore[misc]
@@ -41,13 +42,13 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
     Every signal is emitted on the GUI thread.
     """
 
-    # `servers` or `state` has changed.
+    # `servers`, `state` or `presence` has changed.
     changed = Signal()
     # Another server was chosen, so what is known about the previous one no longer applies.
     switched = Signal()
     # The server has answered, for the first time or after being lost.
     connected = Signal()
-    # A TopicUpdate from the server.
+    # An Update from the server.
     update_received = Signal(object)
     # The Summary of each active or new run, once. That includes a run made without the server,
     # by a command line that shares its history.
@@ -59,6 +60,7 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         self.client: Client | None = None
         self.state = LinkState.NO_SERVER
         self.servers: list[str] = []
+        self.presence: PresenceUpdate | None = None
         # Use our own node: on Humble, destroying a subscription of RQt's can kill its spin thread.
         self._resources = ExitStack()
         own_name = f'{node.get_name()}_tests_{next(_NUMBERS)}'
@@ -90,7 +92,16 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
             return
         self._drop_client()
         self.client, self.state, self._misses = client, LinkState.CONNECTING, 0
-        client.listen(lambda update: self.mailbox.post(partial(self._on_update, client, update)))
+        client.listen_to_all(
+            lambda update: self.mailbox.post(partial(self._on_update, client, update))
+        )
+        self.switched.emit()
+        self.changed.emit()
+
+    def leave(self) -> None:
+        """Drop the chosen server, and wait for the user to choose another."""
+        self._drop_client()
+        self.state, self._is_pinned = LinkState.NO_SERVER, True
         self.switched.emit()
         self.changed.emit()
 
@@ -112,7 +123,7 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         self._resources.close()
 
     def _drop_client(self) -> None:
-        client, self.client = self.client, None
+        client, self.client, self.presence = self.client, None, None
         if client:
             client.close()
 
@@ -153,7 +164,11 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         before = self.servers, self.state
         self.servers = servers
         self._misses = self._misses + 1 if runs is None else 0
-        if runs is not None:
+        if client and (ambiguity := client.ambiguity):
+            if self.state is not LinkState.AMBIGUOUS:
+                self.mailbox.failed.emit(ambiguity)
+            self.state = LinkState.AMBIGUOUS
+        elif runs is not None:
             self._on_answer(runs)
         elif client and self._misses >= _MISSES_UNTIL_LOST:
             self.state = LinkState.LOST
@@ -175,7 +190,7 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
         for run in known:
             self._announce_if_new(run)
 
-    def _on_update(self, client: Client, update: TopicUpdate) -> None:
+    def _on_update(self, client: Client, update: Update) -> None:
         """Pass on a topic update, unless it comes from a server that is no longer chosen."""
         if client is not self.client:
             return
@@ -183,6 +198,9 @@ class Connection(QtCore.QObject):  # type: ignore[misc]
             if self.state is not LinkState.CONNECTED:
                 return  # The topic replays old statuses to a new subscriber.
             self._announce_if_new(update.summary)
+        elif isinstance(update, PresenceUpdate) and update != self.presence:
+            self.presence = update
+            self.changed.emit()
         self.update_received.emit(update)
 
     def _announce_if_new(self, run: Summary) -> None:

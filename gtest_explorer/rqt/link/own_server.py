@@ -39,7 +39,10 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         server = os.path.join(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
         # With a parent-death signal, the server stops even if the panel is killed.
         with_death_signal = ['--pdeathsig', 'TERM', server]
-        self._process.start('setpriv', [*with_death_signal, '--ros-args', '-r', f'__node:={name}'])
+        self._process.start(
+            'setpriv',
+            [*with_death_signal, '--ros-args', '-r', f'__node:={name}', '-p', 'allow_build:=true'],
+        )
 
     def stop(self) -> None:
         """Terminate the server without emitting `ended`, and kill it if it takes too long."""

@@ -1,5 +1,6 @@
 """The top of both panels: the choice of server, its state, and notices."""
 
+import itertools
 import os
 
 from gtest_explorer.ros.client import DEFAULT_SERVER
@@ -8,7 +9,7 @@ from gtest_explorer.rqt.link.own_server import OwnServer
 from gtest_explorer.rqt.qt import QtWidgets
 from gtest_explorer.rqt.widgets import icons
 from gtest_explorer.rqt.widgets.layouts import column, copy_to_clipboard, fill, row
-from gtest_explorer.rqt.widgets.plain_text import plain_label
+from gtest_explorer.rqt.widgets.plain_text import PathLabel, plain_label, tooltip
 from gtest_explorer.text import printable, shorten
 
 _LINK_ICONS = {
@@ -16,8 +17,10 @@ _LINK_ICONS = {
     LinkState.CONNECTING: 'running',
     LinkState.CONNECTED: 'passed',
     LinkState.LOST: 'errored',
+    LinkState.AMBIGUOUS: 'errored',
 }
 _MAX_NOTICE = 500
+_NUMBERS = itertools.count(1)
 _EXPOSED_WARNING = '; other machines that see this panel can see its server too'
 
 
@@ -46,24 +49,30 @@ class Notice(QtWidgets.QFrame):  # type: ignore[misc]
 
 
 class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
-    """A list of servers, the connection's state, a button that starts a server, and a Notice."""
+    """The workspace and a button to change it, the server and its state, and a Notice."""
 
     def __init__(self, connection: Connection) -> None:
         super().__init__()
         self.folder = os.getcwd()
         self._connection = connection
         self._own_server: OwnServer | None = None
+        self._own_name = ''
         self.servers = QtWidgets.QComboBox()
         self.servers.setAccessibleName('Server')
-        self.servers.setSizeAdjustPolicy(QtWidgets.QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.servers.setSizeAdjustPolicy(
+            QtWidgets.QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.servers.setMinimumContentsLength(12)
+        self.workspace = PathLabel()
         self.servers.activated.connect(lambda _: connection.choose(self.servers.currentText()))
         self._icon = QtWidgets.QLabel()
         self.state = plain_label()
-        self.start_button = QtWidgets.QPushButton('Start a server…')
+        self.start_button = QtWidgets.QPushButton('Open…')
+        self.start_button.setToolTip('Start a server for another workspace')
         self.start_button.clicked.connect(self._ask_for_folder)
         self.notice = Notice()
-        parts = plain_label('Server'), self.servers, self._icon, self.state, self.start_button
-        fill(self, column(row(*parts, growing=self.state), self.notice))
+        parts = self.start_button, self.workspace, self.servers, self._icon, self.state
+        fill(self, column(row(*parts, growing=self.workspace), self.notice))
         connection.changed.connect(self._show_connection)
         connection.connected.connect(self.notice.hide)
         connection.mailbox.failed.connect(self.notice.show_message)
@@ -71,12 +80,17 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
 
     def start_server(self, folder: str) -> None:
         """Start a server for the workspace in `folder`, and connect to it."""
+        if not os.path.isdir(folder):
+            if not self._connection.name:
+                self._connection.leave()
+            self.notice.show_message(f'The workspace {folder} is not a folder. Open another.')
+            return
         self.stop_server()
-        self.folder = folder
-        is_taken = DEFAULT_SERVER in self._connection.servers
-        name = DEFAULT_SERVER + (f'_{os.getpid()}' if is_taken else '')
-        self._own_server = OwnServer(folder, name.lstrip('/'), self)
-        self._own_server.ended.connect(self.notice.show_message)
+        self.folder = os.path.abspath(folder)
+        name = f'{DEFAULT_SERVER}_panel_{os.getpid()}_{next(_NUMBERS)}'
+        self._own_server = OwnServer(self.folder, name.lstrip('/'), self)
+        self._own_server.ended.connect(self._on_own_server_ended)
+        self._own_name = name
         self._connection.choose(name)
 
     def stop_server(self) -> None:
@@ -84,6 +98,11 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
         if self._own_server:
             self._own_server.stop()
         self._own_server = None
+
+    def _on_own_server_ended(self, reason: str) -> None:
+        if self._connection.name == self._own_name:
+            self._connection.leave()
+        self.notice.show_message(reason)
 
     def _ask_for_folder(self) -> None:
         dialog = QtWidgets.QFileDialog(self, 'The built workspace to test', self.folder)
@@ -94,11 +113,16 @@ class ServerBar(QtWidgets.QWidget):  # type: ignore[misc]
 
     def _show_connection(self) -> None:
         connection = self._connection
-        self.servers.clear()
-        self.servers.addItems(sorted({*connection.servers, connection.name} - {''}))
+        names = sorted({*connection.servers, connection.name} - {''})
+        if names != list(map(self.servers.itemText, range(self.servers.count()))):
+            self.servers.clear()
+            self.servers.addItems(names)
+        self.servers.setToolTip(tooltip(connection.name))
         self.servers.setCurrentText(connection.name)
         self.servers.setVisible(bool(self.servers.count()))
         self._icon.setPixmap(icons.icon(_LINK_ICONS[connection.state]).pixmap(16, 16))
         is_exposed = self._own_server and not self._own_server.is_confined
         self.state.setText(connection.state.value + (_EXPOSED_WARNING if is_exposed else ''))
-        self.start_button.setVisible(connection.state in (LinkState.NO_SERVER, LinkState.LOST))
+        starting = [self.folder] * (connection.name == self._own_name != '')
+        folders = connection.presence.workspaces if connection.presence else starting
+        self.workspace.show_path(', '.join(folders))

@@ -5,16 +5,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from gtest_explorer.errors import UsageError
 from gtest_explorer.history.pruning import KEPT_RUNS
+from gtest_explorer.ids import target_of
+from gtest_explorer.invocations import PROGRAM
+from gtest_explorer.options import Selection
 from gtest_explorer.reporting.stored import started_at
-from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
+from gtest_explorer.results import CaseResult, HistoryOverview, Invocation, StoredRun, Summary
 from gtest_explorer.ros.client import Client
-from gtest_explorer.ros.updates import StatusUpdate, TopicUpdate
-from gtest_explorer.rqt.panel import Panel
+from gtest_explorer.ros.updates import StatusUpdate, Update
+from gtest_explorer.rqt.panel import OPEN_PANELS, Panel
 from gtest_explorer.rqt.qt import DelayedCall, QtWidgets
 from gtest_explorer.rqt.runs.tables import Column, Table, VerdictStrip
 from gtest_explorer.rqt.runs.timeline import Timeline
-from gtest_explorer.rqt.widgets.layouts import column, fill, splitter
+from gtest_explorer.rqt.widgets.layouts import column, fill, row, splitter
 from gtest_explorer.rqt.widgets.output_view import OutputView
 from gtest_explorer.rqt.widgets.plain_text import plain_label
 from gtest_explorer.rqt.widgets.report_view import ReportView
@@ -31,9 +35,17 @@ from gtest_explorer.text import printable
 _MOST_CASES = 100
 _PAGE_SIZE = 2000
 _RELOAD_MS = 200
+
+
+def _what_was_run(run: Summary) -> str:
+    command = run.invocation.command
+    return command.removeprefix(f'{PROGRAM} run').strip() or ('everything' if command else '')
+
+
 _RUN_COLUMNS = (
     Column('Started', started_at, 11),
-    Column('Results', run_text),
+    Column('Results', run_text, 14),
+    Column('What was run', _what_was_run),
     Column('Time', lambda run: seconds(run.duration), 4),
     Column('Run', lambda run: run.run_id, 7),
 )
@@ -66,8 +78,22 @@ class RunsPanel(Panel):
         lanes.setWidget(self.timeline)
         details = splitter(self.report, self.output, sizes=[300, 200], vertical=True)
         results = splitter(self.results, details, sizes=[5000, 5000])
-        parts = self.runs, column(lanes, self.waits, growing=lanes), results
-        rows = splitter(*parts, sizes=[2500, 2800, 4700], vertical=True)
+        self.rerun, self.reveal_case, export = map(
+            QtWidgets.QPushButton, ('Run again', 'Reveal the case', 'Export as HTML…')
+        )
+        self.rerun.clicked.connect(self._rerun)
+        self.reveal_case.clicked.connect(self._reveal)
+        self.results.activated.connect(self._reveal)
+        export.clicked.connect(lambda: self._run and self.export(self._run.summary.run_id))
+        buttons = row(
+            self.rerun, self.reveal_case, export, gap := QtWidgets.QWidget(), growing=gap
+        )
+        parts = (
+            column(self.runs, buttons, growing=self.runs),
+            column(lanes, self.waits, growing=lanes),
+            results,
+        )
+        rows = splitter(*parts, sizes=[3300, 2200, 4500], vertical=True)
         self.tabs = QtWidgets.QTabWidget()
         self.tabs.addTab(rows, 'Runs')
         self.slowest, self.flakiest = self._case_table('Slowest'), self._case_table('Flakiest')
@@ -88,7 +114,7 @@ class RunsPanel(Panel):
         self.tabs.addTab(table, name)
         return table
 
-    def _on_update(self, update: TopicUpdate) -> None:
+    def _on_update(self, update: Update) -> None:
         if isinstance(update, StatusUpdate) and update.summary.has_ended:
             self._load_soon()
 
@@ -97,7 +123,13 @@ class RunsPanel(Panel):
         counts = {'runs': KEPT_RUNS, 'slowest': _MOST_CASES, 'flakiest': _MOST_CASES}
 
         def fetch(client: Client) -> HistoryOverview:
-            return client.wait(client.get_history(**counts))  # type: ignore[arg-type]
+            overview = client.wait(client.get_history(**counts))  # type: ignore[arg-type]
+            commands = client.wait(client.get_commands()) if client.presence else {}
+            runs = (
+                replace(each, invocation=Invocation(commands.get(each.run_id, '')))
+                for each in overview.runs
+            )
+            return replace(overview, runs=tuple(runs))
 
         self.connection.ask(fetch, self._show_overview)
 
@@ -113,7 +145,7 @@ class RunsPanel(Panel):
 
     def _load_run(self, summary: Summary) -> None:
         """Fetch a run's results and jobs, unless they are shown and up to date."""
-        if not (self._run and self._run.summary == summary):
+        if not (self._run and self._run.summary == replace(summary, invocation=Invocation())):
             run_id = summary.run_id
             self.connection.ask(partial(_fetch_run, run_id), partial(self._show_run, run_id))
 
@@ -134,12 +166,41 @@ class RunsPanel(Panel):
         self.waits.setText(printable(f'Processes waited for {listed}') if waits else '')
         self.results.show_rows(results, 0 if results and results[0].is_bad else None)
 
+    def _rerun(self) -> None:
+        """Run those of the shown run's cases that still exist."""
+        ids = {result.id for result in self._run.results} if self._run else set()
+
+        def start(client: Client) -> None:
+            selection = Selection(all_kinds=True)
+            cases = client.wait(client.discover(selection)).cases
+            # A placeholder stands for the cases that its target has reported.
+            unlisted = {*map(target_of, ids)}
+            known = [
+                c.id
+                for c in cases
+                if c.id in ids or (c.is_placeholder and c.target_id in unlisted)
+            ]
+            if not known:
+                raise UsageError('None of the cases of this run exists any more.')
+            client.wait(client.run(replace(selection, ids=tuple(known))))
+
+        self.connection.ask(start, lambda _: None)
+
+    def _reveal(self) -> None:
+        result = self.results.current or next(iter(self.results.content.rows), None)
+        same = (each for each in OPEN_PANELS if each.connection.name == self.connection.name)
+        if panel := next((each for each in same if result and each.reveal(result.id)), None):
+            panel.window().raise_()
+            panel.activateWindow()
+        else:
+            self.server_bar.notice.show_message('No open Test Explorer shows that case.')
+
     def _load_result(self, result: CaseResult) -> None:
         """Show a result at once, and fetch its output."""
 
         def show(stored: CaseResult | None) -> None:
             if self.results.current is result:
-                self.output.replace(stored.output if stored and stored.has_more_output else '')
+                self.output.replace(stored.other_output if stored else '')
 
         assert self._run
         run_id = self._run.summary.run_id

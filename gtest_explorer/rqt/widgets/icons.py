@@ -1,5 +1,6 @@
 """Icons that differ in shape as well as colour, and read on light and dark backgrounds."""
 
+import itertools
 import math
 from functools import cache
 from typing import Any
@@ -22,6 +23,7 @@ _SQUARE: _Stroke = [(4, 4), (12, 4), (12, 12), (4, 12), (4, 4)]
 # The colour, whether the shape is filled, and its strokes on the grid.
 _SHAPES: dict[str, tuple[str, bool, list[_Stroke]]] = {
     'not_run': (_GREY, False, [_arc(4)]),
+    'queued': (_BLUE, False, [_arc(5.5), [(8, 5), (8, 8), (10, 9.5)]]),
     'running': (_BLUE, True, [[(x, 8), (x + 0.5, 8)] for x in (3, 7.75, 12.5)]),
     'passed': (_GREEN, False, [[(3, 8.5), (6.5, 12), (13, 4)]]),
     'flaky': (_AMBER, False, [[(2, 11), (5, 5), (8, 11), (11, 5), (14, 11)]]),
@@ -36,6 +38,8 @@ _SHAPES: dict[str, tuple[str, bool, list[_Stroke]]] = {
     'run_selected': (_GREEN, False, [_PLAY]),
     'repeat': (_GREEN, False, [_arc(5, 60, 360), [(7, 1), (9, 3), (7, 5)]]),
     'refresh': (_BLUE, False, [_arc(5, 60, 360), [(7, 1), (9, 3), (7, 5)]]),
+    'build': (_BLUE, False, [[(3, 13), (9.5, 6.5)], [(7, 3), (13, 9)]]),
+    'collapse': (_GREY, False, [[(4, y + 4), (8, y), (12, y + 4)] for y in (3, 8.5)]),
     'stop': (_RED, True, [_SQUARE]),
     'debug': (_BLUE, False, [_arc(5.5), _arc(1)]),
 }
@@ -50,13 +54,17 @@ def colour(name: str) -> Any:
 def icon(name: str) -> Any:
     """Return the QIcon for a state or a command, drawn for screen scales 1 to 3."""
     _, filled, strokes = _SHAPES[name]
-    made = QtGui.QIcon()
-    for scale in (1, 2, 3):
+    made, modes = QtGui.QIcon(), QtGui.QIcon.Mode
+    for scale, mode in itertools.product((1, 2, 3), (modes.Normal, modes.Selected)):
         pixmap = QtGui.QPixmap(_GRID * scale, _GRID * scale)
         pixmap.fill(Qt.GlobalColor.transparent)
         painter = QtGui.QPainter(pixmap)
         painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
         painter.scale(scale, scale)
+        if mode == modes.Selected:  # The selection's own colour would swallow it.
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QtGui.QGuiApplication.palette().base())
+            painter.drawRoundedRect(0, 0, _GRID, _GRID, 4, 4)
         pen = QtGui.QPen(colour(name), 2)
         pen.setCapStyle(Qt.PenCapStyle.RoundCap)
         pen.setJoinStyle(Qt.PenJoinStyle.RoundJoin)
@@ -66,7 +74,5 @@ def icon(name: str) -> Any:
             polygon = QtGui.QPolygonF([QtCore.QPointF(x, y) for x, y in stroke])
             (painter.drawPolygon if filled else painter.drawPolyline)(polygon)
         painter.end()
-        # Without a pixmap for Selected, Qt would tint the icon in a selected row.
-        for mode in (QtGui.QIcon.Mode.Normal, QtGui.QIcon.Mode.Selected):
-            made.addPixmap(pixmap, mode)
+        made.addPixmap(pixmap, mode)
     return made

@@ -28,3 +28,27 @@ def plain_label(text: str = '') -> Any:
     # Otherwise a long text would widen the window.
     label.setMinimumWidth(1)
     return label
+
+
+class PathLabel(QtWidgets.QLabel):  # type: ignore[misc]
+    """Shows a path in bold, and drops its start when there is no room."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.path = ''
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setStyleSheet('font-weight: bold')
+        self.setMinimumWidth(6 * self.fontMetrics().height())
+        self.setSizePolicy(
+            QtWidgets.QSizePolicy.Policy.Ignored, QtWidgets.QSizePolicy.Policy.Fixed
+        )
+
+    def show_path(self, path: str) -> None:
+        self.path = printable(path)
+        self.setToolTip(tooltip(path))
+        self.resizeEvent(None)
+
+    def resizeEvent(self, event: Any) -> None:
+        self.setText(
+            self.fontMetrics().elidedText(self.path, Qt.TextElideMode.ElideLeft, self.width())
+        )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from gtest_explorer.reporting.style import one_line
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.rqt.qt import QtGui, QtWidgets
 from gtest_explorer.rqt.widgets import icons
@@ -20,13 +21,19 @@ class Progress(QtWidgets.QWidget):  # type: ignore[misc]
         super().__init__()
         self.bar: Any = QtWidgets.QProgressBar()
         self.bar.setRange(0, _STEPS)
-        self.bar.setFixedWidth(14 * self.fontMetrics().height())
+        self.bar.setFixedWidth(9 * self.fontMetrics().height())
         self.label = plain_label()
         fill(self, row(self.bar, self.label, growing=self.label))
         self.show_run(None, is_active=False)
 
+    def show_work(self, text: str) -> None:
+        """Show work of unknown length, such as a build."""
+        self.bar.setRange(0, 0)
+        self.label.setText(one_line(text))
+
     def show_run(self, summary: Summary | None, *, is_active: bool) -> None:
         """Show a run. One that is not active and never ended shows as unfinished."""
+        self.bar.setRange(0, _STEPS)
         if not summary:
             self.bar.reset()
             self.label.setText('No run yet')

@@ -1,9 +1,12 @@
 """Verdicts, failures and problems as text, with file:line as links."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
+from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.model import Note, Problem
 from gtest_explorer.results import CaseResult
 from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal
@@ -15,16 +18,22 @@ from gtest_explorer.text import printable, shorten, without_colours
 
 _MOST_ENTRIES = 2000
 _MAX_ENTRY = 4000
+_MOST_LINKS = 200
+_PLACE = re.compile(r'(?<![^\s(])(/[^\s:]{1,400}):(\d{1,9})\b')
+# The head of a unified diff, or pytest's own.
+_DIFF = re.compile(r'^@@ |^E? +[-+] ', re.MULTILINE)
+_DIFF_STATES = {'-': 'failed', '+': 'passed', '@': 'running'}
 
 
 class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
     """A read-only view of a result, problems or notes. It never interprets text as markup."""
 
     place_clicked = Signal(str, int)
+    case_clicked = Signal(str)
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self._places: list[tuple[str, int]] = []
+        self._actions: list[Callable[[], None]] = []
         self.setAccessibleName(name)
         self.setOpenLinks(False)
         self.anchorClicked.connect(self._open_link)
@@ -40,11 +49,23 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         state = state_of(result)
         self.show_state(result.id, state, f'{state_words(state)} in {seconds(result.duration)}')
         if result.message and result.has_own_message:
-            self._add(f'\n{result.message}', fixed=True)
+            self._add_printed(f'\n{result.message}')
         for failure in result.failures:
             self._add('\n\n')
             self._link(failure.file, failure.line)
-            self._add(f'\n{failure.message}', fixed=True)
+            self._add_printed(f'\n{failure.message}')
+
+    def add_cases(self, states: Sequence[tuple[str, str]]) -> None:
+        """Append a link for each pair of a case's id and its state."""
+        for id_, state in states[:_MOST_LINKS]:
+            self._add(f'\n{state_words(state)} ', state=state, bold=True)
+            self._anchor(id_, id_, partial(self.case_clicked.emit, id_))
+        self._add(f'\nand {len(states) - _MOST_LINKS} more' if len(states) > _MOST_LINKS else '')
+
+    def add_diagnosis(self, found: Diagnosis, command: str) -> None:
+        self._add(f'\n\nDiagnosis: {state_words(found.cause.value)}\n', bold=True)
+        self._add(found.sentence)
+        self._add(f'\n{command}', fixed=True)
 
     def add_problems(self, problems: Iterable[Problem]) -> None:
         """Append errors and warnings to what is shown."""
@@ -53,8 +74,8 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
             word, state = ('Problem', 'errored') if problem.is_error else ('Warning', 'skipped')
             self._add(f'{word} ', state=state, bold=True)
             self._add(f'{problem.subject}: ' if problem.subject else '', bold=True)
-            self._add(problem.message)
-            self._add(f'\n{problem.output.rstrip()}' if problem.output else '', fixed=True)
+            self._add_printed(problem.message, fixed=False)
+            self._add_printed(f'\n{problem.output.rstrip()}' if problem.output else '')
 
     def show_notes(self, notes: Iterable[Note]) -> None:
         """Replace the content with discovery's notes on what it found or left out."""
@@ -63,7 +84,7 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
     def reset(self) -> None:
         """Clear the text and its links."""
         self.clear()
-        self._places = []
+        self._actions = []
 
     def _add(self, text: str, *, state: str = '', bold: bool = False, fixed: bool = False) -> None:
         """Append text, in the colour of `state` if given. `fixed` picks a monospace font."""
@@ -76,19 +97,38 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
             style.setForeground(icons.colour(state))
         self._insert(text, style)
 
+    def _add_printed(self, text: str, *, fixed: bool = True) -> None:
+        """Append a message, with each FILE:LINE as a link, and any diff in colour."""
+        text = without_colours(shorten(text, _MAX_ENTRY))
+        has_diff = bool(_DIFF.search(text))
+        for line in text.splitlines(keepends=True):
+            state = _DIFF_STATES.get(line.removeprefix('E').lstrip()[:1], '') if has_diff else ''
+            before, *rest = _PLACE.split(line)
+            self._add(before, state=state, fixed=fixed)
+            for file, number, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+                self._link(file, int(number))
+                self._add(after, state=state, fixed=fixed)
+
     def _link(self, file: str, line: int) -> None:
-        """Append a file:line link, whose target is an index into `_places`."""
-        if not file:
+        if file:
+            self._anchor(
+                f'{os.path.basename(file)}:{line}',
+                file,
+                partial(self.place_clicked.emit, file, line),
+            )
+        else:
             self._add('unknown file')
-            return
+
+    def _anchor(self, text: str, about: str, action: Callable[[], None]) -> None:
+        """Append a link, whose target is an index into `_actions`."""
         style = QtGui.QTextCharFormat()
         style.setAnchor(True)
-        style.setAnchorHref(str(len(self._places)))
+        style.setAnchorHref(str(len(self._actions)))
         style.setForeground(icons.colour('running'))
         style.setFontUnderline(True)
-        self._places.append((file, line))
-        style.setToolTip(tooltip(file))
-        self._insert(f'{os.path.basename(file)}:{line}', style)
+        style.setToolTip(tooltip(about))
+        self._actions.append(action)
+        self._insert(text, style)
 
     def _insert(self, text: str, style: Any) -> None:
         cursor = QtGui.QTextCursor(self.document())
@@ -97,4 +137,4 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         self.moveCursor(QtGui.QTextCursor.MoveOperation.Start)
 
     def _open_link(self, url: Any) -> None:
-        self.place_clicked.emit(*self._places[int(url.toString())])
+        self._actions[int(url.toString())]()

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
 
 from gtest_explorer.conditions import Environment
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.errors import Interrupted, UsageError
+from gtest_explorer.events import Progress
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.jobs import Ending
 from gtest_explorer.model import Catalog, Problem, Severity, TargetState
@@ -25,18 +25,10 @@ from gtest_explorer.workflows.watch import wait_for_other_builds
 _STOP_SECONDS = 10.0
 
 
-class BuildProgress(Protocol):
-    def announce(self, word: str, text: str) -> None:
-        """Say what happens now, as in "Building" and "arm: src/arm.cpp changed"."""
-
-    def show(self, line: str) -> None:
-        """Show a line that the build has printed."""
-
-
 @dataclass
 class Builder:
     explorer: Explorer
-    progress: BuildProgress
+    progress: Progress
     # Once it is true, the build is stopped, and Interrupted is raised.
     should_stop: Callable[[], bool] = lambda: False
 

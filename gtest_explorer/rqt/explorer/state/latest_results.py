@@ -1,11 +1,12 @@
 """The latest verdict, problems and output that the panel has seen for each test."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from gtest_explorer.events import CaseEnded
 from gtest_explorer.ids import target_of
 from gtest_explorer.model import Case, Problem
-from gtest_explorer.results import FLAKY_LETTER, CaseHistory, CaseResult
+from gtest_explorer.results import FLAKY_LETTER, CaseHistory, CaseResult, Status
 from gtest_explorer.rqt.widgets.states import BAD_STATES, state_of
 from gtest_explorer.text import KEPT_OUTPUT, BoundedText
 
@@ -20,7 +21,7 @@ class Verdict(NamedTuple):
     run_id: str = ''
 
 
-_NOT_RUN, _DISABLED, _RUNNING = Verdict('not_run'), Verdict('skipped'), Verdict('running')
+_NOT_RUN, _DISABLED, _RUNNING, _QUEUED = map(Verdict, ('not_run', 'skipped', 'running', 'queued'))
 
 
 def stored_verdicts(cases: Iterable[CaseHistory]) -> dict[str, Verdict]:
@@ -42,6 +43,12 @@ class LatestResults:
     def __init__(self) -> None:
         self.verdicts: dict[str, Verdict] = {}
         self.running: set[str] = set()
+        # By active run: the ids of its cases and whole targets, and the states of those that have
+        # ended while their processes go on.
+        self.queued: dict[str, frozenset[str]] = {}
+        self.provisional: dict[str, dict[str, Verdict]] = {}
+        # By target id: a file that has changed since it was built.
+        self.stale: Mapping[str, str] = {}
         # By subject: the run that had problems with it, and those problems.
         self.problems: dict[str, tuple[str, list[Problem]]] = {}
         # By subject, least recent first: the run in which it last printed, and the text.
@@ -49,15 +56,30 @@ class LatestResults:
 
     def verdict(self, case: Case) -> Verdict:
         """Return what to show for `case` now, even if it is running or has never run."""
+        for ended in tuple(self.provisional.values()):
+            if case.id in ended:
+                return ended[case.id]
         if case.id in self.running:
             return _RUNNING
+        for run_id, ids in tuple(self.queued.items()):
+            is_in_run = case.id in ids or case.target_id in ids
+            if is_in_run and self.verdicts.get(case.id, _NOT_RUN).run_id != run_id:
+                return _QUEUED
+        return self.settled(case)
+
+    def settled(self, case: Case) -> Verdict:
+        """Return the last final verdict, so that a row stays in its place while it runs again."""
         never_runs = case.disabled or case.skip_reason
         return self.verdicts.get(case.id) or (_DISABLED if never_runs else _NOT_RUN)
 
     def record(self, run_id: str, results: list[CaseResult]) -> None:
         """Store a run's results, and drop the problems that other runs had with their targets."""
+        provisional = self.provisional.get(run_id, {})
         for result in results:
             earlier = self.verdicts.get(result.id)
+            provisional.pop(result.id, None)
+            if result.status is Status.CANCELLED and not result.duration:
+                continue  # It never started, so its earlier verdict still holds.
             # Within one run, a bad verdict outlasts the passes of later rounds.
             if not (earlier and earlier.run_id == run_id and earlier.state in BAD_STATES):
                 self.verdicts[result.id] = Verdict(state_of(result), result.duration, run_id)
@@ -66,6 +88,16 @@ class LatestResults:
             for target in {target_of(result.id) for result in results} & self.problems.keys():
                 if self.problems[target][0] != run_id:
                     del self.problems[target]
+
+    def note_ended(self, run_id: str, ended: Iterable[CaseEnded]) -> None:
+        provisional = self.provisional.setdefault(run_id, {})
+        for each in ended:
+            if each.status and self.verdicts.get(each.id, _NOT_RUN).run_id != run_id:
+                provisional[each.id] = Verdict(each.status.value)
+
+    def end_run(self, run_id: str) -> None:
+        self.queued.pop(run_id, None)
+        self.provisional.pop(run_id, None)
 
     def add_problem(self, run_id: str, problem: Problem) -> None:
         """Store a problem. It replaces those that another run had with the same subject."""

@@ -1,69 +1,42 @@
 """The explorer panel's state: the server's catalog and runs, as they change."""
 
+import time
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
+from gtest_explorer.errors import ExplorerError
 from gtest_explorer.events import DROPPED_OUTPUT, CaseFinished, Event, ProblemFound, RunFinished
 from gtest_explorer.ids import target_of
-from gtest_explorer.model import Case, Listing, Problem, Severity
+from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.results import CaseResult, StoredRun, Summary
+from gtest_explorer.results import BAD_STATUSES, Status, StoredRun, Summary
 from gtest_explorer.ros.client import Client
 from gtest_explorer.ros.remote_run import RemoteRun
-from gtest_explorer.ros.updates import CatalogUpdate, OutputUpdate, StatusUpdate, TopicUpdate
+from gtest_explorer.ros.updates import (
+    CasesUpdate,
+    CatalogUpdate,
+    OutputUpdate,
+    StatusUpdate,
+    Update,
+)
+from gtest_explorer.rqt.explorer.state.inventory import Inventory
 from gtest_explorer.rqt.explorer.state.latest_results import (
     LatestResults,
     Verdict,
     stored_verdicts,
 )
+from gtest_explorer.rqt.explorer.state.requests import Requests
 from gtest_explorer.rqt.link.connection import Connection, LinkState
-from gtest_explorer.rqt.qt import QtCore, Signal
+from gtest_explorer.rqt.qt import DelayedCall, QtCore, Signal
+from gtest_explorer.rqt.widgets.states import BAD_STATES
 
-_EVERYTHING = Selection()
-_DEFAULTS = RunOptions()
-
-
-@dataclass(frozen=True)
-class Inventory:
-    """The server's Listing, with indexes that are too slow to build on the GUI thread."""
-
-    listing: Listing = field(default_factory=Listing)
-    # By source file, then by line.
-    cases_by_line: dict[str, dict[int, list[Case]]] = field(default_factory=dict)
-    # The number of cases, by target id.
-    target_sizes: Counter[str] = field(default_factory=Counter)
-    # The ids of the placeholder cases, by target id.
-    placeholders: dict[str, list[str]] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, listing: Listing) -> 'Inventory':
-        """Build the indexes for `listing`."""
-        inventory = cls(listing, target_sizes=Counter(case.target_id for case in listing.cases))
-        for case in listing.cases:
-            lines = inventory.cases_by_line.setdefault(case.file, {})
-            lines.setdefault(case.line, []).append(case)
-            if case.is_placeholder:
-                inventory.placeholders.setdefault(case.target_id, []).append(case.id)
-        return inventory
-
-    def without_rows(self, results: list[CaseResult]) -> Iterator[tuple[CaseResult, list[str]]]:
-        """Yield each result that has replaced a placeholder, with its target's placeholders."""
-        for result in results if self.placeholders else ():
-            ids = self.placeholders.get(target_of(result.id))
-            if ids and result.id not in ids:
-                yield result, ids
-
-    def ids_of(self, cases: Collection[Case]) -> tuple[str, ...]:
-        """Return ids that select `cases`.
-
-        If all of a target's cases are among them, the target's id stands for them, so that
-        cases added since the last discovery run too.
-        """
-        counts = Counter(case.target_id for case in cases)
-        complete = {id_ for id_, count in counts.items() if count == self.target_sizes[id_]}
-        return (*complete, *(case.id for case in cases if case.target_id not in complete))
+_STALE_MS = 2000
+# The server spends no more than this share of its time on looking for stale targets.
+_STALE_SHARE = 0.05
 
 
 class Session(QtCore.QObject):  # type: ignore[misc]
@@ -82,10 +55,16 @@ class Session(QtCore.QObject):  # type: ignore[misc]
     printed = Signal(str, str, bool)
     # The ids of the targets that a build has changed.
     rebuilt = Signal(object)
+    # The id of the first case that has gone wrong in a run of ours.
+    first_failure = Signal(str)
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
         self.connection = connection
+        self.requests = Requests(connection)
+        self.requests.changed.connect(self.progressed)
+        self.requests.refused.connect(self._show_refusal)
+        self._stale_soon = DelayedCall(self, _STALE_MS, self._fetch_stale)
         self._wants_namespaces = False
         self._discoveries = 0
         self._reset()
@@ -106,27 +85,43 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         from_runs = (each for _, problems in self.latest.problems.values() for each in problems)
         return list(dict.fromkeys([*self.inventory.listing.problems, *from_runs]))
 
-    def run(self, selection: Selection = _EVERYTHING, options: RunOptions = _DEFAULTS) -> None:
-        """Ask the server to start a run. It is followed like any other once it appears."""
-        self.connection.ask(lambda c: c.wait(c.run(selection, options)), lambda _: None)
+    @property
+    def own_active_runs(self) -> set[str]:
+        return self.requests.run_ids & self.active.keys()
+
+    @property
+    def shown_summary(self) -> Summary | None:
+        """The latest run's summary, with the cases that have ended while their processes go on."""
+        if not (summary := self.summary) or summary.has_ended:
+            return summary
+        ended = Counter(
+            each.state for each in self.latest.provisional.get(summary.run_id, {}).values()
+        )
+        counts = Counter(summary.counts) + Counter(
+            {Status(state): n for state, n in ended.items()}
+        )
+        # A status may count results that have yet to arrive on their own topic.
+        return replace(summary, counts=counts) if counts.total() <= summary.total else summary
 
     def run_cases(
         self,
         cases: Collection[Case],
         *,
         target_ids: Collection[str] = (),
-        until_fail: bool = False,
+        **options: Any,
     ) -> None:
         """Run `cases` and the targets in `target_ids`. Do nothing if both are empty."""
         if cases or target_ids:
             # A user who selects only disabled cases wants them to run.
             disabled = all(case.disabled for case in cases)
-            options = RunOptions(until_fail=until_fail, run_disabled=disabled)
-            self.run(Selection(ids=(*self.inventory.ids_of(cases), *target_ids)), options)
+            selection = Selection(ids=(*self.inventory.ids_of(cases), *target_ids))
+            self.requests.run(
+                selection, RunOptions(run_disabled=disabled and bool(cases), **options)
+            )
 
-    def stop(self) -> None:
-        """Cancel all of the server's active runs."""
-        self.connection.ask(lambda client: client.wait(client.cancel()), lambda _: None)
+    def choose_kinds(self, kinds: tuple[str, ...]) -> None:
+        self.requests.kinds = kinds
+        self.discover()
 
     def want_namespaces(self) -> None:
         """Fetch the cases' C++ namespaces, now and in every later discovery."""
@@ -143,15 +138,53 @@ class Session(QtCore.QObject):  # type: ignore[misc]
 
         def fetch(client: Client) -> Inventory:
             return Inventory.of(
-                client.wait(client.discover(refresh=refresh, namespaces=namespaces))
+                client.wait(
+                    client.discover(
+                        Selection(kinds=self.requests.kinds),
+                        refresh=refresh,
+                        namespaces=namespaces,
+                    )
+                )
             )
 
         def done(inventory: Inventory) -> None:
             if number == self._discoveries:
                 self.inventory = inventory
+                self.is_listed = True
                 self.listed.emit()
+                self._fetch_stale()
 
         self.connection.ask(fetch, done)
+
+    def _fetch_stale(self) -> None:
+        """Ask which targets are stale, now and again from time to time."""
+        began = time.monotonic()
+
+        def fetch(client: Client) -> dict[str, str]:
+            with suppress(
+                ExplorerError
+            ):  # The connection reports a lost server, and a run the rest.
+                return client.wait(client.get_stale(self.requests.kinds))
+            return {}
+
+        def done(stale: dict[str, str]) -> None:
+            self._stale_soon.start(
+                max(_STALE_MS, int((time.monotonic() - began) * 1000 / _STALE_SHARE))
+            )
+            if stale != self.latest.stale:
+                self.latest.stale = stale
+                self.states_changed.emit(None)
+
+        if self.connection.presence and self.connection.state is LinkState.CONNECTED:
+            self.connection.ask(fetch, done)
+        else:
+            self._stale_soon()
+
+    def _show_refusal(self, problems: tuple[Problem, ...]) -> None:
+        self.latest.problems.pop('', None)
+        for problem in problems:
+            self.latest.add_problem('', problem)
+        self.states_changed.emit(None)
 
     def _reset(self) -> None:
         """Forget all that came from the previous server."""
@@ -161,6 +194,9 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.summary: Summary | None = None
         self._next_output: dict[str, int] = {}
         self._revision = 0
+        self.is_listed = False
+        self._runs_with_failure: set[str] = set()
+        self._ended_runs: set[str] = set()
         self.listed.emit()
         self.progressed.emit()
 
@@ -193,13 +229,15 @@ class Session(QtCore.QObject):  # type: ignore[misc]
             for run_id in list(self.active):
                 self._end_run(run_id)
 
-    def _on_update(self, update: TopicUpdate) -> None:
+    def _on_update(self, update: Update) -> None:
         """Apply a status, output or catalog update. Results come through `_follow_run`."""
         if isinstance(update, StatusUpdate) and update.run_id in self.active:
             self.active[update.run_id] = update.running
             self._update_running()
             if not update.summary.has_ended:
                 self._show_summary(update.summary)
+        elif isinstance(update, CasesUpdate):
+            self._on_cases(update)
         elif isinstance(update, OutputUpdate):
             has_gap = update.sequence > self._next_output.get(update.run_id, update.sequence)
             self._next_output[update.run_id] = update.sequence + 1
@@ -211,6 +249,24 @@ class Session(QtCore.QObject):  # type: ignore[misc]
             if was_known:
                 self.discover()
                 self.rebuilt.emit(update.changed_targets)
+
+    def _on_cases(self, update: CasesUpdate) -> None:
+        if update.run_id in self._ended_runs:
+            return
+        if update.queued:
+            self.latest.queued[update.run_id] = frozenset(update.queued)
+        self.latest.note_ended(update.run_id, update.ended)
+        self.states_changed.emit(None if update.queued else [each.id for each in update.ended])
+        self._note_failures(
+            update.run_id, (e.id for e in update.ended if e.status in BAD_STATUSES)
+        )
+        self.progressed.emit()
+
+    def _note_failures(self, run_id: str, ids: Iterator[str]) -> None:
+        is_awaited = run_id in self.requests.run_ids - self._runs_with_failure
+        if is_awaited and (first := next(ids, '')):
+            self._runs_with_failure.add(run_id)
+            self.first_failure.emit(first)
 
     def _follow_run(self, summary: Summary) -> None:
         """Mark a run as active, and read its events on a thread until it ends."""
@@ -225,6 +281,8 @@ class Session(QtCore.QObject):  # type: ignore[misc]
                 post(partial(self._end_run, run_id))
 
         self.active[run_id] = ()
+        self.latest.problems.pop('', None)  # Those of the last build.
+        self.states_changed.emit(None)
         self._show_summary(summary)
         self.connection.ask(fetch, lambda _: None)
 
@@ -248,6 +306,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
             self.states_changed.emit(None)
         elif results:
             self.states_changed.emit([result.id for result in results])
+        self._note_failures(run_id, (each.id for each in results if each.is_bad))
         if type(batch[-1]) is RunFinished:
             self._show_summary(batch[-1].summary)
 
@@ -255,6 +314,14 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.active.pop(run_id, None)
         self._next_output.pop(run_id, None)
         self._update_running()
+        self._ended_runs.add(run_id)
+        self.latest.end_run(run_id)
+        self.states_changed.emit(None)
+        # A quick run may have ended before we learned that it is ours.
+        verdicts = self.latest.verdicts.items()
+        self._note_failures(
+            run_id, (i for i, v in verdicts if v.run_id == run_id and v.state in BAD_STATES)
+        )
         self.progressed.emit()
 
     def _show_summary(self, summary: Summary) -> None:

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from gtest_explorer.model import Case, Listing
+from gtest_explorer.model import Case, Catalog, Listing
 from gtest_explorer.rqt.explorer.state.latest_results import LatestResults
 from gtest_explorer.rqt.widgets.states import BAD_STATES, STATES
 from gtest_explorer.selection.grouping import Kind, Node, build_tree
+from gtest_explorer.selection.patterns import Pattern
 
 # A view lays out every row of an open group, so a longer one is folded into ranges.
 MAX_CHILDREN = 500
@@ -23,6 +24,12 @@ class TreeChoices:
     search: str = ''
     # Show only the cases in these states; if empty, show all.
     states: frozenset[str] = frozenset()
+    # `duration` or `status`; otherwise the rows stay in the order of the listing.
+    sort_by: str = ''
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.search.strip() or self.states)
 
 
 @dataclass(slots=True)
@@ -75,6 +82,8 @@ class Tree:
         self.by_id: dict[str, Item] = {}
         self._groups: list[Item] = []
         nodes = build_tree(_filtered(listing, choices, latest), choices.group_by, choices.nest_by)
+        for node in nodes:
+            _arrange(node, choices.sort_by, latest)
         self.root = self._add_item(Node(Kind.WORKSPACE, '', nodes), None, 0)
 
     def find(self, path: Path) -> Item | None:
@@ -138,6 +147,42 @@ def _problem_subjects(item: Item, cases: list[Case]) -> Iterator[str]:
     yield from {case.target_id for case in cases}
 
 
+def _arrange(node: Node, sort_by: str, latest: LatestResults) -> float:
+    """Merge each folder that is an only child into its parent, and sort. Return the node's key."""
+    while len(node.children) == 1 and (only := node.children[0]).kind is Kind.FOLDER:
+        node.label += f'/{only.label}' if node.kind is Kind.FOLDER else ''
+        node.children = only.children
+    if node.case:
+        verdict = latest.settled(node.case)
+        return -verdict.duration if sort_by == 'duration' else STATES.index(verdict.state)
+    keys = {
+        each: _arrange(each, sort_by, latest) for each in node.children if sort_by or not each.case
+    }
+    if sort_by:
+        node.children.sort(key=keys.__getitem__)
+    return sum(keys.values()) if sort_by == 'duration' else min(keys.values(), default=0)
+
+
+def _searched(listing: Listing, text: str) -> set[str]:
+    """Return the ids of the cases that match any of the command line's patterns in `text`.
+
+    Failing that, a pattern may be in any letter case, or be a part of a source's path.
+    """
+    groups = listing.cases_by_target()
+    targets = (replace(each, cases=tuple(groups.get(each.id, ()))) for each in listing.targets)
+    catalog = Catalog(targets=tuple(targets))
+
+    def matches(word: str) -> set[str]:
+        lower = word.lower()
+        return Pattern(word, catalog).ids or {
+            case.id
+            for case in listing.cases
+            if lower in case.id.lower() or ('/' in word and word in case.file)
+        }
+
+    return matches(text) or set().union(*map(matches, text.split() if ' ' in text else ()))
+
+
 def _folded_children(node: Node) -> list[Node]:
     """Return the node's children, grouped into ranges if there are more than MAX_CHILDREN."""
     if len(node.children) <= MAX_CHILDREN:
@@ -149,14 +194,15 @@ def _folded_children(node: Node) -> list[Node]:
 
 
 def _filtered(listing: Listing, choices: TreeChoices, latest: LatestResults) -> Listing:
-    """Return the part of `listing` that matches every search word and the chosen states."""
-    if not (choices.search.strip() or choices.states):
+    """Return the part of `listing` that matches the search and the chosen states."""
+    if not choices.narrows:
         return listing
     cases = listing.cases
-    for word in choices.search.lower().split():
-        cases = tuple(case for case in cases if word in case.id.lower())
+    if text := choices.search.strip():
+        ids = _searched(listing, text)
+        cases = tuple(case for case in cases if case.id in ids)
     if choices.states:
-        cases = tuple(case for case in cases if latest.verdict(case).state in choices.states)
+        cases = tuple(case for case in cases if latest.settled(case).state in choices.states)
     shown = {case.target_id for case in cases}
     targets = tuple(target for target in listing.targets if target.id in shown)
     return replace(listing, cases=cases, targets=targets)

@@ -15,7 +15,8 @@ from gtest_explorer.rqt.widgets.plain_text import tooltip
 from gtest_explorer.rqt.widgets.states import STATES, seconds, state_words
 from gtest_explorer.selection.grouping import Kind
 
-_HEADINGS = ('Test', 'Result', 'Time')
+_HEADINGS = ('Test', 'Result', 'Time', '')
+RUN_COLUMN = 3
 _ROOT = QtCore.QModelIndex()
 _REPAINT_MS, _REBUILD_MS, _REFILTER_MS = 100, 200, 750
 _ROLES = (Role.DisplayRole, Role.DecorationRole, Role.ToolTipRole, Role.TextAlignmentRole)
@@ -81,6 +82,10 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
             return None
         item, column = self.item(index), index.column()
         node = item.node
+        if column == RUN_COLUMN:
+            return {Role.DecorationRole: icons.icon('run_selected'), Role.ToolTipRole: 'Run'}.get(
+                role
+            )
         if role == Role.DecorationRole:
             return None if column else icons.icon(self.totals(item).state)
         if role == Role.TextAlignmentRole:
@@ -88,14 +93,28 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
             return int(right) if column == 2 else None
         if role == Role.ToolTipRole:
             about = f'{node.case.id}\n{node.case.location}' if node.case else node.label
-            return tooltip(f'{about.strip()}\n{self.result_text(item)}')
+            return tooltip(
+                f'{about.strip()}\n{self.result_text(item)}\n{self.stale_text(item)}'.strip()
+            )
         if column == 0:
-            return one_line(node.label) + '/' * (node.kind is Kind.FOLDER)
+            is_marked = self.stale_text(item) and (
+                node.kind is Kind.TARGET or self.choices.group_by not in ('', 'executable')
+            )
+            return (
+                one_line(node.label)
+                + '/' * (node.kind is Kind.FOLDER)
+                + ' (stale)' * bool(is_marked)
+            )
         if column == 1:
             return self.result_text(item)
         totals = self.totals(item)
         has_run = totals.duration or totals.counts['passed'] or totals.counts['failed']
         return seconds(totals.duration) if has_run else ''
+
+    def stale_text(self, item: Item) -> str:
+        """Return why the row's target needs a build, or nothing."""
+        file = item.node.target and self._session.latest.stale.get(item.node.target.id)
+        return f'Stale: {file} has changed since this was built.' if file else ''
 
     def result_text(self, item: Item) -> str:
         """Return the text of the Result column: a case's state, or a group's counts."""
@@ -131,7 +150,7 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
             self._update_error_subjects()
         self.tree.invalidate_totals(ids)
         self._repaint_soon()
-        if self.choices.states:
+        if self.choices.states or self.choices.sort_by:
             self._refilter_soon()
 
     def _update_error_subjects(self) -> None:

@@ -1,9 +1,12 @@
 """The right side of the explorer panel: the current row's details and source."""
 
+import shlex
 from functools import partial
 
-from gtest_explorer.model import Case
-from gtest_explorer.results import CaseResult
+from gtest_explorer.diagnoses import Diagnosis
+from gtest_explorer.invocations import PROGRAM
+from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.results import CaseResult, gist_of
 from gtest_explorer.rqt.explorer.state.latest_results import Verdict
 from gtest_explorer.rqt.explorer.state.session import Session
 from gtest_explorer.rqt.explorer.state.tree_items import Item
@@ -14,6 +17,8 @@ from gtest_explorer.rqt.widgets import icons
 from gtest_explorer.rqt.widgets.layouts import fill, splitter
 from gtest_explorer.rqt.widgets.output_view import OutputView
 from gtest_explorer.rqt.widgets.report_view import ReportView
+from gtest_explorer.rqt.widgets.states import BAD_STATES
+from gtest_explorer.text import printable
 
 
 class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
@@ -35,12 +40,20 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         self.explanation = ReportView('Discovery')
         self.source = SourceView(session)
         self.tabs = QtWidgets.QTabWidget()
-        self.tabs.addTab(splitter(self.report, self.output, sizes=[500, 400]), 'Result')
+        self.tabs.addTab(
+            splitter(self.report, self.output, sizes=[500, 400], vertical=True), 'Result'
+        )
         self.tabs.addTab(self.problems, 'Problems')
         self.tabs.addTab(self.explanation, 'Discovery')
-        self.splitter = splitter(self.tabs, self.source, sizes=[400, 500], vertical=True)
+        self.splitter = splitter(self.tabs, self.source, sizes=[550, 450], vertical=True)
         fill(self, self.splitter)
-        self.report.place_clicked.connect(self._show_place)
+        self._diagnoses: dict[str, Diagnosis] = {}
+        for view in (self.report, self.problems):
+            view.place_clicked.connect(self._show_place)
+        session.requests.diagnosed.connect(self._show_diagnosis)
+        session.requests.refused.connect(
+            lambda problems: problems and self.tabs.setCurrentIndex(1)
+        )
         model.results_changed.connect(self._refresh)
         session.printed.connect(self._on_printed)
         session.listed.connect(self._show_discovery)
@@ -59,7 +72,12 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         item, latest = self._item, self._session.latest
         case = item.node.case if item else None
         verdict = latest.verdict(case) if case else None
-        shown = item and (item.path, case, verdict or self._model.result_text(item))
+        shown = item and (
+            item.path,
+            case,
+            verdict or self._model.result_text(item),
+            self._model.stale_text(item),
+        )
         if shown == self._shown:
             return
         self._shown, self._result = shown, None
@@ -70,9 +88,32 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         state, words = self._model.totals(item).state, self._model.result_text(item)
         self.report.show_state(case.id if case else item.node.label, state, words)
         if case and verdict:
+            self._add_remarks(item)
             self._show_case(case, verdict, shown)
-        elif target := item.node.target:
+            return
+        if any(self._model.totals(item).counts[each] for each in BAD_STATES):
+            states = ((each.id, latest.verdict(each).state) for each in item.node.cases())
+            self.report.add_cases([each for each in states if each[1] in BAD_STATES])
+        self._add_remarks(item)
+        if target := item.node.target:
             self.report.add_problems(p for p in self._session.problems if p.subject == target.id)
+
+    @property
+    def failure_place(self) -> tuple[str, int] | None:
+        """Where the current case first went wrong, if that is known."""
+        failures = self._result.failures if self._result else ()
+        return next(((each.file, each.line) for each in failures if each.file), None)
+
+    def _add_remarks(self, item: Item) -> None:
+        if found := self._diagnoses.get(item.node.case.id if item.node.case else ''):
+            self.report.add_diagnosis(found, shlex.join([PROGRAM, 'run', *found.reproduce]))
+        if stale := self._model.stale_text(item):
+            self.report.add_problems([Problem(Severity.WARNING, '', stale)])
+
+    def _show_diagnosis(self, found: Diagnosis) -> None:
+        self._diagnoses[found.id], self._shown = found, None
+        self.report.case_clicked.emit(found.id)
+        self._refresh()
 
     def _show_case(self, case: Case, verdict: Verdict, shown: object) -> None:
         """Show the case's source, and fetch its stored result if it has one."""
@@ -89,15 +130,21 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
             return
         self._result = result
         self.report.show_result(result)
+        if self._item:
+            self._add_remarks(self._item)
         if result.output:
-            self.output.replace(result.output if result.has_more_output else '')
-        if first := next((failure for failure in result.failures if failure.file), None):
-            self._show_place(first.file, first.line)
+            self.output.replace(result.other_output)
+        if place := self.failure_place:
+            self._show_place(*place)
 
     def _show_place(self, file: str, line: int) -> None:
         """Show a line of source, with the result's failures in that file marked."""
         failures = self._result.failures if self._result else ()
-        self.source.show_place(file, line, [each.line for each in failures if each.file == file])
+        self.source.show_place(
+            file,
+            line,
+            {f.line: printable(gist_of((f,))) for f in reversed(failures) if f.file == file},
+        )
 
     @property
     def _output_subject(self) -> str:

@@ -1,6 +1,6 @@
 """A read-only editor with line numbers, marked lines, and an icon beside each test."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from gtest_explorer.rqt.explorer.views.source_text import Highlighter, SourceText
@@ -22,6 +22,7 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
         """`icon_at` returns the name of a line's icon, or '' if it has none."""
         super().__init__()
         self.icon_at = icon_at
+        self.messages: Mapping[int, str] = {}
         self.setAccessibleName('Source')
         self.setReadOnly(True)
         self.setFont(fixed_font())
@@ -40,8 +41,10 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
         self.setPlainText(source.text)
         self._place_gutter()
 
-    def go_to(self, line: int, failing: Collection[int]) -> None:
-        """Centre `line` and tint it blue, and tint the `failing` lines red."""
+    def go_to(self, line: int, failing: Mapping[int, str]) -> None:
+        """Centre `line` and tint it blue, and show the `failing` lines with their messages."""
+        self.messages = failing
+        self.viewport().update()
         self.setTextCursor(self._cursor_at(line))
         self.centerCursor()
         marks = {line: 'running'} | dict.fromkeys(failing, 'failed')
@@ -56,6 +59,30 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
                 return
             yield block.blockNumber() + 1, area
             block = block.next()
+
+    def paintEvent(self, event: Any) -> None:
+        """Put each message after its line, or where there is no room, over the next one."""
+        super().paintEvent(event)
+        painter, metrics = QtGui.QPainter(self.viewport()), self.fontMetrics()
+        for line, area in self.visible_lines():
+            if line in self.messages:
+                end = self._cursor_at(line)
+                end.movePosition(QtGui.QTextCursor.MoveOperation.EndOfBlock)
+                left, right = self.cursorRect(end).right() + 4 * _PADDING, self.viewport().width()
+                text = f' {self.messages[line]} '
+                if right - left < min(metrics.horizontalAdvance(text), right // 2):
+                    left, area = (
+                        max(0, right - metrics.horizontalAdvance(text)),
+                        area.translated(0, area.height()),
+                    )
+                text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, right - left)
+                box = QtCore.QRect(
+                    left, area.top(), metrics.horizontalAdvance(text), metrics.height()
+                )
+                painter.fillRect(box, icons.colour('failed').darker(125))
+                painter.setPen(Qt.GlobalColor.white)
+                painter.drawText(box, Qt.AlignmentFlag.AlignLeft, text)
+        painter.end()
 
     def resizeEvent(self, event: Any) -> None:
         super().resizeEvent(event)

@@ -1,7 +1,7 @@
 """The source of a case or a failure, with a menu at each test."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -51,8 +51,8 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         heading = row(self.title, self.edit_button, growing=self.title)
         fill(self, column(heading, self.editor, growing=self.editor))
 
-    def show_place(self, file: str, line: int, failing: Collection[int] = ()) -> None:
-        """Show `file` at `line`, and mark the `failing` lines.
+    def show_place(self, file: str, line: int, failing: Mapping[int, str] | None = None) -> None:
+        """Show `file` at `line`, and mark the `failing` lines with their messages.
 
         The file is read on a thread, and only if it is not the version already shown.
         """
@@ -67,7 +67,7 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
             self._loaded, source = answer
             if source:
                 self._show_file(file, source)
-            self.editor.go_to(line, failing)
+            self.editor.go_to(line, failing or {})
 
         self._session.connection.mailbox.run_in_background(
             read, show, lambda: number == self._requests

@@ -1,0 +1,48 @@
+"""`run --cluster`, on worker processes of this machine. The cases wait, so two cores suffice."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import workloads
+from measuring import command, report
+
+_WORKERS = 16
+# 1,200 cases of 250 ms take five minutes on one worker.
+_WAITING, _SECONDS = 1200, 0.25
+_QUICK = 1000
+
+
+def cluster() -> None:
+    sys.path.append(str(Path(__file__).resolve().parents[1] / 'test'))
+    from support.cluster import DaskCluster, dask_folder
+
+    os.environ['PYTHONPATH'] = f'{dask_folder()}:{os.environ["PYTHONPATH"]}'
+    with tempfile.TemporaryDirectory() as folder, closing(DaskCluster(Path(folder))) as dask:
+        run = f'gtest-explore run --mode case --cluster {dask.file}'
+        dask.add_workers(1)
+        local, remote = (
+            _seconds_per_job(each) for each in ('gtest-explore run --mode case -j1', run)
+        )
+        extra = (remote - local) * 1000
+        report(
+            'a job on a cluster',
+            f'{remote * 1000:.1f} ms, {extra:.1f} ms more than here',
+            '25 ms more',
+            extra <= 25,
+        )
+        dask.add_workers(_WORKERS - 1)
+        ours = command(run, workloads.waiting_cases(_WAITING), f'{_WAITING} passed')()
+    share = _WAITING * _SECONDS / _WORKERS / ours.seconds
+    figure = f'{ours.seconds:.1f} s, {share:.0%} of the ideal speed-up'
+    report(f'five minutes of waiting on {_WORKERS} workers', figure, '85%', share >= 0.85)
+
+
+def _seconds_per_job(line: str) -> float:
+    """Leave out the start of the command, which a long run pays only once."""
+    printed = subprocess.check_output([*line.split(), '--json'], cwd=workloads.one_binary(_QUICK))
+    return json.loads(printed.splitlines()[-1])['duration'] / _QUICK

@@ -1,0 +1,1 @@
+"""Scripts for the Python inside a debugger. They use nothing of ours."""

@@ -1,0 +1,1 @@
+"""Runs jobs on a Dask cluster. Only a run with --cluster imports this."""

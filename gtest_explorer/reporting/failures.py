@@ -1,0 +1,106 @@
+"""The lines that say why a case went wrong, and which failures are the same."""
+
+import os
+import re
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from gtest_explorer.reporting.excerpts import Excerpts
+from gtest_explorer.reporting.reruns import Reruns
+from gtest_explorer.reporting.style import Style, one_line
+from gtest_explorer.results import CaseResult, Failure, Status
+from gtest_explorer.text import plural, printable
+
+_NUMBER = re.compile(r'0x[0-9a-f]+|\d+')
+
+
+@dataclass
+class Group:
+    """Results that went wrong in the same way."""
+
+    first: CaseResult
+    # How often each case did.
+    times: dict[str, int] = field(default_factory=dict)
+
+    def remark(self) -> str:
+        times, others = self.times.get(self.first.id, 0), len(self.times) - 1
+        parts = [f' ({times} times)'] if times > 1 else []
+        parts += [f' and {plural(others, "more case")} with the same failure'] if others else []
+        return ''.join(parts)
+
+
+class Groups:
+    def __init__(self) -> None:
+        self._by_key: dict[Hashable, Group] = {}
+
+    def group_of(self, result: CaseResult) -> Group:
+        """Return the group that the result belongs to, or else a new one."""
+        what = result.status, result.flaky, result.message, *map(_told, result.failures)
+        # One race gives other numbers each time. Between cases, only the same text counts.
+        keys: list[Hashable] = [
+            (result.id, *(f.location for f in result.failures), _NUMBER.sub('', repr(what)))
+        ]
+        # Two crashes without a place need not have the same cause.
+        keys += [what] if result.failures or result.status is Status.ERRORED else []
+        group = next(filter(None, map(self._by_key.get, keys)), None) or Group(result)
+        self._by_key.update(dict.fromkeys(keys, group))
+        return group
+
+
+def _told(failure: Failure) -> str:
+    return f'{failure.location} {failure.message}'
+
+
+@dataclass
+class Details:
+    style: Style
+    # Takes a case's id, and returns where it is defined.
+    locate: Callable[[str], str]
+    reruns: Reruns
+    with_output: bool = True
+    _excerpts: Excerpts = field(default_factory=Excerpts)
+
+    def lines(self, result: CaseResult) -> list[str]:
+        style = self.style
+        own = printable(result.message).split('\n') if result.has_own_message else []
+        lines = [f'  {line}' for line in own if line]
+        for failure in result.failures:
+            lines.append(
+                f'  {style.paint(shown_path(failure.location) or "unknown file", "bold")}'
+            )
+            for number, text in self._excerpts.around(failure.file, failure.line, 0):
+                lines.append(f'    {style.paint(f"{number} | {text.strip()}", "dim")}')
+            lines += style.block(failure.message)
+        lines += style.block(result.other_output, 'output:') if self.with_output else []
+        if result.is_bad:
+            lines += self._pointers(result)
+        return [*lines, '']
+
+    def _pointers(self, result: CaseResult) -> list[str]:
+        pointers = {}
+        if not any(each.file for each in result.failures):
+            place = f'{result.file}:{result.line}' if result.file else self.locate(result.id)
+            if result.status is Status.CRASHED:
+                pointers['defined at:'] = shown_path(place)
+                pointers['stack:'] = _stack_advice(result)
+            else:
+                pointers['at:'] = shown_path(place)
+        pointers['rerun:'] = self.reruns.command(result)
+        paint = self.style.paint
+        return [
+            f'  {paint(word, "dim")} {one_line(text)}' for word, text in pointers.items() if text
+        ]
+
+
+def shown_path(path: str) -> str:
+    """Return a path from the current folder, if it lies within that."""
+    with suppress(OSError):
+        return path.removeprefix(f'{os.getcwd().rstrip("/")}/')
+    return path
+
+
+def _stack_advice(result: CaseResult) -> str:
+    if '\n#' in result.message:
+        return 'build with -g to see its files and lines'
+    return '' if '\n' in result.message else 'add --backtrace to see where it crashed'

@@ -1,0 +1,168 @@
+"""The server's newer services: those with named options, which may build or diagnose."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import gtest_explorer.msg as msg
+import gtest_explorer.srv as srv
+from gtest_explorer.discovery.builds.staleness import Staleness
+from gtest_explorer.errors import ExplorerError, UsageError
+from gtest_explorer.explorer import Explorer
+from gtest_explorer.history.pruning import KEPT_RUNS
+from gtest_explorer.model import Catalog
+from gtest_explorer.options import DEFAULT_BUDGET, Selection
+from gtest_explorer.reporting.files import with_ending
+from gtest_explorer.reporting.junit import junit_xml
+from gtest_explorer.reporting.page.render import html_page
+from gtest_explorer.reporting.reruns import Reruns
+from gtest_explorer.ros import to_messages
+from gtest_explorer.ros.keeper import CatalogKeeper, Revision
+from gtest_explorer.ros.named_options import Named
+from gtest_explorer.ros.to_messages import wire, wires
+from gtest_explorer.workflows.build.builder import Builder
+from gtest_explorer.workflows.diagnosis.diagnoser import diagnose
+
+_MAX_BUDGET = 24 * 3600
+
+
+@dataclass(eq=False)
+class _Work:
+    """One build or diagnosis. It publishes its progress."""
+
+    id: str
+    publisher: Any
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def announce(self, word: str, text: str) -> None:
+        self.publisher.publish(msg.Progress(work_id=self.id, word=word, text=wire(text)))
+
+    def show(self, line: str) -> None:
+        self.announce('', line)
+
+
+class Works:
+    """Each method takes a request, and may take long."""
+
+    def __init__(
+        self, explorer: Explorer, keeper: CatalogKeeper, publisher: Any, *, can_build: bool
+    ) -> None:
+        self._explorer = explorer
+        self._keeper = keeper
+        self._publisher = publisher
+        self._can_build = can_build
+        self._active: list[_Work] = []
+        self._building = threading.Lock()
+
+    def cancel(self, work_id: str) -> int:
+        """Stop the work with that id, or all if it is empty. Return how many there were."""
+        chosen = [each for each in list(self._active) if work_id in ('', each.id)]
+        for each in chosen:
+            each.stop.set()
+        return len(chosen)
+
+    def find(self, request: Any) -> Any:
+        named = Named(request, ('refresh', 'namespaces'))
+        revision = self._revision(named.selection, refresh='refresh' in named.others)
+        listing = self._explorer.list(
+            revision.catalog,
+            named.selection,
+            namespaces='namespaces' in named.others,
+            failed_only=named.options.failed_only,
+        )
+        response = srv.Find.Response(accepted=True, revision=revision.number)
+        to_messages.fill_listing(response, listing)
+        return response
+
+    def start(self, request: Any, start: Callable[..., Any]) -> Any:
+        named = Named(request)
+        selection, options = named.selection, named.options
+        if options.build and not self._can_build:
+            raise UsageError('this server does not build; start it with allow_build:=true')
+        catalog = self._revision(selection, is_new=options.changed_only).catalog
+        if options.build:
+            with self._work(request) as work, self._building:
+                catalog = Builder(self._explorer, work, work.stop.is_set).build(selection, catalog)
+        return start(catalog, selection, options, srv.Start.Response, wait=request.wait)
+
+    def diagnose(self, request: Any) -> Any:
+        named = Named(request, ('budget',))
+        budget = named.others.get('budget', str(DEFAULT_BUDGET))
+        if not (budget.isdecimal() and len(budget) < 9 and 0 < int(budget) <= _MAX_BUDGET):
+            raise UsageError(f'the budget must be from 1 to {_MAX_BUDGET} seconds')
+        with self._work(request) as work:
+            catalog = self._revision(named.selection).catalog
+            if not (case := catalog.cases_by_id.get(request.id)):
+                raise UsageError(f'no case has the id {request.id!r}')
+            found = diagnose(
+                self._explorer, catalog, case, named.options, int(budget), work, work.stop.is_set
+            )
+        return srv.Diagnose.Response(
+            accepted=True,
+            message=wire(found.sentence),
+            cause=found.cause.value,
+            confirmed=found.is_confirmed,
+            tries=found.tries,
+            failures=found.failures,
+            culprits=wires(found.culprits),
+            reproduce=wires(found.reproduce),
+        )
+
+    def describe(self, request: Any) -> Any:
+        named, response = (
+            Named(request, ('stale', 'commands')),
+            srv.Describe.Response(accepted=True),
+        )
+        if 'stale' in named.others:
+            response.stale = _notes(self._stale(self._revision(named.selection).catalog))
+        if 'commands' in named.others:
+            runs = self._explorer.history.overview(runs=KEPT_RUNS).runs
+            response.commands = _notes({run.run_id: run.invocation.command for run in runs})
+        return response
+
+    def export(self, request: Any) -> Any:
+        format_ = Named(request, ('format',)).others.get('format', 'html')
+        if format_ not in ('html', 'junit'):
+            raise UsageError(f'the format must be html or junit, not {format_!r}')
+        if not (run := self._explorer.history.run(request.run_id)):
+            raise ExplorerError(f'no run is stored with the id {request.run_id!r}')
+        run, style = with_ending(run), next(iter(self._explorer.workspaces.values())).junit
+        text = (
+            html_page(run, Reruns(run.summary.invocation))
+            if format_ == 'html'
+            else junit_xml(run, style)
+        )
+        return srv.Export.Response(accepted=True, text=text.decode())
+
+    def _stale(self, catalog: Catalog) -> dict[str, str]:
+        records = self._explorer.build_records(catalog)
+        files = zip(
+            catalog.targets, map(Staleness(records).of_target, catalog.targets), strict=True
+        )
+        return {target.id: records.shown(file) for target, file in files if file}
+
+    def _revision(
+        self, selection: Selection, *, refresh: bool = False, is_new: bool = False
+    ) -> Revision:
+        """The keeper has the server's own kinds of tests. Others are discovered on request."""
+        relist = refresh or bool(selection.partition)
+        kept = (
+            self._keeper.renew(relist=relist) if relist or is_new else self._keeper.current()
+        ).result()
+        if not selection.chosen_kinds:
+            return kept
+        return Revision(kept.number, self._explorer.discover(selection, refresh=refresh))
+
+    @contextmanager
+    def _work(self, request: Any) -> Iterator[_Work]:
+        self._active.append(work := _Work(request.work_id, self._publisher))
+        try:
+            yield work
+        finally:
+            self._active.remove(work)
+
+
+def _notes(texts: dict[str, str]) -> list[Any]:
+    return [msg.Note(subject=wire(subject), text=wire(text)) for subject, text in texts.items()]

@@ -1,0 +1,81 @@
+"""Drives a real Chromium through its debugging pipe."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+
+from support.workspace import wait_until
+
+_FLAGS = '--headless --no-sandbox --no-first-run --disable-background-networking --disable-gpu'
+
+
+class Page:
+    def __init__(self, process):
+        self._process, self._number, self._session, self._unread = process, 0, {}, b''
+        # What the console has said, such as that the content policy was violated.
+        self.complaints = []
+        target = self.call('Target.createTarget', url='about:blank')
+        self._session = self.call('Target.attachToTarget', flatten=True, **target)
+        for domain in ('Log', 'Runtime'):
+            self.call(f'{domain}.enable')
+
+    def call(self, method, **parameters):
+        self._number += 1
+        request = {'id': self._number, 'method': method, 'params': parameters, **self._session}
+        os.write(self._process.stdin.fileno(), json.dumps(request).encode() + b'\0')
+        while (message := self._receive()).get('id') != self._number:
+            if message.get('method') in ('Log.entryAdded', 'Runtime.exceptionThrown'):
+                self.complaints.append(message)
+        return message['result']
+
+    def open(self, url):
+        self.call('Page.navigate', url=url)
+        wait_until(lambda: self.value('document.getElementById("count")?.textContent'))
+
+    def value(self, expression):
+        answer = self.call('Runtime.evaluate', expression=expression, returnByValue=True)
+        return answer['result'].get('value')
+
+    def texts(self, selector):
+        return self.value(f'[...document.querySelectorAll({selector!r})].map(e => e.textContent)')
+
+    def press(self, *keys):
+        for key in keys:
+            text = {'Enter': '\r', 'Tab': ''}.get(key, key)
+            code = {'Enter': 13, 'Tab': 9}.get(key, 0)
+            for type_ in ('keyDown', 'keyUp'):
+                self.call(
+                    'Input.dispatchKeyEvent',
+                    type=type_,
+                    key=key,
+                    text=text,
+                    windowsVirtualKeyCode=code,
+                )
+
+    def _receive(self):
+        while b'\0' not in self._unread:
+            more = os.read(self._process.stdout.fileno(), 1 << 20)
+            assert more, 'Chromium has ended'
+            self._unread += more
+        message, _, self._unread = self._unread.partition(b'\0')
+        return json.loads(message)
+
+
+@contextmanager
+def browser(folder):
+    """No host can be resolved, so nothing leaves this machine."""
+    line = f'exec chromium {_FLAGS} "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
+    flags = (
+        '--remote-debugging-pipe',
+        f'--user-data-dir={folder}',
+        '--host-resolver-rules=MAP * ~NOTFOUND',
+    )
+    pipes = {'stdin': subprocess.PIPE, 'stdout': subprocess.PIPE}
+    # It makes a socket in TMPDIR, whose path must be short.
+    env = {name: value for name, value in os.environ.items() if name != 'TMPDIR'}
+    with subprocess.Popen(['sh', '-c', line, 'sh', *flags], env=env, **pipes) as process:
+        try:
+            yield Page(process)
+        finally:
+            process.terminate()
