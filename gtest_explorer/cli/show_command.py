@@ -83,7 +83,7 @@ def _show_run(arguments: Namespace, backend: Backend) -> None:
         sys.stdout.write(json_output.dumps(json_output.stored_run_json(run)))
         return
     options = ConsoleOptions(
-        locate=lambda _: '',
+        locate=backend.locate,
         reruns=reruns,
         verbose=arguments.verbose,
         progress=False,

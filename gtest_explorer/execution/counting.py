@@ -24,7 +24,7 @@ def counting(job: Job, plain: Command) -> Command:
 
 def lost_counts(job: Job, ending: Ending, evidence: Evidence) -> list[Problem]:
     """Warn of a process that ended without writing its counts."""
-    is_orderly = ending.cause is Cause.EXITED and not evidence.trace.current
+    is_orderly = ending.cause is Cause.EXITED and evidence.expected_code is not None
     if is_orderly or not job.policy.options.counts_folder:
         return []
     message = f'coverage may lack all that one of its processes ran, as that {ending}'

@@ -20,7 +20,7 @@ from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summa
 from gtest_explorer.ros import from_messages, qos, requests
 from gtest_explorer.ros.deferred import then
 from gtest_explorer.ros.named_options import named
-from gtest_explorer.ros.namesakes import HEARING_SECONDS, Namesakes
+from gtest_explorer.ros.namesakes import Namesakes
 from gtest_explorer.ros.spinning import spinning_node
 from gtest_explorer.ros.to_messages import wire, wires
 from gtest_explorer.ros.topics import TOPICS
@@ -35,7 +35,6 @@ from gtest_explorer.selection.selector import EmptySelection
 DEFAULT_SERVER = '/gtest_explorer'
 # A server is lost after this many seconds in a row without an answer.
 PATIENCE = 6
-_SETTLE_SECONDS = 0.3
 _Result = TypeVar('_Result')
 _EVERYTHING = Selection()
 _DEFAULTS = RunOptions()
@@ -93,8 +92,6 @@ class Client:
         self._listeners: tuple[Callable[[Update], None], ...] = ()
         self._entities = ExitStack()
         self._is_closed = False
-        self._settled_at = time.monotonic() + _SETTLE_SECONDS
-        self._awaited_instances: set[bytes] = set()
         # The server's last announcement, once one has arrived.
         self.catalog: CatalogUpdate | None = None
         self.presence: PresenceUpdate | None = None
@@ -149,7 +146,7 @@ class Client:
         """
         with suppress(requests.NoField):
             request = requests.discover_request(selection, refresh=refresh, namespaces=namespaces)
-            if not failed_only:
+            if not (failed_only or self._clients['find'].service_is_ready()):
                 return then(self._call('discover', request), _listing)
         options = named(selection, refresh=refresh, namespaces=namespaces, failed=failed_only)
         request = srv.Find.Request(
@@ -286,8 +283,6 @@ class Client:
     def wait_for_server(self) -> None:
         """Block until the server answers, or raise ServerLost after about PATIENCE seconds."""
         if any(self.wait_for_answer() for _ in range(PATIENCE)):
-            if self._await_namesakes():
-                raise UsageError(self.ambiguity)
             return
         others = [] if self._is_closed else [n for n in find_servers(self._node) if n != self.name]
         hint = (
@@ -317,17 +312,8 @@ class Client:
 
     @property
     def ambiguity(self) -> str:
-        """A message while several servers have this name. No test is then started."""
+        """A message while several servers have this name. They then refuse to list or run."""
         return self._namesakes.complaint(self.name)
-
-    def _await_namesakes(self) -> bool:
-        """Return whether the name is ambiguous, after a wait if the graph suggests so."""
-        # One server's answer can come before the graph shows the other.
-        time.sleep(max(0, self._settled_at - time.monotonic()))
-        if len(instances := self._server_instances()) > 1 and instances != self._awaited_instances:
-            self._awaited_instances = instances
-            time.sleep(HEARING_SECONDS)
-        return bool(self.ambiguity)
 
     def _server_instances(self) -> set[bytes]:
         """Return the ids of the server's catalog publishers, which change when it restarts."""
@@ -341,8 +327,6 @@ class Client:
         answer: Future[Any] = Future()
         if self._is_closed:
             answer.set_exception(ServerLost('the client is closed'))
-        elif service in ('run', 'start', 'diagnose') and self._await_namesakes():
-            answer.set_exception(UsageError(self.ambiguity))
         elif service in _NEWER_SERVICES and not self._clients[service].wait_for_service(PATIENCE):
             answer.set_exception(
                 UsageError(f'the server {self.name} is gone, or too old for this')

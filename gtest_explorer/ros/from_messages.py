@@ -1,11 +1,13 @@
 """ROS messages as the engine's data. A constant that we do not know is never good news."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import gtest_explorer.msg as msg
 from gtest_explorer.diagnoses import Cause, Diagnosis
-from gtest_explorer.ids import target_of
+from gtest_explorer.ids import case_id, target_of
 from gtest_explorer.kinds import DEFAULT_KINDS, KIND_LABEL, KINDS, left_out_counts
 from gtest_explorer.model import (
     Binary,
@@ -40,6 +42,8 @@ _TARGET_STATES = {getattr(msg.Target, f'STATE_{state.name}'): state for state in
 
 def listing(response: Any) -> Listing:
     targets = tuple(map(target, response.targets))
+    tables = getattr(response, 'tables', None)
+    cases = map(case, response.cases) if tables is None else chain(*map(_cases_in, tables))
     have_suites = {each.id for each in targets if each.kind in DEFAULT_KINDS}
     notes = [Note(note.subject, note.text) for note in response.explanation]
     left_out = left_out_counts(notes[0].text) if notes else {}
@@ -48,7 +52,7 @@ def listing(response: Any) -> Listing:
         targets=targets,
         cases=tuple(
             replace(c, is_placeholder=True) if not c.suite and c.target_id in have_suites else c
-            for c in map(case, response.cases)
+            for c in cases
         ),
         problems=tuple(map(problem, response.problems)),
         notes=tuple(notes[1:] if left_out else notes),
@@ -69,6 +73,15 @@ def case(each: Any) -> Case:
         each.skip_reason,
         each.cpp_namespace,
     )
+
+
+def _cases_in(table: Any) -> Iterator[Case]:
+    target_id = table.target
+    columns = table.files, table.lines, table.disabled, table.skip_reasons, table.cpp_namespaces
+    for suite, name, *rest in zip(table.suites, table.names, *columns, strict=True):
+        yield Case(
+            case_id(target_id, f'{suite}.{name}' if suite else name), target_id, suite, name, *rest
+        )
 
 
 def target(each: Any) -> Target:

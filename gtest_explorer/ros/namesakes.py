@@ -6,7 +6,7 @@ from gtest_explorer.ros.qos import PRESENCE_SECONDS
 from gtest_explorer.ros.updates import PresenceUpdate
 
 # Long enough to hear from every server twice.
-HEARING_SECONDS = 3 * PRESENCE_SECONDS
+_HEARING_SECONDS = 3 * PRESENCE_SECONDS
 
 
 class Namesakes:
@@ -23,7 +23,7 @@ class Namesakes:
 
     def complaint(self, name: str) -> str:
         """Return a message if one server has been heard again since another appeared."""
-        recent = [e for e in self._heard.values() if time.monotonic() - e[1] < HEARING_SECONDS]
+        recent = [e for e in self._heard.values() if time.monotonic() - e[1] < _HEARING_SECONDS]
         newest = max((first for first, _, _ in recent), default=0)
         living = [presence for _, last, presence in recent if last >= newest]
         if len(living) < 2:

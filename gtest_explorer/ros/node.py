@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from rclpy.duration import Duration
 
 import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
-from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, problem_from
+from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, UsageError, problem_from
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog
 from gtest_explorer.options import RunOptions, Selection
@@ -20,8 +21,10 @@ from gtest_explorer.ros import qos, requests, to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
 from gtest_explorer.ros.deferred import serve, then
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
+from gtest_explorer.ros.namesakes import Namesakes
 from gtest_explorer.ros.runs import MAX_ACTIVE_RUNS, ActiveRuns, Busy
 from gtest_explorer.ros.to_messages import wire
+from gtest_explorer.ros.topics import presence_update
 from gtest_explorer.ros.work import Works
 from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.system.files import boot_id
@@ -65,12 +68,16 @@ class Server:
             (srv.GetOutput, 'get_output', lambda r: self._reading.submit(self._get_output, r)),
             (srv.GetHistory, 'get_history', self._get_history),
         ):
-            serve(node, type_, f'~/{name}', handle, self._refusal(type_))
+            is_guarded = type_ in (srv.Discover, srv.Find, srv.Run, srv.Start, srv.Diagnose)
+            checked = partial(self._unless_ambiguous, handle) if is_guarded else handle
+            serve(node, type_, f'~/{name}', checked, self._refusal(type_))
         folders = to_messages.wires(each.root for each in explorer.workspaces.values())
         self._presence = msg.Presence(
             instance=os.urandom(8).hex(), workspaces=folders, can_build=can_build
         )
         self._presences = node.create_publisher(msg.Presence, '~/presence', qos.CATALOG)
+        self._namesakes, self._ambiguity = Namesakes(), ''
+        node.create_subscription(msg.Presence, '~/presence', self._hear_presence, qos.CATALOG)
         node.create_timer(qos.PRESENCE_SECONDS, self._show_presence)
         node.get_logger().info(printable(f'serving {", ".join(folders)}'))
         self._keeper.start()
@@ -86,6 +93,19 @@ class Server:
     def _show_presence(self) -> None:
         self._presence.discovering = wire(self._explorer.discovering)
         self._presences.publish(self._presence)
+
+    def _hear_presence(self, message: Any) -> None:
+        self._namesakes.hear(presence_update(message))
+        complaint = self._namesakes.complaint(self._node.get_fully_qualified_name())
+        if complaint and not self._ambiguity:
+            self._node.get_logger().error(printable(complaint))
+        self._ambiguity = complaint
+
+    def _unless_ambiguous(self, handle: Callable[[Any], Any], request: Any) -> Any:
+        """A client may reach either server of one name, or both, without ever seeing the two."""
+        if self._ambiguity:
+            raise UsageError(self._ambiguity)
+        return handle(request)
 
     def _refusal(self, type_: Any) -> Any:
         def refuse(error: Exception) -> Any:

@@ -1,5 +1,6 @@
 """Follows a run on a server, and turns its topic updates back into the engine's events."""
 
+import math
 import queue
 import time
 from collections.abc import Iterator
@@ -110,7 +111,7 @@ class RemoteRun:
         )
         try:
             yield [RunStarted(first), *self._problem_events()]
-            last_heard = time.monotonic()
+            last_heard = -math.inf  # It may have ended before we began to listen.
             while not self._summary.has_ended:
                 if self._cancels_sent < self._cancels_wanted:
                     self._cancels_sent += 1

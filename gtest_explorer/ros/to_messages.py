@@ -1,6 +1,7 @@
 """The engine's data as ROS messages."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 import gtest_explorer.msg as msg
@@ -29,7 +30,10 @@ def fill_listing(response: Any, listing: Listing) -> None:
         for w in listing.workspaces
     ]
     response.targets = list(map(target, listing.targets))
-    response.cases = list(map(case, listing.cases))
+    if hasattr(response, 'tables'):
+        response.tables = [case_table(*each) for each in listing.cases_by_target().items()]
+    else:
+        response.cases = list(map(case, listing.cases))
     response.problems = list(map(problem, listing.problems))
     response.explanation = [
         msg.Note(subject=wire(n.subject), text=wire(n.text)) for n in listing.notes
@@ -48,6 +52,19 @@ def case(each: Case) -> Any:
         disabled=each.disabled,
         skip_reason=each.skip_reason,
         cpp_namespace=each.namespace,
+    )
+
+
+def case_table(target_id: str, cases: list[Case]) -> Any:
+    return msg.CaseTable(
+        target=wire(target_id),
+        suites=[each.suite for each in cases],
+        names=[each.name for each in cases],
+        files=list(map(cache(wire), (each.file for each in cases))),
+        lines=[each.line for each in cases],
+        disabled=[each.disabled for each in cases],
+        skip_reasons=[each.skip_reason for each in cases],
+        cpp_namespaces=[each.namespace for each in cases],
     )
 
 

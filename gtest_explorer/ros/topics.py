@@ -48,7 +48,7 @@ def _progress_update(each: Any) -> Update:
     return ProgressUpdate(each.work_id, each.word, each.text)
 
 
-def _presence_update(each: Any) -> Update:
+def presence_update(each: Any) -> PresenceUpdate:
     return PresenceUpdate(each.instance, tuple(each.workspaces), each.can_build, each.discovering)
 
 
@@ -56,7 +56,7 @@ def _presence_update(each: Any) -> Update:
 TOPICS = (
     (msg.CaseStates, 'cases', qos.RESULTS, _cases_update),
     (msg.Progress, 'progress', qos.PROGRESS, _progress_update),
-    (msg.Presence, 'presence', qos.CATALOG, _presence_update),
+    (msg.Presence, 'presence', qos.CATALOG, presence_update),
     (msg.Results, 'results', qos.RESULTS, _results_update),
     (msg.Output, 'output', qos.OUTPUT, _output_update),
     (msg.RunStatus, 'status', qos.STATUS, _status_update),

@@ -140,7 +140,7 @@ def test_a_worker_with_other_files_is_left_out_and_fixtures_keep_to_a_machine(
         '10.9.0.1', behind=['unshare', '-Urn', 'sh', '-ec', f'{hub}; exec "$@"', 'sh']
     )
     pid = cluster.scheduler.pid
-    inside = ['nsenter', '--preserve-credentials', '-Un', '-t', str(pid)]
+    inside = ['nsenter', '--preserve-credentials', '-U', '-n', '-t', str(pid)]
     for n, change in ((2, ':'), (3, ':'), (4, f'mount --bind /bin/true {workspace.root}/bin/t')):
         join = (
             f'ip link set lo up; ip link add eth type veth peer name port{n} netns {pid}; '

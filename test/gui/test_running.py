@@ -137,7 +137,7 @@ def test_it_loses_the_server_and_gets_it_back(workspace, explore, start_server):
     ui.server.stop(signal.SIGKILL)
     until(lambda: ui.panel.server_bar.state.text().startswith('Not answering'))
     ui.shows(a='not run')
-    assert ui.panel.progress.label.text().startswith('unfinished')
+    until(lambda: ui.panel.progress.label.text().startswith('unfinished'))
     assert not ui.panel.commands.run_all.isEnabled()
     workspace.write('go', '')
     start_server()

@@ -39,7 +39,9 @@ def test_a_stale_test_is_marked_and_a_compiler_error_is_a_link(workspace, show):
     edit(workspace, 'test/two.c', 'value()', 'oops')
     until(lambda: 'two (stale)' in ui.rows)
     ui.tool('Build and run')
-    until(lambda: 'two.c:3' in ui.details.tabs.currentWidget().toPlainText())
+    until(
+        lambda: ui.details.problems.isVisible() and 'two.c:3' in ui.details.problems.toPlainText()
+    )
     click_text(ui.details.problems, 'two.c:3')
     until(lambda: 'oops' in ui.details.source.editor.textCursor().block().text())
     edit(workspace, 'test/two.c', 'oops', 'value()')

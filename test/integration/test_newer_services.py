@@ -49,6 +49,6 @@ def test_kinds_reports_the_log_and_what_no_request_may_ask(workspace, start_serv
 def test_a_name_that_two_servers_have_is_refused(workspace, start_server):
     workspace.scripted('S.a log')
     servers = start_server(), start_server()
-    wait_until(lambda: all('found' in each.log for each in servers))
+    wait_until(lambda: all('servers are named' in each.log for each in servers))
     answer = workspace.call('run', '--server', NAME)
     assert (answer.code, '2 servers are named' in answer.stderr, workspace.log()) == (2, True, [])

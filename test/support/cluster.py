@@ -41,7 +41,9 @@ class DaskCluster:
         words = '--host', host, '--no-nanny', '--nthreads', str(threads), *options
         words += '--dashboard-address', '127.0.0.1:0', '--local-directory', str(self._folder)
         workers = [self._start('worker', *words, **how) for _ in range(count)]
-        wait_until(lambda: all('Registered to' in each.log.read_text() for each in workers), 180)
+        for each in workers:
+            wait_until(lambda w=each: w.poll() is not None or 'Registered to' in w.log.read_text())
+            assert each.poll() is None, each.log.read_text()
         return workers
 
     def close(self):

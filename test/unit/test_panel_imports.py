@@ -17,7 +17,7 @@ ALLOWED = {
     'panel': {'qt', 'widgets', 'link'},
     'explorer.state': {'qt', 'widgets', 'link'},
     'explorer.views': {'qt', 'widgets', 'explorer.state'},
-    'explorer': {*SHARED, 'explorer.state', 'explorer.views'},
+    'explorer': {'runs', *SHARED, 'explorer.state', 'explorer.views'},
     'runs': SHARED,
     'main': set(),
     'plugins': {'main', 'panel', 'explorer', 'runs'},

@@ -16,7 +16,9 @@ def show_users_frame_at_traps(own_functions: str, system_code: str) -> None:
         return not re.search('raise$|pthread_kill', name)
 
     def on_stop(event: Any) -> None:
-        frame = gdb.newest_frame() if getattr(event, 'stop_signal', '') == 'SIGTRAP' else None
+        # The event does not tell a trap from a step.
+        is_trap = 'SIGTRAP' in gdb.execute('info program', to_string=True)
+        frame = gdb.newest_frame() if is_trap else None
         while frame and not is_users(frame):
             frame = frame.older()
         if frame:

@@ -230,7 +230,8 @@ def _task(name: str, arguments: tuple[Any, ...]) -> Callable[[], bytes]:
 
 def _connect(address: str) -> Any:
     """Dask's own settings apply, such as those for TLS."""
-    logging.getLogger('distributed').setLevel(logging.CRITICAL)  # We say what matters.
+    for name in ('distributed', 'distributed.client'):  # We say what matters, without tracebacks.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     is_file = os.path.isfile(address)
     if not is_file and ':' not in address:
         raise UsageError(f'--cluster: {address} is neither a scheduler file nor HOST:PORT')

@@ -192,9 +192,12 @@ class ExplorerPanel(Panel):
 
     def _next_failure(self) -> None:
         """Select the next case in the tree that went wrong, wrapping around."""
-        verdicts, current = self.session.latest.verdicts, self.tree.current
-        bad = {id_ for id_, verdict in verdicts.items() if verdict.state in BAD_STATES}
-        ids = [id_ for id_ in self.model.tree.by_id if id_ in bad]
+        latest, current = self.session.latest, self.tree.current
+        ids = [
+            c.id
+            for c in self.model.tree.root.node.cases()
+            if latest.verdict(c).state in BAD_STATES
+        ]
         here = current.node.case.id if current and current.node.case else ''
         if ids:
             self.tree.reveal(ids[(ids.index(here) + 1) % len(ids)] if here in ids else ids[0])

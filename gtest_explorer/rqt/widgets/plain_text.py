@@ -37,7 +37,9 @@ class PathLabel(QtWidgets.QLabel):  # type: ignore[misc]
         super().__init__()
         self.path = ''
         self.setTextFormat(Qt.TextFormat.PlainText)
-        self.setStyleSheet('font-weight: bold')
+        font = self.font()
+        font.setBold(True)
+        self.setFont(font)
         self.setMinimumWidth(6 * self.fontMetrics().height())
         self.setSizePolicy(
             QtWidgets.QSizePolicy.Policy.Ignored, QtWidgets.QSizePolicy.Policy.Fixed

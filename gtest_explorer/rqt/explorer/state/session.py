@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -129,7 +129,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
             self._wants_namespaces = True
             self.discover()
 
-    def discover(self, *, refresh: bool = False) -> None:
+    def discover(self, *, refresh: bool = False, then: Callable[[], None] = lambda: None) -> None:
         """Fetch the tests, then emit `listed`. `refresh` makes the server list them again."""
         if self.connection.state is not LinkState.CONNECTED:
             return
@@ -153,6 +153,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
                 self.is_listed = True
                 self.listed.emit()
                 self._fetch_stale()
+            then()
 
         self.connection.ask(fetch, done)
 
@@ -221,8 +222,8 @@ class Session(QtCore.QObject):  # type: ignore[misc]
             self.states_changed.emit(None)
 
         self._revision = self.catalog.revision if self.catalog else 0
-        self.discover()
-        self.connection.ask(fetch, done)
+        # The tree comes first: in a large workspace, the two would slow each other down.
+        self.discover(then=partial(self.connection.ask, fetch, done))
 
     def _end_runs_if_lost(self) -> None:
         if self.connection.state is LinkState.LOST:

@@ -41,7 +41,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         self.source = SourceView(session)
         self.tabs = QtWidgets.QTabWidget()
         self.tabs.addTab(
-            splitter(self.report, self.output, sizes=[500, 400], vertical=True), 'Result'
+            splitter(self.report, self.output, sizes=[7000, 3000], vertical=True), 'Result'
         )
         self.tabs.addTab(self.problems, 'Problems')
         self.tabs.addTab(self.explanation, 'Discovery')
