@@ -8,7 +8,8 @@ from gtest_explorer.system.files import is_within
 
 def locate(file: str, sources: Sources) -> str:
     """Return the file's absolute path; '' if it is relative, and matches no file or several."""
-    if not file:
+    # A name that was read from a test's output can hold anything.
+    if not file or '\0' in file:
         return ''
     file = os.path.normpath(file)
     for old, new in sources.moved:

@@ -249,4 +249,7 @@ def test_the_node_runs_the_kinds_of_its_parameter_and_counts_the_rest(workspace,
     answer = workspace.run('--server', NAME)
     assert answer.statuses == {'script': 'failed'}
     assert answer.events('run_finished')[0]['left_out'] == {'gtest': 1}
-    assert workspace.run('--server', NAME, '--all').code == 2
+    assert workspace.run('--server', NAME, '--all').statuses == {
+        'S.a': 'passed',
+        'script': 'failed',
+    }

@@ -101,7 +101,7 @@ class LatestResults:
 
     def add_problem(self, run_id: str, problem: Problem) -> None:
         """Store a problem. It replaces those that another run had with the same subject."""
-        if self.problems.get(problem.subject, ('',))[0] != run_id:
+        if self.problems.get(problem.subject, (None,))[0] != run_id:
             self.problems[problem.subject] = run_id, []
         self.problems[problem.subject][1].append(problem)
 

@@ -162,9 +162,8 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         began = time.monotonic()
 
         def fetch(client: Client) -> dict[str, str]:
-            with suppress(
-                ExplorerError
-            ):  # The connection reports a lost server, and a run the rest.
+            # The connection reports a lost server, and a run the rest.
+            with suppress(ExplorerError):
                 return client.wait(client.get_stale(self.requests.kinds))
             return {}
 
