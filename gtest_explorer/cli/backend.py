@@ -82,7 +82,7 @@ class LocalBackend:
     ) -> None:
         self.catalog = self.explorer.discover(selection, refresh=refresh)
         if options.build:
-            from gtest_explorer.workflows.build.builder import (
+            from gtest_explorer.workflows.building.builder import (
                 Builder,  # Most runs need none of it.
             )
 

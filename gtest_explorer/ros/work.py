@@ -22,7 +22,7 @@ from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
 from gtest_explorer.ros.named_options import Named
 from gtest_explorer.ros.to_messages import wire, wires
-from gtest_explorer.workflows.build.builder import Builder
+from gtest_explorer.workflows.building.builder import Builder
 from gtest_explorer.workflows.diagnosis.diagnoser import diagnose
 
 _MAX_BUDGET = 24 * 3600

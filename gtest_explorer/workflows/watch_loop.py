@@ -15,7 +15,7 @@ from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog, Problem
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.selection.affected import Reach
-from gtest_explorer.workflows.build.builder import Builder
+from gtest_explorer.workflows.building.builder import Builder
 from gtest_explorer.workflows.watch import (
     TICK_SECONDS,
     Poller,

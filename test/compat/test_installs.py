@@ -51,6 +51,7 @@ def test_a_git_url_on_the_newest_python(workspace, tmp_path):
 def test_a_wheel_on_python_3_10_with_the_libraries_of_ubuntu_22_04(wheel, tmp_path):
     python = from_conda('python=3.10', 'pyyaml=5.4.1') / 'bin/python'
     env = install(python, tmp_path / 'venv', wheel, *JAMMY)
+    assert list(tmp_path.glob('venv/lib/*/site-packages/gtest_explorer/system/fork_shim*.so'))
     tests = REPOSITORY / 'test'
     chosen = [
         'unit',

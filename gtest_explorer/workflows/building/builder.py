@@ -15,10 +15,10 @@ from gtest_explorer.model import Catalog, Problem, Severity, TargetState
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
 from gtest_explorer.text import some
-from gtest_explorer.workflows.build.commands import Step, own_command, steps_for
-from gtest_explorer.workflows.build.needs import colcon_result, needs_of, note_full_build
-from gtest_explorer.workflows.build.output import BuildOutput
-from gtest_explorer.workflows.build.scope import scope_of
+from gtest_explorer.workflows.building.commands import Step, own_command, steps_for
+from gtest_explorer.workflows.building.needs import colcon_result, needs_of, note_full_build
+from gtest_explorer.workflows.building.output import BuildOutput
+from gtest_explorer.workflows.building.scope import scope_of
 from gtest_explorer.workflows.watch import wait_for_other_builds
 
 # Make deletes a half-written file when it is interrupted, and must get the time to.

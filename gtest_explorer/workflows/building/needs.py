@@ -8,7 +8,7 @@ from gtest_explorer.discovery.builds.records import DEPENDENCIES_SCRIPT, BuildRe
 from gtest_explorer.discovery.builds.staleness import Staleness
 from gtest_explorer.packages import Package
 from gtest_explorer.system.files import modified, status_of, text_of
-from gtest_explorer.workflows.build.scope import Scope
+from gtest_explorer.workflows.building.scope import Scope
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.limits import usable_cpus
-from gtest_explorer.workflows.build.needs import Need
+from gtest_explorer.workflows.building.needs import Need
 
 _SYMLINKS = '-DAMENT_CMAKE_SYMLINK_INSTALL=1'
 _TEST_RESULTS = '-DAMENT_TEST_RESULTS_DIR='
