@@ -31,14 +31,14 @@ install_system_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# make_environment FOLDER VENV_OPTION REQUIREMENTS...: does nothing while the pins are unchanged.
+# make_environment FOLDER PYTHON VENV_OPTION REQUIREMENTS...: does nothing while the pins are unchanged.
 make_environment() {
-  local folder=$1 option=$2 stamp file arguments=()
-  shift 2
+  local folder=$1 python=$2 option=$3 stamp file arguments=()
+  shift 3
   stamp=$({ echo "$folder"; cat "$@" "$root"/tools/{environment.sh,finish_ros_prefix.py}; } | sha256sum)
   [[ -x "$folder/bin/python" && $(cat "$folder/stamp" 2>/dev/null) == "$stamp" ]] && return 0
   say "making a Python environment in ${folder#"$root/"}"
-  "${PYTHON:-python3}" -m venv --clear $option "$folder"
+  "${PYTHON:-$python}" -m venv --clear $option "$folder"
   # Ours would be written over the one that venv brings, and mix two versions.
   "$folder/bin/python" -m pip uninstall --quiet --yes setuptools >"$folder/pip.log" 2>&1 || true
   for file in "$@"; do arguments+=(-r "$file"); done
@@ -51,11 +51,12 @@ make_environment() {
 enter_environment() {
   if [[ -n "$ROS_DISTRO" && -z "$GTEST_EXPLORER_WHEEL_ROS" ]]; then
     flavour="sourced-$ROS_DISTRO"
-    make_environment "$state/$flavour/python" --system-site-packages "$root/requirements/tools.txt"
+    make_environment "$state/$flavour/python" python3 --system-site-packages "$root/requirements/tools.txt"
     export PATH="$state/$flavour/python/bin:$PATH"
   else
     flavour=${WHEELS:-kilted}
-    make_environment "$state/$flavour/python" '' "$root/requirements/"{tools,"$flavour"}.txt
+    # The system's Python is the one that ROS uses, and is faster than one built by pyenv.
+    make_environment "$state/$flavour/python" /usr/bin/python3 '' "$root/requirements/"{tools,"$flavour"}.txt
     source "$state/$flavour/python/setup.sh"
   fi
   # colcon's setup scripts cannot call a Python whose path has a space, as this clone's may.

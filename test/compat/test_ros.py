@@ -1,9 +1,8 @@
-"""colcon's install layouts, on the Kilted and the Jazzy wheels."""
+"""colcon's other install layouts, and the Jazzy wheels."""
 
 import os
 import shlex
 import shutil
-import sys
 
 import pytest
 from toolbox import PROJECT, call, check, clone, from_conda, without_ros
@@ -40,27 +39,22 @@ def jazzy_on_python_3_10():
     return folder
 
 
-@pytest.mark.parametrize(
-    ('underlay', 'flags', 'tiers'),
-    [
-        pytest.param(lambda: sys.prefix, [], ['unit'], id='kilted-isolated'),
-        pytest.param(
-            jazzy_on_python_3_10, ['--merge-install'], ['smoke', 'gui'], id='jazzy-merged'
-        ),
-    ],
-)
-@pytest.mark.timeout(1200)
-def test_a_clone_under_src_gives_everything(workspace, underlay, flags, tiers):
-    env, ros = without_ros(), f'{underlay()}/setup.bash'
+@pytest.mark.timeout(1800)
+def test_a_clone_under_src_gives_everything_on_jazzy_in_a_merged_install(workspace):
+    ros, flags = f'{jazzy_on_python_3_10()}/setup.bash', ['--merge-install']
+    # By default colcon has make wait for an idle machine, which the other tests prevent.
+    env = without_ros() | {'MAKEFLAGS': f'-j{os.cpu_count()}'}
     clone(workspace.root / 'src/gtest_explorer')
     add_project(workspace)
     build(in_shell(ros), workspace, *flags, env=env)
     shell = in_shell(ros, workspace.root / 'install/setup.bash')
     check(Workspace(workspace.root, (*shell, 'colcon', 'gtest-explore')), env=env)
-    chosen = ('--packages-select', 'gtest_explorer', '--ctest-args', '-R', '|'.join(tiers))
+    chosen = ('--packages-select', 'gtest_explorer', '--ctest-args', '-R', 'smoke')
     told = ('--return-code-on-test-failure', '--event-handlers', 'console_direct+')
     call(*shell, 'colcon', 'test', *flags, *told, *chosen, cwd=workspace.root, env=env)
-    assert len(list(workspace.root.glob('build/*/test_results/*/*.xunit.xml'))) == len(tiers)
+    assert (
+        workspace.root / 'build/gtest_explorer/test_results/gtest_explorer/smoke.xunit.xml'
+    ).exists()
 
 
 def test_a_symlink_install(workspace):

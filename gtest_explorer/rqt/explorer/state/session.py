@@ -32,7 +32,6 @@ from gtest_explorer.rqt.explorer.state.latest_results import (
 from gtest_explorer.rqt.explorer.state.requests import Requests
 from gtest_explorer.rqt.link.connection import Connection, LinkState
 from gtest_explorer.rqt.qt import DelayedCall, QtCore, Signal
-from gtest_explorer.rqt.widgets.states import BAD_STATES
 
 _STALE_MS = 2000
 # The server spends no more than this share of its time on looking for stale targets.
@@ -63,6 +62,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.connection = connection
         self.requests = Requests(connection)
         self.requests.changed.connect(self.progressed)
+        self.requests.changed.connect(self._announce_failures)
         self.requests.refused.connect(self._show_refusal)
         self._stale_soon = DelayedCall(self, _STALE_MS, self._fetch_stale)
         self._wants_namespaces = False
@@ -195,7 +195,8 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self._next_output: dict[str, int] = {}
         self._revision = 0
         self.is_listed = False
-        self._runs_with_failure: set[str] = set()
+        # By the run's id: the first case that went wrong, or '' once it has been announced.
+        self._first_failures: dict[str, str] = {}
         self._ended_runs: set[str] = set()
         self.listed.emit()
         self.progressed.emit()
@@ -263,10 +264,16 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.progressed.emit()
 
     def _note_failures(self, run_id: str, ids: Iterator[str]) -> None:
-        is_awaited = run_id in self.requests.run_ids - self._runs_with_failure
-        if is_awaited and (first := next(ids, '')):
-            self._runs_with_failure.add(run_id)
-            self.first_failure.emit(first)
+        if run_id not in self._first_failures and (first := next(ids, '')):
+            self._first_failures[run_id] = first
+            self._announce_failures()
+
+    def _announce_failures(self) -> None:
+        """Emit `first_failure`. A case may fail before we learn that its run is ours."""
+        for run_id in self.requests.run_ids & self._first_failures.keys():
+            if first := self._first_failures[run_id]:
+                self._first_failures[run_id] = ''
+                self.first_failure.emit(first)
 
     def _follow_run(self, summary: Summary) -> None:
         """Mark a run as active, and read its events on a thread until it ends."""
@@ -317,11 +324,6 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self._ended_runs.add(run_id)
         self.latest.end_run(run_id)
         self.states_changed.emit(None)
-        # A quick run may have ended before we learned that it is ours.
-        verdicts = self.latest.verdicts.items()
-        self._note_failures(
-            run_id, (i for i, v in verdicts if v.run_id == run_id and v.state in BAD_STATES)
-        )
         self.progressed.emit()
 
     def _show_summary(self, summary: Summary) -> None:
