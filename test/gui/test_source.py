@@ -97,3 +97,18 @@ def test_without_an_editor_variable_the_desktops_opens_at_the_failure(
     ui.panel.commands.edit.trigger()
     assert line < PLAIN_LINE
     assert until(workspace.log) == [f'--new-window --goto {PROGRAMS}/debuggee.cpp:{line}']
+
+
+def test_a_message_hides_no_code(workspace, explore):
+    workspace.scripted('S.a')
+    editor = explore().details.source.editor
+    editor.setPlainText(f'{"x" * 500}\n{"y" * 500}\nshort\n')
+
+    def pictures(failing):
+        editor.go_to(1, failing)
+        return {
+            line: editor.viewport().grab(area).toImage() for line, area in editor.visible_lines()
+        }
+
+    before, after = (pictures({1: text, 3: text}) for text in ('', 'a long message ' * 20))
+    assert [line for line in before if before[line] != after[line]] == [3]

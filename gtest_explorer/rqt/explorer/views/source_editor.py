@@ -61,7 +61,7 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
             block = block.next()
 
     def paintEvent(self, event: Any) -> None:
-        """Put each message after its line, or where there is no room, over the next one."""
+        """Put as much of each message as fits after its line, so that it hides no code."""
         super().paintEvent(event)
         painter, metrics = QtGui.QPainter(self.viewport()), self.fontMetrics()
         for line, area in self.visible_lines():
@@ -69,13 +69,9 @@ class SourceEditor(QtWidgets.QPlainTextEdit):  # type: ignore[misc]
                 end = self._cursor_at(line)
                 end.movePosition(QtGui.QTextCursor.MoveOperation.EndOfBlock)
                 left, right = self.cursorRect(end).right() + 4 * _PADDING, self.viewport().width()
-                text = f' {self.messages[line]} '
-                if right - left < min(metrics.horizontalAdvance(text), right // 2):
-                    left, area = (
-                        max(0, right - metrics.horizontalAdvance(text)),
-                        area.translated(0, area.height()),
-                    )
-                text = metrics.elidedText(text, Qt.TextElideMode.ElideRight, right - left)
+                text = metrics.elidedText(
+                    f' {self.messages[line]} ', Qt.TextElideMode.ElideRight, right - left
+                )
                 box = QtCore.QRect(
                     left, area.top(), metrics.horizontalAdvance(text), metrics.height()
                 )
