@@ -14,14 +14,23 @@ from gtest_explorer.system.files import text_of
 TRACE_PROMPT = '\x01'
 # Assignments hold long lists of folders, and read nothing.
 _COMMAND = re.compile(
-    r'^\x01+(?!\w+\+?=|export |eval |local |unset |for |case )(.*)', re.MULTILINE
+    r'^\x01+(?!\x01|\w+\+?=|export |eval |local |unset |for |case )(.*)', re.MULTILINE
 )
 _FILE_TEST = re.compile('-[defhLrswx]')
 _BUILT_IN = frozenset({'[', 'test', 'echo', 'printf', 'pwd', 'true', 'false', 'cd', 'type'})
 # These programs answer alike each time, or only set up tab completion.
 _STEADY = re.compile(r'dirname|basename|uname|register-python-argcomplete3?')
 # What a script can learn without a trace of it.
-_UNTRACED = re.compile(r'\$\(\s*<|\$\$|\$\{?(S?RANDOM|SECONDS|EPOCH|BASHPID)|\bset\s+\+\w*x')
+_UNTRACED = re.compile(
+    r"""
+    \$\(\s*<                                # a file's content
+    | (?<!\\)\$\$                           # the process id; colcon's \$$name is not that
+    | \$\{?(S?RANDOM|SECONDS|EPOCH|BASHPID)
+    | \bset\s+\+\w*x                        # anything, with the trace turned off
+    | [\w}")]/[^\s/:]*\*                    # the names in a folder
+    """,
+    re.VERBOSE,
+)
 _PREFIX_TOOL = re.compile(r'(.*)/_local_setup_util\w*\.py')
 
 

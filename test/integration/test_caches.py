@@ -22,7 +22,7 @@ def sourced(workspace):
     workspace.write('hooks/a.sh', 'export MAP=office$FLOOR')
     workspace.write(
         'setup.sh',
-        'echo sourced >>logs/all\nfor f in hooks/*.sh; do . $f; done\n'
+        'echo sourced >>logs/all\n. hooks/a.sh\nif [ -f hooks/b.sh ]; then . hooks/b.sh; fi\n'
         'if [ -f data/night ]; then MAP=dark; fi\n',
     )
     workspace.write('data/day', '')
@@ -60,12 +60,27 @@ def test_a_script_that_learns_from_elsewhere_is_never_cached(sourced, reads):
     assert seen(sourced) == 'MAP=new'
 
 
+@pytest.mark.parametrize(
+    'lists', ['for f in maps/*; do MAP=$f; done', 'd=maps; MAP=$(echo "$d"/*)']
+)
+def test_nor_is_one_that_lists_a_folder(sourced, lists):
+    sourced.write('hooks/b.sh', lists)
+    warm(sourced)
+    sourced.write('maps/new', '')
+    assert seen(sourced) == 'MAP=maps/new'
+
+
 @pytest.mark.parametrize('layout', ['', '--merge-install'])
-def test_a_hook_of_a_package_is_noticed_without_a_build(workspace, layout):
+def test_a_hook_of_a_package_is_noticed_without_a_build(workspace, layout, monkeypatch):
     workspace.scripted('S.a env=MAP')
     workspace.write('src/maps/CMakeLists.txt', 'project(maps NONE)\ninstall(CODE "")\n')
     shell(workspace, f'colcon build {layout}')
     prefix = workspace.root / 'install' / ('' if layout else 'maps')
+    # colcon's setup script calls this Python, so the log tells when the script was sourced.
+    log = workspace.write('logs/all', '')
+    python = workspace.write('tools/python', f'#!/bin/sh\necho >>{log}\nexec python3 "$@"\n')
+    python.chmod(0o755)
+    monkeypatch.setenv('COLCON_PYTHON_EXECUTABLE', str(python))
     for change, value in (
         ('echo "source;share/maps/map.sh" >>share/maps/package.dsv', '(unset)'),
         ('echo "set;MAP;a" >share/maps/map.dsv', 'a'),
@@ -73,6 +88,9 @@ def test_a_hook_of_a_package_is_noticed_without_a_build(workspace, layout):
         ('rm share/colcon-core/packages/maps', '(unset)'),
     ):
         warm(workspace)
+        calls = log.read_text()
+        workspace.list()
+        assert log.read_text() == calls != ''
         shell(workspace, f'cd {prefix}; {change}')
         assert seen(workspace) == f'MAP={value}'
 
