@@ -1,7 +1,8 @@
-"""`run --cluster`, on worker processes of this machine. The cases wait, so two cores suffice."""
+"""`run --cluster`, on worker processes of this machine. The cases wait, to spare the cores."""
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
@@ -12,8 +13,8 @@ import workloads
 from measuring import command, report
 
 _WORKERS = 16
-# 1,200 cases of 250 ms take five minutes on one worker.
-_WAITING, _SECONDS = 1200, 0.25
+# What the waiting cases take on one worker.
+_TOTAL_SECONDS = 300
 _QUICK = 1000
 
 
@@ -36,10 +37,28 @@ def cluster() -> None:
             extra <= 25,
         )
         dask.add_workers(_WORKERS - 1)
-        ours = command(run, workloads.waiting_cases(_WAITING), f'{_WAITING} passed')()
-    share = _WAITING * _SECONDS / _WORKERS / ours.seconds
-    figure = f'{ours.seconds:.1f} s, {share:.0%} of the ideal speed-up'
-    report(f'five minutes of waiting on {_WORKERS} workers', figure, '85%', share >= 0.85)
+        for count in (1200, 300):
+            _report_speed_up(run, count)
+
+
+def _report_speed_up(line: str, count: int) -> None:
+    root = workloads.waiting_cases(count, _TOTAL_SECONDS / count)
+    measure = command(line, root, f'{count} passed')
+    measure()  # To warm up.
+    before = _cpu_of_ended_children()
+    ours = measure()
+    per_job = (_cpu_of_ended_children() - before) / count
+    share = _TOTAL_SECONDS / _WORKERS / ours.seconds
+    figure = (
+        f'{ours.seconds:.1f} s, {share:.0%} of the ideal speed-up, '
+        f"{per_job * 1000:.1f} ms of the client's CPU for each"
+    )
+    report(f'{count} waiting cases on {_WORKERS} workers', figure, '85%', share >= 0.85)
+
+
+def _cpu_of_ended_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _seconds_per_job(line: str) -> float:

@@ -54,10 +54,9 @@ def chain() -> Path:
     return _built('chain', files, 'colcon build')
 
 
-def waiting_cases(count: int = 40) -> Path:
-    return _built(
-        f'waiting-{count}', _ament_files(1, 1, _cases(count, 'usleep(250000);')), _COLCON
-    )
+def waiting_cases(count: int = 40, seconds: float = 0.25) -> Path:
+    cases = _cases(count, f'usleep({seconds * 1e6:.0f});')
+    return _built(f'waiting-{count}', _ament_files(1, 1, cases), _COLCON)
 
 
 def discovered_cases() -> Path:
