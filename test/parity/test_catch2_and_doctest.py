@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,8 @@ TROUBLES = {
     'hang': 'timed_out',
     'exit': 'errored',
 }
+# How often a case may be executed: a forked process that fails is run again by exec.
+TIMES = {1, 2} if os.environ.get('GTEST_EXPLORER_LAUNCHER') == 'fork' else {1}
 
 
 def compiled(kind):
@@ -70,7 +73,9 @@ def test_trouble_is_named_and_the_rest_resume(workspace, kind, trouble):
     answer = workspace.run(*limit, env={'TROUBLE': trouble})
     assert answer.statuses == dict.fromkeys(NAMES, 'passed') | {'trouble': TROUBLES[trouble]}
     assert (answer.code, answer.problems) == (int(bool(trouble)), [])
-    assert sorted(take_logs(workspace)) == ['adds', 'any', 'last', 'trouble']
+    executed = Counter(take_logs(workspace))
+    assert sorted(executed) == ['adds', 'any', 'last', 'trouble']
+    assert set(executed.values()) <= (TIMES if trouble else {1})
 
 
 @pytest.mark.parametrize('mode', [*MODES, 'registered'])
@@ -80,8 +85,8 @@ def test_a_failure_has_its_place_and_values_and_output_its_case(workspace, kind,
     (failure,) = answer.results['trouble']['failures']
     assert (failure['file'], failure['line']) == (str(SOURCE), CHECK_LINE)
     assert failure['message'] == 'CHECK(joints == 6)\n  5 == 6'
-    assert answer.output_of(ADDS) == '<b>from adds</b> &\n'
-    assert answer.output_of('trouble').strip() == 'from trouble'
+    assert answer.output_of(ADDS) in ['<b>from adds</b> &\n' * n for n in TIMES]
+    assert answer.output_of('trouble').strip() in ['from trouble' * n for n in TIMES]
 
 
 def test_a_bad_exit_after_the_last_case_fails_the_run(workspace, kind):
