@@ -20,13 +20,18 @@ endforeach()
 install(FILES resource/gtest_explorer.schema.json
   DESTINATION "${python_package}/settings" RENAME schema.json)
 
-add_library(fork_shim MODULE shim/fork_shim.c)
+find_package(Threads REQUIRED)
+add_library(fork_shim MODULE shim/fork_shim.c shim/fork_probe.c)
 set_target_properties(fork_shim PROPERTIES PREFIX "")
-# It goes into other people's programs, so it takes no sanitizer or coverage from the workspace.
-target_compile_options(fork_shim PRIVATE -O2 -fno-sanitize=all -fno-profile-arcs)
-target_link_options(fork_shim PRIVATE -fno-sanitize=all)
-target_link_libraries(fork_shim PRIVATE ${CMAKE_DL_LIBS})
-install(TARGETS fork_shim DESTINATION "${python_package}/system")
+target_link_options(fork_shim PRIVATE LINKER:-z,initfirst)
+add_library(observer MODULE shim/observer.c)
+foreach(library fork_shim observer)
+  # They go into other programs, so they take no sanitizer or coverage from the workspace.
+  target_compile_options(${library} PRIVATE -O2 -fno-sanitize=all -fno-profile-arcs)
+  target_link_options(${library} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+  install(TARGETS ${library} DESTINATION "${python_package}/system")
+endforeach()
 
 # colcon finds the verb through entry points, which the generator's egg-info lacks.
 set(entry_points "${CMAKE_CURRENT_BINARY_DIR}/${PROJECT_NAME}.egg-info/entry_points.txt")

@@ -1,12 +1,19 @@
 from setuptools import Extension, setup
 
-# Optional: without a compiler, every test starts the plain way.
-shim = Extension(
-    'gtest_explorer.system.fork_shim',
-    ['shim/fork_shim.c'],
-    libraries=['dl'],
-    optional=True,
-    py_limited_api=True,
-)
-# The shim does not use Python, so one wheel serves every version.
-setup(ext_modules=[shim], options={'bdist_wheel': {'py_limited_api': 'cp310'}})
+# Optional: without a compiler, nothing is forked or observed, which only costs time.
+libraries = [
+    Extension(
+        f'gtest_explorer.system.{name}',
+        [f'shim/{each}.c' for each in sources],
+        libraries=['dl', 'pthread'],
+        extra_link_args=link_arguments,
+        optional=True,
+        py_limited_api=True,
+    )
+    for name, sources, link_arguments in (
+        ('fork_shim', ['fork_shim', 'fork_probe'], ['-Wl,-z,initfirst']),
+        ('libobserver', ['observer'], []),
+    )
+]
+# Neither uses Python, so one wheel serves every version.
+setup(ext_modules=libraries, options={'bdist_wheel': {'py_limited_api': 'cp310'}})

@@ -20,8 +20,6 @@ class Environment:
     root: str = ''
     scripts: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()
-    # What `colcon test` would source instead, for mode `registered`; None if it is the same.
-    package_scripts: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,11 @@ class Rules:
     needs_report: bool = False
     # Where ament expects that file.
     result_file: str = ''
+    # Whether ament writes that file itself after exit code 0, whatever the test has left there.
+    replaces_report: bool = False
+    # From CTest's --repeat: more tries after a failure, and more runs after a pass.
+    retries: int = 0
+    repeats: int = 0
 
     @property
     def need_registered_process(self) -> bool:

@@ -60,6 +60,13 @@ class ShortcutsRuledOut(NamedTuple):
     shortcuts: frozenset[Shortcut]
 
 
+class TargetWatched(NamedTuple):
+    """Every process of a target has been watched. See `Outcome.shares`."""
+
+    target_id: str
+    shares: str
+
+
 class ProblemFound(NamedTuple):
     problem: Problem
 
@@ -88,6 +95,7 @@ Event = (
     | CaseFinished
     | CaseRetrying
     | ShortcutsRuledOut
+    | TargetWatched
     | ProblemFound
     | JobFinished
     | TotalChanged

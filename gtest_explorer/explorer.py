@@ -11,13 +11,14 @@ from functools import cached_property, partial
 
 from gtest_explorer import frameworks
 from gtest_explorer.discovery.builds.records import BuildRecords
-from gtest_explorer.discovery.builds.staleness import stale_warnings
+from gtest_explorer.discovery.builds.staleness import stale_problems
 from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import Event
 from gtest_explorer.execution.local import LocalExecutor
 from gtest_explorer.history.queries import History
 from gtest_explorer.history.recorder import Recorder
+from gtest_explorer.history.rows import build_mark
 from gtest_explorer.history.target_notes import TargetNotes
 from gtest_explorer.invocations import invocation_of
 from gtest_explorer.jobs import Purpose
@@ -106,7 +107,7 @@ class Explorer:
         return self._discoverer.discover(selection, refresh=refresh)
 
     def rediscover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
-        """Read the settings again, and discover. Broken ones give a warning, and the old stay."""
+        """Read the settings again, and discover. Broken ones are a problem, and the old stay."""
         problems = []
         try:
             roots = tuple(settings.root for settings in self.workspaces.values())
@@ -114,9 +115,7 @@ class Explorer:
                 load_settings(replace(self._source, workspaces=roots))
             )
         except ExplorerError as error:
-            problems = [
-                Problem(Severity.WARNING, '', f'{error}; the previous settings still apply')
-            ]
+            problems = [Problem(Severity.ERROR, '', f'{error}; the previous settings still apply')]
         catalog = self.discover(selection, refresh=refresh)
         return replace(catalog, problems=(*problems, *catalog.problems))
 
@@ -156,7 +155,9 @@ class Explorer:
         listing = resolved.explain(select(catalog, selection))
         # A pattern that matches nothing may name a case that is written, but not built.
         is_unmatched = selection.patterns and not listing.cases
-        stale = stale_warnings(records, catalog.targets if is_unmatched else listing.targets)
+        stale = stale_problems(
+            records, catalog.targets if is_unmatched else listing.targets, selection, options
+        )
         fingerprints = run_fingerprints(listing, options, records)
         listing, notes = narrow_by_history(listing, options, self.history, fingerprints)
         if not listing.cases:
@@ -195,7 +196,7 @@ class Explorer:
             may_suggest_auto=self._wishes == {0} and not options.cluster,
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
-        return self._submit(scheduler, request, listing, catalog, fingerprints)
+        return self._submit(scheduler, request, listing, catalog, fingerprints, policies)
 
     def _submit(
         self,
@@ -204,6 +205,7 @@ class Explorer:
         listing: Listing,
         catalog: Catalog,
         fingerprints: dict[str, str],
+        policies: Policies,
     ) -> LocalRun:
         run = Run(request)
         if request.options.is_experiment:
@@ -211,7 +213,7 @@ class Explorer:
             return LocalRun(
                 request.summary, listing, run.stream.batches, partial(scheduler.cancel, run)
             )
-        recorder = self._recorder(request, listing, catalog, fingerprints)
+        recorder = self._recorder(request, listing, catalog, fingerprints, policies)
         thread = start_thread(partial(recorder.relay, run.stream, run.recorded), 'history')
         scheduler.submit(run)
         self._recorders = [thread, *(each for each in self._recorders if each.is_alive())]
@@ -245,16 +247,26 @@ class Explorer:
         )
 
     def _recorder(
-        self, request: RunRequest, listing: Listing, catalog: Catalog, fingerprints: dict[str, str]
+        self,
+        request: RunRequest,
+        listing: Listing,
+        catalog: Catalog,
+        fingerprints: dict[str, str],
+        policies: Policies,
     ) -> Recorder:
         plan, options = request.plan, request.options
         fixtures = [job.target for job in plan.jobs if job.purpose is Purpose.FIXTURE]
         users = [target for target in listing.targets if target.rules.fixtures_required]
         notes = TargetNotes(
-            builds=fingerprints,
+            builds={
+                t.id: build_mark(t.fingerprint) + fingerprints[t.id][:6]
+                for t in listing.targets
+                if t.cases
+            },
             fingerprints={
                 id_: fingerprints[id_] for id_ in listing.complete_targets & fingerprints.keys()
             },
+            permits={target.id: policies.build_of(target) for target in plan.targets},
             unsplit=plan.unsplit,
             fixture_users={
                 f.id: [t.id for t in users if t.package_id == f.package_id] for f in fixtures

@@ -36,7 +36,7 @@ def flags_of(values: Any, *, in_rerun: bool | None = None) -> Iterator[str]:
     """Yield the words for the options that are set: all, or those that a rerun repeats or not."""
     for option, text in settings_in(values):
         if in_rerun in (None, option.in_rerun):
-            is_joined = text is None or text.startswith('-')
+            is_joined = text is None or text.startswith('-') or option.is_colcons
             yield from (
                 ['='.join(filter(None, (option.flag, text)))]
                 if is_joined
@@ -51,6 +51,8 @@ def settings_in(values: Any) -> Iterator[tuple[Option, str | None]]:
             continue
         if field.name == 'wrapper':
             value = shlex.join(value)
+        elif field.name == 'env':  # A value may be a secret.
+            value = tuple(each.partition('=')[0] for each in value)
         elif field.name == 'partition':
             value = '/'.join(map(str, value))
         for each in value if isinstance(value, tuple) else [value]:

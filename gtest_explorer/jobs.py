@@ -19,6 +19,8 @@ class Usage(NamedTuple):
 
     cpu_seconds: float = 0.0
     peak_bytes: int = 0
+    # Whether it had waited for a child. Known only if a signal ended it.
+    had_children: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Policy:
     run_disabled: bool = False
     # Whether no other process of its package may run beside it.
     keeps_apart: bool = False
+    # Its turn within its package: no job starts while one of an earlier stage is waiting.
+    stage: int = 0
     # What `-j auto` counts for each of its processes, and whether more may then run than CPUs.
     cpus: float = 1.0
     memory: int = 0
@@ -52,8 +56,16 @@ class Purpose(Enum):
     FIXTURE = auto()
     # To see how the process of some cases ends. They have their verdicts already.
     EXIT_CHECK = auto()
-    # To run the plain way what went wrong after a shortcut of ours.
+    # To run without our shortcuts what went wrong with them.
     CONFIRMATION = auto()
+    # To see whether it goes wrong again, with or without them. It gives no verdict.
+    TRIAL = auto()
+    # To run beside such a trial, as it did beside the failure.
+    NEIGHBOUR = auto()
+
+    @property
+    def is_silent(self) -> bool:
+        return self in (Purpose.EXIT_CHECK, Purpose.TRIAL, Purpose.NEIGHBOUR)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +81,8 @@ class Job:
     registration: Registration | None = None
     # Whether it answers for cases that the program has gained since it was listed.
     takes_new_cases: bool = False
+    # The place in CTest's order of the registration that its cases are from, if there is one.
+    position: int | None = None
     # In seconds.
     estimate: float = 0.0
     # Whether all that its process runs is selected, so that any failure in it counts.
@@ -79,6 +93,10 @@ class Job:
     is_split: bool = False
     # Whether a fork would pay. The executor still finds out whether it is safe.
     prefers_fork: bool = False
+    # Whether to watch what it writes, to learn if it may run beside others.
+    is_watched: bool = False
+    # For a job that keeps apart, the seconds of it and of all that follow it in its package.
+    remaining_seconds: float = 0.0
     # How many workers of a cluster have been lost while they ran it.
     losses: int = 0
     # For many cases: beginnings of names that select the same, each with whether it is whole.
@@ -87,7 +105,7 @@ class Job:
     @property
     def may_fork(self) -> bool:
         """Only a job whose failure can be confirmed by exec may."""
-        return self.prefers_fork and self.origin is not None and self.purpose is Purpose.CASES
+        return self.prefers_fork and self.origin is not None and not self.is_watched
 
     @property
     def is_exact(self) -> bool:
@@ -121,6 +139,8 @@ class Ending:
     # The exit code, or minus the number of the signal.
     code: int = 0
     limit: Timeout = field(default_factory=Timeout)
+    # See `Usage`.
+    had_children: bool = False
 
     @classmethod
     def of_code(cls, code: int) -> 'Ending':
@@ -166,6 +186,8 @@ class Outcome:
     confirms_case_list: bool = False
     usage: Usage = field(default_factory=Usage)
     was_forked: bool = False
+    # What it shares with other processes, as in "it writes /tmp/map". None if it was not watched.
+    shares: str | None = None
     # The names of the cases that it started, in order.
     order: Collection[str] = ()
     # The worker that was lost with it. It then has no verdict, and `order` names what had ended.

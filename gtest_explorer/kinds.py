@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping
 from gtest_explorer.errors import UsageError
 
 KINDS = ('gtest', 'pytest', 'catch2', 'doctest', 'launch', 'lint', 'other')
-# Released scripts rely on getting Google Test alone.
-DEFAULT_KINDS = ('gtest',)
 # The released ROS messages have no field for a kind, so it travels as a label that starts so.
 KIND_LABEL = 'kind:'
+UNLABELLED_KIND = 'gtest'
 _LEFT_OUT = re.compile(r'left out, by kind: (.*?)\. ')
 
 
@@ -25,7 +24,7 @@ def kinds_named(names: str | Iterable[str]) -> tuple[str, ...]:
 def left_out_text(counts: Mapping[str, int]) -> str:
     """Return a sentence about the registrations that were left out; '' if there are none."""
     listed = ', '.join(f'{counts[kind]} {kind}' for kind in KINDS if counts.get(kind))
-    advice = 'To run them, give --all, or set `kinds: all`.'
+    advice = 'To run them, give --all.'
     return listed and f'left out, by kind: {listed}. {advice}'
 
 

@@ -53,6 +53,10 @@ class Case:
     registration: int = 0
     # Whether it stands for whatever its registration's process turns out to run.
     is_placeholder: bool = False
+    # Only where it differs from its target's, as for a linter among a Python package's tests.
+    kind: str = ''
+    # As in '2/5' for the second of a function's five parameters, whose name may not last.
+    variant: str = ''
 
     @property
     def full_name(self) -> str:
@@ -139,6 +143,12 @@ class Binary:
     is_listed: bool = True
     # Where an unknown launcher starts the program: the launcher's file, and the program's.
     launched_files: tuple[str, ...] = ()
+    # Only where it differs from the framework, as for a Google Test behind a runner of its own.
+    kind: str = ''
+    # Whether some of its cases are of a kind that was not chosen, and so are missing.
+    lacks_cases: bool = False
+    # Whether it checks something over all its cases, such as coverage, and so needs one process.
+    keeps_cases_together: bool = False
 
 
 @dataclass(frozen=True)
@@ -168,7 +178,7 @@ class Target:
 
     @property
     def kind(self) -> str:
-        return self.binary.framework
+        return self.binary.kind or self.binary.framework
 
     @property
     def fingerprint(self) -> str:
@@ -230,9 +240,9 @@ class Problem:
     subject: str
     message: str
     output: str = ''
-    # Whether it is about something that is not built, which --strict makes an error.
+    # Whether it is about something that is not built.
     unbuilt: bool = False
-    # Whether --strict makes this warning an error for another reason.
+    # Whether --strict makes this warning an error.
     fails_strict: bool = False
 
     @property
@@ -240,8 +250,7 @@ class Problem:
         return self.severity is Severity.ERROR
 
     def under_strict(self) -> 'Problem':
-        is_raised = self.unbuilt or self.fails_strict
-        return replace(self, severity=Severity.ERROR) if is_raised else self
+        return replace(self, severity=Severity.ERROR) if self.fails_strict else self
 
 
 @dataclass(frozen=True)
@@ -278,7 +287,8 @@ class Catalog:
     left_out: tuple[tuple[str, str], ...] = ()
     # Every package of the workspaces, selected or not, by id.
     builds: Mapping[str, Package] = field(default_factory=dict, repr=False)
-    # Whether some packages were not looked into.
+    # The names of the packages that were looked into, and whether there are others.
+    searched: frozenset[str] = frozenset()
     is_partial: bool = False
 
     @cached_property

@@ -40,6 +40,8 @@ class Option:
     in_rerun: bool = False
     # Whether it chooses a program, an argument, a variable or a path, as no request may.
     is_local: bool = False
+    # Whether it goes to `colcon test`, with all the words up to our next long option.
+    is_colcons: bool = False
 
     @property
     def flag(self) -> str:
@@ -102,20 +104,27 @@ class Selection:
         None, '--partition', 'only part I of N', 'I/N', commands='list run'
     )
     strict: bool = option(
-        False, '--strict', 'fail on what is not built or not matched', commands='list run'
+        False,
+        '--strict',
+        'also fail on a failure that only a shortcut of ours caused',
+        commands='list run',
     )
     # Keep only the targets with these ids.
     only_targets: frozenset[str] | None = None
     kinds: tuple[str, ...] = option(
         (),
         '--kind',
-        f'tests of this kind: {", ".join(KINDS)}; repeatable (default: gtest)',
+        f'tests of this kind: {", ".join(KINDS)}; repeatable (default: all)',
         'KIND',
         commands=_SELECTING,
         in_rerun=True,
     )
     all_kinds: bool = option(
-        False, '--all', 'tests of every kind', commands=_SELECTING, in_rerun=True
+        False,
+        '--all',
+        'tests of every kind, whatever the settings say',
+        commands=_SELECTING,
+        in_rerun=True,
     )
     regex: str = option(
         '',
@@ -161,9 +170,19 @@ class Selection:
         return self.affected or bool(self.since)
 
     @property
+    def wants_all_of_packages(self) -> bool:
+        narrowing = self.patterns, self.ids, self.labels, self.regex, self.gtest_filter
+        return not any(narrowing) and self.only_targets is None and self.only_cases is None
+
+    @property
     def chosen_kinds(self) -> tuple[str, ...]:
         """Those that the flags choose; none leaves it to the settings."""
         return KINDS if self.all_kinds else kinds_named(self.kinds)
+
+    def names_package(self, name: str) -> bool:
+        """Return whether it asks for that package by name, or for an id or a path in it."""
+        texts = (*self.patterns, *self.ids)
+        return name in self.packages_select or any(name in re.split('[/:]', t) for t in texts)
 
     def wants_package(self, name: str) -> bool:
         if name in self.packages_skip:
@@ -251,6 +270,12 @@ class RunOptions:
     debug: DebugOptions | None = None
     build: bool = option(False, '--build', 'first build what the selection needs', in_rerun=True)
     allow_empty: bool = option(False, '--allow-empty', 'exit 0 if nothing is selected')
+    allow_stale: bool = option(
+        False,
+        '--allow-stale',
+        'only warn of a build that is older than its sources',
+        in_rerun=True,
+    )
     test_arguments: tuple[str, ...] = option(
         (),
         '--test-arg',
@@ -263,8 +288,8 @@ class RunOptions:
     env: tuple[str, ...] = option(
         (),
         '--env',
-        'give each test process this variable; repeatable',
-        'NAME=VALUE',
+        'give each test process this variable, by default with your value; repeatable',
+        'NAME[=VALUE]',
         is_local=True,
         commands='run debug diagnose',
         in_rerun=True,

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+# Its tests run only on request: most people have it in their workspace only to use it.
+OWN_PACKAGE = 'gtest_explorer'
+
 
 @dataclass(frozen=True)
 class Package:
@@ -12,7 +15,7 @@ class Package:
     build: str
     is_ros: bool
     build_type: str = 'cmake'
-    # What colcon's defaults and metadata would pass to CTest.
+    # What colcon would pass to CTest.
     ctest_arguments: tuple[str, ...] = ()
     # What colcon's metadata adds to the arguments of CMake.
     cmake_arguments: tuple[str, ...] = ()
@@ -20,6 +23,10 @@ class Package:
     needs: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     is_colcons: bool = True
+    # Without CMake: what colcon runs to test it and with which variables, or why it cannot.
+    test_command: tuple[str, ...] = ()
+    test_variables: tuple[tuple[str, str], ...] = ()
+    why_untestable: str = ''
     # Only a catalog's packages have these two.
     id: str = ''
     workspace: str = ''
@@ -27,3 +34,7 @@ class Package:
     @property
     def uses_cmake(self) -> bool:
         return self.build_type in ('ament_cmake', 'cmake', 'catkin')
+
+    @property
+    def uses_python(self) -> bool:
+        return self.build_type in ('ament_python', 'python')

@@ -252,14 +252,18 @@ class Shortcut(Enum):
     OVERLAP = 'never_overlap'
     FORK = 'never_fork'
     OVERCOMMIT = 'never_overcommit'
+    WATCH = 'never_watch'
 
 
 class ShortcutRecord(NamedTuple):
     """What earlier runs have shown about the shortcuts that we may take with a target."""
 
-    # A digest of its cases, if they passed unsplit and have not failed since.
+    # The fingerprint of the build that passed unsplit, if it has not failed since.
     passed_unsplit: str = ''
     ruled_out: frozenset[Shortcut] = frozenset()
     # How many CPUs one of its processes keeps busy, and the most memory that one has had.
     cpus: float = 1.0
     peak_bytes: int = 0
+    # The fingerprint of the build of which every case was watched, and what that shares.
+    watched: str = ''
+    shares: str = ''

@@ -19,6 +19,7 @@ def start_server(context):
         'kinds': ParameterValue(given['kinds'], value_type=str),
         'concurrency': int(given['concurrency']),
         'allow_build': given['allow_build'] == 'true',
+        'remote': given['remote'] == 'true',
     }
     return [
         Node(

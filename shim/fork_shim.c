@@ -23,6 +23,9 @@ struct request {uint32_t size, arguments, variables;};
 
 typedef int start_function(void *, int, char **, void *, void *, void *, void *);
 
+// Set by fork_probe.c in its throwaway process.
+extern int is_probe;
+
 static int channel;
 static int is_loading = 1;
 // The names of the variables that libraries have read while loading, each with a NUL.
@@ -154,6 +157,7 @@ int __libc_start_main(
   start_function * start = (start_function *)dlsym(RTLD_NEXT, "__libc_start_main");
   const char * descriptor = value_of("GTEST_EXPLORER_FORK_CHANNEL");
   is_loading = 0;
+  if (is_probe) {_exit(0);}
   if (!descriptor) {return start(main, argc, argv, init, fini, loader_fini, stack);}
   channel = atoi(descriptor);
   read_layout();

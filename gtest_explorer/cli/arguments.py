@@ -12,6 +12,7 @@ from gtest_explorer.cli.flags import add_declared_flags
 from gtest_explorer.invocations import PROGRAM
 from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, declared_in
 from gtest_explorer.selection.grouping import GROUP_BY, NEST_BY
+from gtest_explorer.settings.model import SettingsSource
 
 _COMMANDS = {
     'list': 'show the tests as a tree (the default)',
@@ -83,6 +84,7 @@ def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
         make_parser()[0].parse_args(words[:1])
     name = words.pop(0) if words and words[0] in _COMMANDS else 'list'
     _, commands = make_parser(only=name)
+    words = _with_colcons_words_joined(words, commands[name])
     trailing: list[str] = []
     if '--' in words:
         words, trailing = words[: words.index('--')], words[words.index('--') + 1 :]
@@ -101,6 +103,20 @@ def parse(words: Sequence[str], *, in_colcon: bool) -> argparse.Namespace:
     if trailing and name != 'debug':
         arguments.patterns = [*getattr(arguments, 'patterns', ()), *trailing]
     return arguments
+
+
+def _with_colcons_words_joined(words: list[str], parser: argparse.ArgumentParser) -> list[str]:
+    """Turn `--pytest-args -k a` into `--pytest-args=-k --pytest-args=a`, up to our next option."""
+    flags = {option.flag for _, option in declared_in(SettingsSource) if option.is_colcons}
+    ours = {each for each in parser._option_string_actions if each.startswith('--')}
+    joined, taker = [], ''
+    for word in words:
+        if word.partition('=')[0] in ours or word == '--' or colcon_packages.needs_graph([word]):
+            taker = word if word in flags else ''
+            joined += [] if taker else [word]
+        else:
+            joined.append(f'{taker}={word.lstrip()}' if taker else word)
+    return joined
 
 
 def report_named_in(words: Sequence[str], flag: str) -> str:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from gtest_explorer.errors import NothingSelected, UsageError
+from gtest_explorer.packages import OWN_PACKAGE
 
 _OURS = ('--packages-select', '--packages-skip')
 
@@ -35,6 +36,8 @@ def selected_packages(arguments: argparse.Namespace, roots: Sequence[str]) -> li
         names = [each.descriptor.name for each in get_packages(arguments) if each.selected]
     except (RuntimeError, SystemExit) as error:
         raise UsageError(str(error)) from None
+    if not any(OWN_PACKAGE in str(v) for k, v in vars(arguments).items() if 'packages_' in k):
+        names = [each for each in names if each != OWN_PACKAGE] or names
     if not names:
         raise NothingSelected("colcon's package options select no package.")
     return names

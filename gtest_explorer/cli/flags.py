@@ -27,6 +27,7 @@ def add_declared_flags(parser: argparse.ArgumentParser, command: str) -> None:
                 continue
             details = {'dest': field.name, 'help': option.help, 'default': None}
             details |= _BY_NAME.get(field.name) or _BY_TYPE[field.type]
+            details |= {'action': 'extend', 'nargs': '*'} if option.is_colcons else {}
             details |= {'metavar': option.metavar} if option.metavar else {}
             details |= {} if option.bare is None else {'nargs': '?'}
             action: Any = group.add_argument(*option.flags.split(), **details)  # type: ignore[arg-type]

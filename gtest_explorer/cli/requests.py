@@ -42,6 +42,8 @@ def options_of(arguments: Namespace) -> RunOptions:
         if not (program := shutil.which(wrapper[0])):
             raise UsageError(f'--wrapper: {wrapper[0]} was not found, or is not executable')
         values['wrapper'] = (os.path.abspath(program), *wrapper[1:])
+    if 'env' in values:
+        values['env'] = tuple(map(_with_value, values['env']))
     if 'mode' in values:
         values['mode'] = Mode(values['mode'])
     if values.get('shuffle_seed') == RANDOM_SEED:
@@ -63,6 +65,14 @@ def place_flags(arguments: Namespace) -> list[str]:
 def reruns_of(arguments: Namespace, invocation: Invocation | None = None) -> Reruns:
     """Without `invocation`, the run is the one that the arguments ask for."""
     return Reruns(invocation or invocation_in(arguments), tuple(place_flags(arguments)))
+
+
+def _with_value(variable: str) -> str:
+    if '=' in variable or not variable:
+        return variable
+    if variable not in os.environ:
+        raise UsageError(f'--env {variable}: it is not set here, so give {variable}=VALUE')
+    return f'{variable}={os.environ[variable]}'
 
 
 def _with_real_path(pattern: str) -> str:

@@ -10,8 +10,8 @@ from gtest_explorer.results import Failure
 
 # The function, and the file and line if they are known. gdb writes ` at ` before those.
 _FRAME = re.compile(
-    r' *#\d+ +(?:0x[0-9a-f]+ +)?(?:in )?(.*?)(?: (?:at )?(\S+?):(\d+)(?::\d+)?)?'
-    r'(?: \(\S+\+0x\w+\))*'
+    r' *#\d+ +(?:0x[0-9a-f]+ +)?(?:in )?(.*?)(?: (?:at )?(/.*?|\S+?):(\d+)(?::\d+)?)?'
+    r'(?: \(.+?\+0x\w+\)| \(BuildId: \w+\))*'
 )
 _SANITIZER = re.compile(
     r'(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address .*| \(pid=\d+\))?$',
@@ -19,7 +19,8 @@ _SANITIZER = re.compile(
 )
 # UndefinedBehaviorSanitizer and assert() name the place themselves.
 _PLACED = re.compile(
-    r'^(?:[^\s:]+: )?(\S+?):(\d+)(?::\d+)?: (?:(runtime error: .*)|.*: (Assertion .* failed)\.$)',
+    r'^(?:[^:\n]+: )?([^:\n]+?):(\d+)(?::\d+)?: '
+    r'(?:(runtime error: .*)|.*: (Assertion .* failed)\.$)',
     re.MULTILINE,
 )
 SYSTEM_CODE = r'^/usr/|^/opt/ros/|/(googletest|googlemock|gtest_vendor|gmock_vendor)/'

@@ -24,7 +24,7 @@ class AmentTest:
 
     @property
     def is_isolated(self) -> bool:
-        return os.path.basename(self.runner) == 'run_test_isolated.py'
+        return self.runner.endswith('/ament_cmake_ros/cmake/run_test_isolated.py')
 
     @property
     def needs_isolator(self) -> bool:
@@ -32,7 +32,9 @@ class AmentTest:
 
     @property
     def has_own_runner(self) -> bool:
-        return not self.is_isolated and os.path.basename(self.runner) != 'run_test.py'
+        return not (
+            self.is_isolated or self.runner.endswith('/ament_cmake_test/cmake/run_test.py')
+        )
 
 
 def unwrap(command: Sequence[str]) -> AmentTest | None:

@@ -45,6 +45,8 @@ class Candidate:
     reason: str = ''
     is_ament: bool = False
     entry: Executable | None = None
+    # See `Binary.kind`.
+    kind: str = ''
 
     @property
     def real_program(self) -> str:

@@ -209,15 +209,17 @@ def _explain(target: Target, cached: bool, findings: Findings) -> None:
     ]
     if stale and any('-' not in each for each in stale):
         more = f' and {len(stale) - 1} more' if len(stale) > 1 else ''
-        findings.warn(target.id, f'the binary lacks the registered case {stale[0]}{more}; rebuild')
+        findings.error(
+            target.id, f'the binary lacks the registered case {stale[0]}{more}; rebuild'
+        )
     elif not (target.cases or frameworks.of(target).may_be_empty(target)):
         findings.warn(
             target.id, 'it holds no case' + ' that its filter selects' * bool(target.filters)
         )
 
 
-def warn_of_unregistered_cases(targets: list[Target], findings: Findings) -> None:
-    """Warn of a case that no target has, where its program's other cases are registered singly."""
+def report_unregistered_cases(targets: list[Target], findings: Findings) -> None:
+    """Report a case that no target has, where its program's other cases are registered singly."""
     for target in targets:
         if (
             target.unregistered

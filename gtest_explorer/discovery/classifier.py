@@ -17,13 +17,13 @@ from gtest_explorer.discovery.properties import (
     changes_of,
     rules_of,
 )
-from gtest_explorer.frameworks import DEFAULT, FALLBACK, FRAMEWORKS, is_disabled_by_name
+from gtest_explorer.frameworks import DEFAULT, FALLBACK, FRAMEWORKS, PYTEST, is_disabled_by_name
 from gtest_explorer.frameworks.protocol import Framework
 from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
 from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.elf import FileKind, file_kind
-from gtest_explorer.system.environments import apply_changes
+from gtest_explorer.system.environments import apply_changes, changes_from
 from gtest_explorer.system.files import exists
 
 # These labels say enough, so the program is not searched for a framework.
@@ -58,31 +58,36 @@ class Classifier:
         # The package and the kind of each test that is not of a chosen kind.
         self.left_out: list[tuple[str, str]] = []
 
-    def add_package_tests(self) -> None:
+    def add_package_tests(self, root: str) -> None:
         """Add what colcon runs to test a package that is not built with CMake."""
         package = self._package
-        for framework in FRAMEWORKS.values():
-            if command := framework.command_for_package(package.build_type, package.source):
-                no_limit = Timeout(0, 'colcon test')
-                launch = Launch(command.program, command.args, cwd=command.cwd, timeout=no_limit)
-                test = Candidate(
-                    package, launch, framework.name, (Registration(),), framework.name
-                )
-                if self._is_chosen(test, f'{self._subject}/{test.name}'):
-                    self.tests.append(test)
-                return
-        self.left_out.append((package.name, FALLBACK.name))
-        reason = f'left out: only `colcon test` can test the build type {package.build_type}'
-        if FALLBACK.name in self._chosen_kinds:
-            self._findings.warn(self._subject, reason, fails_strict=True)
+        command = package.test_command or ('',)
+        declared = (f for f in FRAMEWORKS.values() if f.is_declared((), command, ''))
+        framework = next(declared, PYTEST if package.uses_python else FALLBACK)
+        launch = Launch(
+            command[0],
+            command[1:],
+            cwd=package.source if package.uses_python else root,
+            changes=changes_from(dict(package.test_variables)),
+            timeout=Timeout(0, 'colcon test'),
+        )
+        test = Candidate(package, launch, framework.name, (Registration(),))
+        test = self._as_registered(test, framework)
+        # Only a listing tells which of a Python package's tests are linters.
+        may_lint = package.uses_python and 'lint' in self._chosen_kinds
+        if not (may_lint or self._is_chosen(test, f'{self._subject}/{test.name}')):
+            return
+        if package.test_command:
+            self.tests.append(test)
         else:
-            self._findings.note(self._subject, reason)
+            why = package.why_untestable or 'colcon has given no command for it'
+            self._findings.error(self._subject, f'cannot be tested: {why}')
 
     def _is_chosen(self, test: Candidate, subject: str) -> bool:
-        if test.framework not in self._chosen_kinds:
-            self.left_out.append((self._package.name, test.framework))
-            self._findings.note(subject, f'left out: `--kind {test.framework}` runs it')
-        return test.framework in self._chosen_kinds
+        if (kind := test.kind or test.framework) not in self._chosen_kinds:
+            self.left_out.append((self._package.name, kind))
+            self._findings.note(subject, f'left out: `--kind {kind}` runs it')
+        return kind in self._chosen_kinds
 
     def add(self, entry: CTestEntry) -> None:
         subject = f'{self._subject}/{entry.name}'
@@ -110,17 +115,14 @@ class Classifier:
         if entry.is_custom_command:
             return
         test = self._as_test(given, entry, wrapped) or self._as_registered(given, FALLBACK)
+        if wrapped and wrapped.has_own_runner and test.state is TargetState.READY:
+            test = self._behind_own_runner(given, entry, test.framework)
         # A fixture of no framework runs for the tests that need it, so it is not left out.
         is_mere_fixture = is_fixture and test.framework == FALLBACK.name
         if is_mere_fixture and FALLBACK.name not in self._chosen_kinds:
             return
         if not self._is_chosen(test, subject):
             return
-        if wrapped and wrapped.has_own_runner:
-            self._findings.warn(subject, f'its RUNNER, {wrapped.runner}, is not used')
-        if 'RESOURCE_GROUPS' in entry.properties:
-            reason = 'RESOURCE_GROUPS cannot be honoured; use RESOURCE_LOCK, or run it with ctest'
-            self._findings.warn(f'{self._subject}/{test.name}', reason)
         self.tests.append(_skipped_if_off(test, wrapped))
 
     def _launch(self, entry: CTestEntry, wrapped: ament.AmentTest | None) -> Launch:
@@ -134,6 +136,7 @@ class Classifier:
                 rules,
                 skip_code=wrapped.skip_code or rules.skip_code,
                 needs_report=wrapped.needs_report,
+                replaces_report=not wrapped.needs_report,
                 result_file=wrapped.result_file,
             )
         return Launch(
@@ -172,6 +175,14 @@ class Classifier:
             return None
         unbuilt = self._unbuilt(replace(given, launch=replace(launch, program=program)))
         return unbuilt.read_by(declared[0] if declared else DEFAULT)
+
+    def _behind_own_runner(self, given: Candidate, entry: CTestEntry, kind: str) -> Candidate:
+        """Return the candidate for an ament test's whole command, as a RUNNER may do anything."""
+        inner, outer = given.launch, self._launch(entry, None)
+        rules = replace(outer.rules, result_file=inner.rules.result_file)
+        files = (*filter(os.path.isfile, outer.args[:2]), *filter(os.path.isfile, [inner.program]))
+        launch = replace(outer, rules=rules, launched_files=files)
+        return self._as_registered(replace(given, launch=launch, kind=kind), FALLBACK)
 
     def _as_registered(self, given: Candidate, framework: Framework) -> Candidate:
         """Return the candidate of a command that is not searched for a compiled test."""

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from gtest_explorer.system.supervisor import Supervisor
 _MAX_JSON_BYTES = 256 * 1024 * 1024
 _ARGUMENT = r'(?:\[=+\[(.*?)\]=+\]|"((?:[^"\\]|\\.)*)"|([^\s()]+))'
 _REFERENCE = re.compile(rf'^\s*(subdirs|include)\(\s*{_ARGUMENT}', re.MULTILINE)
+_RESOURCE_FILE = re.compile(r'^set\(CTEST_RESOURCE_SPEC_FILE "(.+)"\)', re.MULTILINE)
 _ADD_TEST = re.compile(rf'^\s*add_test\(\s*{_ARGUMENT}\s+{_ARGUMENT}', re.MULTILINE)
 
 
@@ -37,6 +38,7 @@ class CTestEntry:
     timeout: Timeout
     # Whether it is a command from CTestCustom.cmake, and no test.
     is_custom_command: bool
+    options: CTestOptions
 
     def strings(self, name: str) -> tuple[str, ...]:
         value = self.properties.get(name, ())
@@ -92,6 +94,10 @@ class CTest:
                     {path: findings.inputs[path] for path in (*files.texts, *programs)},
                 )
         tests, custom = answer['tests'], answer['custom']
+        for named in _RESOURCE_FILE.findall(files.texts[f'{build}/CTestTestfile.cmake']):
+            options = replace(
+                options, resource_file=options.resource_file or os.path.join(build, named)
+            )
         for name in custom[ctest_custom.IGNORED]:
             findings.note(f'{subject}/{name}', 'left out: CTestCustom.cmake ignores it')
         missing = {} if all('command' in test for test in tests) else files.programs()
@@ -108,6 +114,7 @@ class CTest:
                 position=position,
                 timeout=_timeout_of(test, options),
                 is_custom_command='is_custom_command' in test,
+                options=options,
             )
             for position, test in enumerate(tests)
         ]

@@ -10,6 +10,7 @@ from gtest_explorer.discovery.case_lists import Lister
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.namespaces import with_namespaces
 from gtest_explorer.discovery.workspace import WorkspaceDiscovery
+from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.options import Selection
 from gtest_explorer.settings.model import Settings
@@ -63,6 +64,7 @@ class Discoverer:
                     self._environments,
                     self._lister(name),
                     cache,
+                    Memo(settings.root, self._supervisor.scratch_root, refresh=refresh),
                     pool,
                     self._tell_progress,
                 )
@@ -129,6 +131,7 @@ def _combined(catalogs: list[Catalog]) -> Catalog:
         targets=tuple(each for catalog in catalogs for each in catalog.targets),
         fixtures=tuple(each for catalog in catalogs for each in catalog.fixtures),
         packages=frozenset(each for catalog in catalogs for each in catalog.packages),
+        searched=frozenset(each for catalog in catalogs for each in catalog.searched),
         problems=tuple(each for catalog in catalogs for each in catalog.problems),
         notes=tuple(each for catalog in catalogs for each in catalog.notes),
         advice='\n'.join(dict.fromkeys(catalog.advice for catalog in catalogs)),

@@ -4,23 +4,22 @@ import glob
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from dataclasses import replace
 
+from gtest_explorer.discovery.colcon.plan import Colcon
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.manifests import BadManifest, Manifest, read_manifest
 from gtest_explorer.discovery.pruning import Pruner
 from gtest_explorer.discovery.source_tree import SourceTree
-from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Note
+from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
-from gtest_explorer.settings.colcon_files import Extras, Metadata
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import exists, text_of
 
 _PROJECT = re.compile(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
-_PYTHON_NAME = re.compile(r'name\s*=\s*["\']?([\w.-]+)')
 _CACHE_ENTRY = re.compile(r'^(CMAKE_\w+|BUILD_TESTING):\w+=(.*)$', re.MULTILINE)
 
 
@@ -36,22 +35,31 @@ class PackageFinder:
         self._settings = settings
         self._prefix = prefix
         self._findings = findings
-        self._metadata = Metadata()
         # What decides the names of packages, besides the inputs among the findings.
         self._files_read: set[str] = set()
         # colcon builds plain CMake and Python projects too, which no package.xml announces.
         self._is_colcons = os.path.exists(f'{settings.build_base}/.built_by')
         self.pruner = Pruner(settings.root, settings.exclude)
         self.packages: dict[str, Package] = {}
+        # Whether some package has a colcon.pkg, or is one that only colcon can name.
+        self._needs_colcon = False
         # Packages that were left out, with the reason.
         self.left_out: dict[str, str] = {}
+        # The name and the folder of each package whose name was taken.
+        self._twins: list[tuple[str, str]] = []
 
-    def search(self) -> None:
+    def search(self, colcon: Colcon, selection: Selection) -> None:
         usual = [os.path.join(self._settings.root, name) for name in ('src', 'build')]
         for folder in (*self._settings.source_roots, *self._settings.build_directories):
             if folder not in usual and not (os.path.exists(folder) or glob.glob(folder)):
-                self._findings.warn(self._prefix, f'there is no folder {folder}', unbuilt=True)
+                self._findings.unbuilt(self._prefix, f'there is no folder {folder}')
         searched = self._search_sources()
+        with self._findings.looking_at(self._prefix):
+            if self._has_questions_for_colcon(selection):
+                self._follow_colcon(colcon, selection)
+        for name, twin in self._twins:
+            if name in self.packages:
+                self._report_twins(self.packages[name], twin)
         for name, reason in self.left_out.items():
             if name not in self.packages:
                 self.pruner.pruned[os.path.realpath(self._build_of(name))] = reason
@@ -69,11 +77,12 @@ class PackageFinder:
         """Add the packages in the source folders. Return the real folders that were searched."""
         settings, findings = self._settings, self._findings
         where = settings.source_roots, settings.exclude, settings.build_base, settings.install_base
-        key = ('packages', self._prefix, where, settings.colcon, self._is_colcons)
+        key = ('packages', self._prefix, where, self._is_colcons, 2)
         if known := self._cache.get_result(key):
             rows = ([tuple(v) if type(v) is list else v for v in row] for row in known['packages'])
             self.packages = {row[0]: Package(*row) for row in rows}  # type: ignore[arg-type,misc]
             self.left_out, self.pruner.pruned = known['left_out'], known['pruned']
+            self._needs_colcon = known['needs_colcon']
             findings.extend(
                 Findings([], [Note(*each) for each in known['notes']], known['inputs'])
             )
@@ -82,10 +91,11 @@ class PackageFinder:
         tree = self._walk_sources()
         found, self._findings = self._findings, findings
         findings.extend(found)
-        if not found.problems:
+        if not (found.problems or self._twins):
             known = {
                 'packages': [list(vars(each).values()) for each in self.packages.values()],
                 'left_out': self.left_out,
+                'needs_colcon': self._needs_colcon,
                 'pruned': self.pruner.pruned,
                 'notes': [(each.subject, each.text) for each in found.notes],
                 'inputs': found.inputs,
@@ -99,39 +109,64 @@ class PackageFinder:
         return tree.visited
 
     def _walk_sources(self) -> SourceTree:
-        for file in self._settings.colcon.meta_files:
-            self._findings.depend_on(file)
-            with self._reading_metadata():
-                self._metadata.add_file(file)
         tree = SourceTree(self._settings, self.pruner, self._prefix, self._findings)
         for root in self._settings.source_roots:
             for folder, reason in tree.package_folders(root, self._is_package):
                 self._add_package(folder, reason)
         return tree
 
+    def _has_questions_for_colcon(self, selection: Selection) -> bool:
+        """Return False if CTest's registrations say all. Asking takes about a second."""
+        settings, base = self._settings, self._settings.build_base
+        if not settings.source_roots or not (self._is_colcons or self.packages):
+            return False
+        is_steered = settings.colcon.steer_tests or settings.colcon_arguments
+        built = os.listdir(base) if self._is_colcons else ()
+        unknown = set(built) - self.packages.keys() - self.left_out.keys()
+        return bool(
+            is_steered
+            or self._needs_colcon
+            or any(exists(f'{base}/{name}/colcon_build.rc') for name in unknown)
+            or any(
+                not p.uses_cmake and selection.wants_package(n) for n, p in self.packages.items()
+            )
+        )
+
+    def _follow_colcon(self, colcon: Colcon, selection: Selection) -> None:
+        """Take colcon's names, arguments and commands, and the packages that only it has found."""
+        said = Findings()
+        planned = colcon.packages(selection, self._prefix, said)
+        ours = [f'{self.pruner.shown(each)}/' for each in self.pruner.pruned]
+        said.problems = [p for p in said.problems if not any(f in f'{p.message}/' for f in ours)]
+        self._findings.extend(said)
+        if planned is None:
+            return
+        found = {os.path.realpath(each.source): each for each in self.packages.values()}
+        self.packages, self._twins = {}, []
+        for folder, (package, is_selected) in sorted(planned.items()):
+            if known := found.pop(folder, None):
+                package = replace(package, groups=known.groups, is_colcons=known.is_colcons)
+            reason = self.pruner.why_left_out(package.source)
+            self._add(package, reason or ('' if is_selected else "colcon's defaults skip it"))
+        for package in found.values():
+            self._add(package, "colcon's defaults ignore it" if self._is_colcons else '')
+
     def _is_package(self, folder: str, files: Collection[str]) -> bool:
         if 'package.xml' in files:
+            self._needs_colcon |= 'colcon.pkg' in files
             return True
+        self._needs_colcon |= self._is_colcons and ('setup.py' in files or 'colcon.pkg' in files)
         with self._findings.looking_at(self._prefix):
-            return self._is_colcons and bool(
-                ('CMakeLists.txt' in files and self._project_name(folder))
-                or ('setup.py' in files and self._python_name(folder))
+            return (
+                self._is_colcons and 'CMakeLists.txt' in files and bool(self._project_name(folder))
             )
         return False
-
-    def _python_name(self, folder: str) -> str:
-        """Return the name of a plain Python package, if colcon has built one of that name."""
-        files = f'{folder}/setup.py', f'{folder}/setup.cfg'
-        names = (*_PYTHON_NAME.findall(''.join(map(text_of, files))), os.path.basename(folder))
-        self._files_read.update(files, (f'{self._build_of(n)}/colcon_build.rc' for n in names))
-        return next((n for n in names if exists(f'{self._build_of(n)}/colcon_build.rc')), '')
 
     def _manifest_of(self, folder: str) -> Manifest:
         if os.path.lexists(manifest := f'{folder}/package.xml'):
             self._files_read.add(manifest)
             return read_manifest(manifest, self._cache)
-        name = self._project_name(folder)
-        return Manifest(name, 'cmake') if name else Manifest(self._python_name(folder), 'python')
+        return Manifest(self._project_name(folder), 'cmake')
 
     def _project_name(self, folder: str) -> str:
         """Return the name of a plain CMake package. The workspace itself is one only if built."""
@@ -155,40 +190,38 @@ class PackageFinder:
                     self._prefix + os.path.basename(folder), f'{manifest}: {error}'
                 )
             return
-        extras = Extras(declared.name)
         self._findings.depend_on(f'{folder}/colcon.pkg')
-        with self._reading_metadata():
-            extras = self._metadata.of(folder, declared.name)
-        self._files_read.update(
-            [] if self._is_colcons else [f'{self._build_of(extras.name)}/CMakeCache.txt']
+        build = self._build_of(declared.name)
+        self._files_read.update([] if self._is_colcons else [f'{build}/CMakeCache.txt'])
+        package = Package(
+            declared.name,
+            folder,
+            build,
+            is_ros,
+            declared.build_type,
+            needs=tuple(declared.needs),
+            groups=tuple(declared.groups),
+            is_colcons=self._is_colcons or not os.path.exists(f'{build}/CMakeCache.txt'),
         )
-        name, colcon = extras.name, self._settings.colcon
-        build = self._build_of(name)
-        if name in colcon.skipped_packages:
-            reason = reason or "colcon's defaults skip it"
-        if reason := reason or self.pruner.excluded(build):
-            self.left_out[name] = reason
-            self._findings.note(self._prefix + name, f'left out: {reason}')
-        elif twin := self.packages.get(name):
-            file = 'package.xml' if is_ros else 'CMakeLists.txt'
-            self._findings.error(
-                self._prefix + name,
-                f'two packages have this name: {twin.source} and {folder}/{file}; '
-                'rename one, or put a COLCON_IGNORE file beside it',
-            )
+        self._add(package, reason)
+
+    def _add(self, package: Package, reason: str) -> None:
+        """Add a package, unless there is a reason to leave it out."""
+        if reason := reason or self.pruner.excluded(package.build):
+            self.left_out[package.name] = reason
+            self._findings.note(self._prefix + package.name, f'left out: {reason}')
+        elif package.name in self.packages:
+            self._twins.append((package.name, package.source))
         else:
-            self.packages[name] = Package(
-                name,
-                folder,
-                build,
-                is_ros,
-                declared.build_type,
-                colcon.ctest_arguments + extras.ctest_arguments,
-                extras.cmake_arguments,
-                (*declared.needs, *extras.dependencies),
-                tuple(declared.groups),
-                is_colcons=self._is_colcons or not os.path.exists(f'{build}/CMakeCache.txt'),
-            )
+            self.packages[package.name] = package
+
+    def _report_twins(self, first: Package, folder: str) -> None:
+        file = 'package.xml' if os.path.lexists(f'{folder}/package.xml') else 'CMakeLists.txt'
+        self._findings.error(
+            self._prefix + first.name,
+            f'two packages have this name: {first.source} and {folder}/{file}; '
+            'rename one, or put a COLCON_IGNORE file beside it',
+        )
 
     def _add_other_builds(self, searched: Collection[str]) -> None:
         """Add the CMake builds whose sources were searched, but gave no package's name."""
@@ -212,23 +245,8 @@ class PackageFinder:
                 self._findings.note(self._prefix + name, f'left out: {reason}')
             elif not os.path.exists(f'{source}/package.xml'):
                 self.packages[name] = Package(
-                    name,
-                    source,
-                    build,
-                    False,
-                    'cmake',
-                    self._settings.colcon.ctest_arguments,
-                    is_colcons=self._is_colcons,
+                    name, source, build, False, is_colcons=self._is_colcons
                 )
-
-    @contextmanager
-    def _reading_metadata(self) -> Iterator[None]:
-        """Warn of a file of colcon's that is not valid, as colcon itself does."""
-        with self._findings.looking_at(self._prefix):
-            try:
-                yield
-            except UsageError as error:
-                self._findings.warn(self._prefix, str(error), fails_strict=True)
 
     def _add_cmake_project(self, build: str) -> None:
         self._findings.depend_on(f'{build}/CMakeCache.txt', f'{build}/CTestTestfile.cmake')
@@ -248,7 +266,12 @@ class PackageFinder:
         if name in self.packages:
             name += '@' + re.sub('[:/]', '_', os.path.relpath(build, self._settings.root))
         self.packages[name] = Package(
-            name, source, build, os.path.exists(f'{source}/package.xml'), is_colcons=False
+            name,
+            source,
+            build,
+            os.path.exists(f'{source}/package.xml'),
+            ctest_arguments=self._settings.ctest_arguments,
+            is_colcons=False,
         )
 
     def _build_of(self, name: str) -> str:

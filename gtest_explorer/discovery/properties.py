@@ -5,6 +5,7 @@ import re
 from functools import cache
 
 from gtest_explorer.conditions import Change, Rules
+from gtest_explorer.discovery import resource_groups
 from gtest_explorer.discovery.ctest import CTestEntry
 from gtest_explorer.system.environments import OPERATIONS
 
@@ -16,7 +17,7 @@ class BadProperty(Exception):
 def rules_of(registration: CTestEntry, cwd: str) -> Rules:
     get, strings = registration.properties.get, registration.strings
     return Rules(
-        locks=frozenset(strings('RESOURCE_LOCK')),
+        locks=frozenset((*strings('RESOURCE_LOCK'), *resource_groups.locks(registration))),
         serial=bool(get('RUN_SERIAL')),
         processors=max(1, get('PROCESSORS', 1)),
         depends=frozenset(strings('DEPENDS')),
@@ -24,6 +25,8 @@ def rules_of(registration: CTestEntry, cwd: str) -> Rules:
         fixtures_cleanup=frozenset(strings('FIXTURES_CLEANUP')),
         fixtures_required=frozenset(strings('FIXTURES_REQUIRED')),
         required_files=tuple(os.path.join(cwd, file) for file in strings('REQUIRED_FILES')),
+        retries=registration.options.retries,
+        repeats=registration.options.repeats,
         will_fail=bool(get('WILL_FAIL')),
         skip_code=get('SKIP_RETURN_CODE'),
         pass_expressions=_expressions(registration, 'PASS_REGULAR_EXPRESSION'),
@@ -44,7 +47,10 @@ def changes_of(registration: CTestEntry) -> tuple[Change, ...]:
         if not (name and colon and operation in OPERATIONS):
             raise BadProperty(f'ENVIRONMENT_MODIFICATION {entry!r} is not NAME=OPERATION:VALUE')
         changes.append(Change(operation, name, value))
-    return tuple(changes)
+    try:
+        return (*changes, *resource_groups.variables(registration))
+    except ValueError as error:
+        raise BadProperty(f'RESOURCE_GROUPS: {error}') from None
 
 
 def _expressions(registration: CTestEntry, name: str) -> tuple[str, ...]:

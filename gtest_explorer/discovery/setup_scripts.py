@@ -1,4 +1,4 @@
-"""Sources a workspace's setup scripts, and reports those that fail."""
+"""Chooses the setup scripts of each package, and reports those that fail."""
 
 import os
 
@@ -10,42 +10,55 @@ from gtest_explorer.system.environments import SETUP_SECONDS, Environments
 from gtest_explorer.system.files import exists
 
 
-def workspace_environment(
-    settings: Settings, environments: Environments, subject: str, findings: Findings
-) -> Environment:
-    """Return the environment of the scripts that work. One that fails is left out."""
-    scripts = list(settings.setup_scripts)
-    workspace_script = os.path.join(settings.install_base, 'setup.bash')
-    findings.depend_on(*scripts, workspace_script)
-    with findings.looking_at(subject):
-        if settings.source_workspace and exists(workspace_script):
-            scripts.append(workspace_script)
-    while True:
-        limit = settings.discovery_timeout
-        if limit and scripts == [workspace_script]:
-            limit = max(limit, SETUP_SECONDS)
-        sourced = environments.source(settings.root, tuple(scripts), limit)
-        if not (failure := sourced.failure):
-            break
-        scripts.remove(script := sourced.failed_script)
-        findings.error(subject, f'the setup script {script} {failure.ending}', failure.output)
-    for script in scripts:
-        findings.note(script, 'sourced')
-    return Environment(settings.root, tuple(scripts))
+class SetupScripts:
+    """Those of one workspace. A script that fails is a problem, and is left out."""
 
+    def __init__(
+        self, settings: Settings, environments: Environments, prefix: str, findings: Findings
+    ) -> None:
+        self._settings = settings
+        self._environments = environments
+        self._prefix = prefix
+        # What all packages start from.
+        self.base = self._sourced(
+            settings.setup_scripts, prefix, findings, settings.discovery_timeout
+        )
+        for script in self.base.scripts:
+            findings.note(script, 'sourced')
 
-def package_scripts(settings: Settings, package: Package) -> tuple[str, ...] | None:
-    """Return what `colcon test` sources for a package: its dependencies, and then itself."""
-    # colcon wrote this for the build, and works out the same dependencies for the tests.
-    dependencies = f'{package.build}/colcon_command_prefix_build.sh'
-    if not (settings.source_workspace and os.path.isfile(dependencies)):
-        return None
-    name = os.path.basename(package.build)
-    isolated_or_merged = (
-        f'{settings.install_base}{each}/share/{name}/package.sh' for each in (f'/{name}', '')
-    )
-    return (
-        *settings.setup_scripts,
-        dependencies,
-        *[*filter(os.path.isfile, isolated_or_merged)][:1],
-    )
+    def environment_of(self, package: Package, findings: Findings) -> Environment:
+        settings, subject, scripts = self._settings, self._prefix, []
+        with findings.looking_at(subject):
+            if settings.source_workspace is None and (scripts := self._colcons(package, findings)):
+                subject += package.name
+                findings.note(subject, 'sources itself and its dependencies, as under colcon')
+            elif settings.source_workspace is not False:
+                findings.depend_on(script := f'{settings.install_base}/setup.bash')
+                if exists(script):
+                    scripts.append(script)
+                    findings.note(script, 'sourced')
+        limit = settings.discovery_timeout and max(settings.discovery_timeout, SETUP_SECONDS)
+        return self._sourced((*self.base.scripts, *scripts), subject, findings, limit)
+
+    def _colcons(self, package: Package, findings: Findings) -> list[str]:
+        """Return what `colcon test` sources: the package's dependencies, and then itself."""
+        name, install = os.path.basename(package.build), self._settings.install_base
+        # colcon wrote the first for the build, and works out the same dependencies for the tests.
+        choices = (
+            [f'{package.build}/colcon_command_prefix_{task}.sh' for task in ('build', 'setup_py')],
+            [f'{prefix}/share/{name}/package.sh' for prefix in (f'{install}/{name}', install)],
+        )
+        findings.depend_on(*choices[0], *choices[1])
+        dependencies, own = ([*filter(exists, each)][:1] for each in choices)
+        return dependencies and dependencies + own
+
+    def _sourced(
+        self, scripts: tuple[str, ...], subject: str, findings: Findings, limit: float
+    ) -> Environment:
+        findings.depend_on(*scripts)
+        root = self._settings.root
+        while failure := (sourced := self._environments.sourced(root, scripts, limit)).failure:
+            script = sourced.failed_script
+            scripts = tuple(each for each in scripts if each != script)
+            findings.error(subject, f'the setup script {script} {failure.ending}', failure.output)
+        return Environment(root, scripts)

@@ -1,13 +1,10 @@
 """Finds the source files of a package, on which the tests that are not compiled depend."""
 
 import os
-from collections.abc import Iterator
 
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.model import Target
-
-# A folder with one of these holds what a tool has made.
-_OUTPUT_MARKS = frozenset({'CMakeCache.txt', 'COLCON_IGNORE', 'pyvenv.cfg'})
+from gtest_explorer.system.sources import folders_in
 
 
 class SourceFiles:
@@ -33,26 +30,9 @@ class SourceFiles:
         return stamps | {path: findings.inputs[path] for path in files}
 
 
-def files_in(source: str) -> Iterator[str]:
-    """Yield a package's files, without those that editors keep beside them."""
-    for folder, files in _folders_in(source):
-        for name in files:
-            if name[0] not in '.#' and not name.endswith(('~', '.pyc')):
-                yield f'{folder}/{name}'
-
-
 def _walk(source: str) -> Findings:
     """Stamp each file, and each folder under a name that ends with a slash."""
     found = Findings()
-    for folder, files in _folders_in(source):
+    for folder, files in folders_in(source):
         found.depend_on(f'{folder}/', *(f'{folder}/{name}' for name in files))
     return found
-
-
-def _folders_in(source: str) -> Iterator[tuple[str, list[str]]]:
-    for folder, subfolders, files in os.walk(source):
-        if folder != source and not _OUTPUT_MARKS.isdisjoint(files):
-            subfolders.clear()
-            continue
-        subfolders[:] = [n for n in subfolders if n[0] != '.' and n != '__pycache__']
-        yield folder, files

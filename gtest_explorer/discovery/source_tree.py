@@ -49,7 +49,7 @@ class SourceTree:
             except OSError as error:
                 self._findings.depend_on(folder)
                 if not (reason or self._pruner.excluded(folder)):
-                    self._report(folder, error, is_beside_src)
+                    self._report(folder, error)
                 continue
             if not (reason := reason or self._pruner.prune(folder, entries)):
                 self.visited.add(real)
@@ -60,14 +60,13 @@ class SourceTree:
                 names = sorted((n for n in entries if entries[n] and n[0] != '.'), reverse=True)
                 pending += [(f'{folder}/{n}', reason, pruned_depth + bool(reason)) for n in names]
 
-    def _report(self, folder: str, error: OSError, is_beside_src: bool) -> None:
+    def _report(self, folder: str, error: OSError) -> None:
         message = f'cannot search {folder}: {error.strerror}'
         if isinstance(error, (FileNotFoundError, NotADirectoryError)):
             return
-        if is_beside_src:
-            self._findings.warn(self._subject, message, fails_strict=True)
-        else:
-            self._findings.error(self._subject, message)
+        self._findings.error(
+            self._subject, f'{message}; `exclude` in the settings can leave it out'
+        )
 
     def _why_ignored_above(self, top: str) -> str:
         """Return why a folder between the workspace and `top` is left out, if one is."""

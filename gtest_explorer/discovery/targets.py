@@ -1,16 +1,16 @@
 """Completes a candidate with the workspace's settings and environment."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from gtest_explorer.conditions import Conditions, Environment, RosNeeds, Timeout
+from gtest_explorer.conditions import Conditions, RosNeeds, Timeout
 from gtest_explorer.discovery.ament import find_isolator
 from gtest_explorer.discovery.candidates import Candidate
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.discovery.setup_scripts import SetupScripts
 from gtest_explorer.frameworks import callers_variables, is_disabled_by_name
+from gtest_explorer.frameworks.whole import as_skipped
 from gtest_explorer.model import Binary, Command, Sources, Target, TargetState
-from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.leases import domain_of
 from gtest_explorer.system.environments import Environments, changes_from
@@ -25,9 +25,8 @@ class TargetMaker:
     workspace: str
     # What every id starts with: the workspace, where there are several.
     prefix: str
-    environment: Environment
     environments: Environments
-    package_scripts: Callable[[Package], tuple[str, ...] | None]
+    scripts: SetupScripts
 
     def make(self, candidate: Candidate, findings: Findings, suffix: str = '') -> Target:
         settings, launch, entry = self.settings, candidate.launch, candidate.entry
@@ -37,9 +36,7 @@ class TargetMaker:
         # Discovery has read the registration's, and would not know what these choose.
         changes = launch.changes + tuple(c for c in own if c.name not in callers_variables())
         environment = replace(
-            self.environment,
-            changes=changes,
-            package_scripts=self.package_scripts(candidate.package),
+            self.scripts.environment_of(candidate.package, findings), changes=changes
         )
         env = self.environments.resolve(environment)
         state, reason = TargetState.BROKEN, ''
@@ -50,7 +47,7 @@ class TargetMaker:
             state = TargetState.BROKEN
             findings.error(id_, "ament's run_rmw_isolated is not on AMENT_PREFIX_PATH; source ROS")
         elif state is TargetState.UNBUILT and not suffix:
-            findings.warn(id_, reason, unbuilt=True)
+            findings.unbuilt(id_, reason)
         elif state is TargetState.SKIPPED:
             findings.note(id_, f'not run: {reason}')
         isolate = True if candidate.package.is_ros else None
@@ -68,7 +65,7 @@ class TargetMaker:
             folders=(launch.cwd, os.path.dirname(launch.program), source, settings.root),
             moved=tuple(sorted(settings.source_map.items(), key=lambda pair: -len(pair[0]))),
         )
-        return Target(
+        target = Target(
             id=id_,
             workspace=self.workspace,
             package=candidate.package.name,
@@ -80,9 +77,16 @@ class TargetMaker:
             source_directory=source,
             registrations=candidate.registrations,
             conditions=conditions,
-            binary=Binary(candidate.framework, sources, launched_files=launch.launched_files),
+            binary=Binary(
+                candidate.framework,
+                sources,
+                launched_files=launch.launched_files,
+                kind=candidate.kind,
+            ),
             settings_fingerprint=self._fingerprint(candidate, conditions, findings),
         )
+
+        return as_skipped(target, reason) if state is TargetState.SKIPPED else target
 
     def _fingerprint(
         self, candidate: Candidate, conditions: Conditions, findings: Findings

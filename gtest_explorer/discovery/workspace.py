@@ -1,6 +1,5 @@
 """Discovers one workspace: packages, registrations, targets and cases."""
 
-import functools
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -9,20 +8,23 @@ from dataclasses import replace
 from typing import TypeVar
 
 from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
-from gtest_explorer.discovery.case_lists import Lister, warn_of_unregistered_cases
+from gtest_explorer.discovery.case_lists import Lister, report_unregistered_cases
 from gtest_explorer.discovery.classifier import Classifier
+from gtest_explorer.discovery.colcon.plan import Colcon
 from gtest_explorer.discovery.ctest import CTest, CTestEntry
 from gtest_explorer.discovery.ctest_options import read_options
 from gtest_explorer.discovery.explicit import DEFAULT_GROUP, with_entries
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.packages import PackageFinder, read_cmake_cache
-from gtest_explorer.discovery.setup_scripts import package_scripts, workspace_environment
+from gtest_explorer.discovery.setup_scripts import (
+    SetupScripts,
+)
 from gtest_explorer.discovery.targets import TargetMaker
 from gtest_explorer.frameworks import DEFAULT
-from gtest_explorer.kinds import DEFAULT_KINDS
+from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.options import Selection
-from gtest_explorer.packages import Package
+from gtest_explorer.packages import OWN_PACKAGE, Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.environments import Environments
@@ -30,6 +32,7 @@ from gtest_explorer.system.files import exists, text_of
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import plural
 
+_KINDS_WITHOUT_CMAKE = frozenset({'pytest', 'lint', 'other'})
 _Item = TypeVar('_Item')
 _Result = TypeVar('_Result')
 
@@ -46,6 +49,7 @@ class WorkspaceDiscovery:
         environments: Environments,
         lister: Lister,
         cache: Cache,
+        memo: Memo,
         pool: Executor,
         tell_progress: Callable[[str], None],
     ) -> None:
@@ -57,6 +61,7 @@ class WorkspaceDiscovery:
         self._environments = environments
         self._lister = lister
         self._cache = cache
+        self._memo = memo
         self._pool = pool
         self._findings = Findings()
         self._finder = PackageFinder(settings, prefix, cache, self._findings)
@@ -68,20 +73,15 @@ class WorkspaceDiscovery:
         settings, findings, finder = self._settings, self._findings, self._finder
         self._tell_progress('looking for packages')
         self._explain_settings()
-        sourcing = Findings()
-        sourced = self._pool.submit(
-            workspace_environment, settings, self._environments, self._prefix, sourcing
-        )
-        finder.search()
-        environment = sourced.result()
-        self._env = self._environments.resolve(environment)
-        findings.extend(sourcing)
-
+        self._scripts = SetupScripts(settings, self._environments, self._prefix, findings)
+        env = self._environments.resolve(self._scripts.base)
+        finder.search(Colcon(settings, env, self._supervisor, self._memo), selection)
         # An explicit entry may inherit from any package's registration.
         packages = [
             package
             for package in finder.packages.values()
-            if wants_package(package.name) or settings.executables
+            if (wants_package(package.name) or settings.executables)
+            and not self._is_unasked_for(package, selection)
         ]
         classifiers = self._in_parallel(self._classify, packages, 'packages read')
         registered = [
@@ -95,20 +95,15 @@ class WorkspaceDiscovery:
                 (e.group or e.package or DEFAULT_GROUP, DEFAULT.name) for e in settings.executables
             ]
         candidates = with_unique_names(registered)
-        maker = TargetMaker(
-            settings,
-            self._name,
-            self._prefix,
-            environment,
-            self._environments,
-            functools.cache(functools.partial(package_scripts, settings)),
-        )
+        maker = TargetMaker(settings, self._name, self._prefix, self._environments, self._scripts)
         targets = self._in_parallel(
             self._list,
             [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
             'targets listed',
         )
-        warn_of_unregistered_cases(targets, findings)
+        report_unregistered_cases(targets, findings)
+        left_out += [(t.package, kind) for t in targets for kind in self._unchosen_kinds(t)]
+        targets = list(filter(None, map(self._with_chosen_kinds, targets)))
         fixtures = [maker.make(c, findings, ' (fixture)') for s in classifiers for c in s.fixtures]
         return Catalog(
             workspaces=(Workspace(self._name, settings.root, settings.file),),
@@ -116,15 +111,35 @@ class WorkspaceDiscovery:
             fixtures=tuple(fixtures),
             packages=frozenset(finder.packages) | {each.package.name for each in candidates},
             problems=tuple(dict.fromkeys(findings.problems)),
-            notes=tuple(sorted(findings.notes, key=lambda note: note.subject)),
+            notes=tuple(sorted(dict.fromkeys(findings.notes), key=lambda note: note.subject)),
             advice=self._advice(targets),
             inputs=findings.inputs,
             left_out=tuple(left_out),
+            searched=frozenset(each.name for each in packages),
             builds={
                 self._prefix + name: replace(package, id=self._prefix + name, workspace=self._name)
                 for name, package in finder.packages.items()
             },
         )
+
+    def _is_unasked_for(self, package: Package, selection: Selection) -> bool:
+        """Return whether it is our own package, among others, and nobody has named it."""
+        is_ours = package.name == OWN_PACKAGE and len(self._finder.packages) > 1
+        if is_left_out := is_ours and not selection.names_package(OWN_PACKAGE):
+            text = f'left out: `--packages-select {OWN_PACKAGE}` runs our own tests'
+            self._findings.note(self._prefix + OWN_PACKAGE, text)
+        return is_left_out
+
+    def _unchosen_kinds(self, target: Target) -> set[str]:
+        return {each.kind or target.kind for each in target.cases}.difference(self._kinds)
+
+    def _with_chosen_kinds(self, target: Target) -> Target | None:
+        """Return the target without its cases of other kinds; None if that leaves none."""
+        if not self._unchosen_kinds(target):
+            return target
+        cases = tuple(c for c in target.cases if (c.kind or target.kind) in self._kinds)
+        binary = replace(target.binary, lacks_cases=True)
+        return replace(target, cases=cases, binary=binary) if cases else None
 
     def _in_parallel(
         self, work: Callable[[_Item, Findings], _Result], items: Iterable[_Item], done: str
@@ -143,6 +158,8 @@ class WorkspaceDiscovery:
     def _explain_settings(self) -> None:
         settings = self._settings
         self._findings.depend_on(*settings.candidate_files)
+        for error in settings.errors:
+            self._findings.error(self._prefix, error)
         for warning in settings.warnings:
             self._findings.warn(self._prefix, warning)
         if not settings.file:
@@ -154,24 +171,30 @@ class WorkspaceDiscovery:
 
     def _classify(self, package: Package, findings: Findings) -> Classifier:
         subject = self._prefix + package.name
-        classifier = Classifier(package, subject, self._kinds, self._env, self._cache, findings)
+        env = self._environments.resolve(self._scripts.environment_of(package, findings))
+        classifier = Classifier(package, subject, self._kinds, env, self._cache, findings)
         with findings.looking_at(subject):
-            self._fill(classifier, package, subject, findings)
+            self._fill(classifier, package, env, subject, findings)
         return classifier
 
     def _fill(
-        self, classifier: Classifier, package: Package, subject: str, findings: Findings
+        self,
+        classifier: Classifier,
+        package: Package,
+        env: dict[str, str],
+        subject: str,
+        findings: Findings,
     ) -> None:
         findings.depend_on(
             f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake'
         )
         cmake = read_cmake_cache(package.build)
-        may_matter = package.uses_cmake or self._kinds != DEFAULT_KINDS
+        may_matter = package.uses_cmake or not _KINDS_WITHOUT_CMAKE.isdisjoint(self._kinds)
         if may_matter and _last_build_failed(package.build, findings):
             message = 'its last build failed, so its tests may be missing or out of date'
-            findings.warn(subject, message, unbuilt=True)
+            findings.unbuilt(subject, message)
         if exists(f'{package.build}/CTestTestfile.cmake'):
-            registrations = self._registrations(package, cmake, findings)
+            registrations = self._registrations(package, cmake, env, findings)
             findings.note(
                 subject, f'{plural(len(registrations), "registration")} in {package.build}'
             )
@@ -183,21 +206,17 @@ class WorkspaceDiscovery:
         elif cmake and os.path.exists(f'{package.build}/cmake_install.cmake'):
             findings.note(subject, 'no tests: its top CMakeLists.txt does not enable testing')
         elif package.uses_cmake:
-            findings.warn(
-                subject, f'not built: no finished build is in {package.build}', unbuilt=True
-            )
-        elif exists(package.build):
-            classifier.add_package_tests()
-        elif self._kinds == DEFAULT_KINDS:
-            findings.note(subject, 'no Google Test: it is not built with CMake')
+            findings.unbuilt(subject, f'not built: no finished build is in {package.build}')
+        elif exists(package.build) or not may_matter:
+            classifier.add_package_tests(self._settings.root)
         else:
-            findings.warn(subject, f'not built: there is no {package.build}', unbuilt=True)
+            findings.unbuilt(subject, f'not built: there is no {package.build}')
 
     def _registrations(
-        self, package: Package, cmake: dict[str, str], findings: Findings
+        self, package: Package, cmake: dict[str, str], env: dict[str, str], findings: Findings
     ) -> list[CTestEntry]:
         subject = self._prefix + package.name
-        ctest = CTest(self._settings, self._env, self._supervisor, self._cache)
+        ctest = CTest(self._settings, env, self._supervisor, self._cache)
         options = read_options(package.ctest_arguments, package.build, subject, findings)
         chosen = self._settings.build_configuration or options.configuration
         available = [
@@ -229,7 +248,7 @@ class WorkspaceDiscovery:
             if other.lower() != chosen.lower() and _count_built(
                 registrations, other, package.build
             ):
-                findings.warn(
+                findings.error(
                     subject,
                     f'some tests are registered for {other}, not {chosen}: '
                     'gtest_discover_tests needs DISCOVERY_MODE PRE_TEST in a multi-config build',
@@ -271,8 +290,7 @@ class WorkspaceDiscovery:
             return 'The tests are not built yet: run `colcon build`, or `cmake --build`.'
         if self._without_testing:
             return 'BUILD_TESTING is off: build again with `--cmake-args -DBUILD_TESTING=ON`.'
-        what = 'Google Test case' if self._kinds == DEFAULT_KINDS else 'test'
-        return f'No {what} was found. `list --explain` says what was left out, and why.'
+        return 'No test was found. `list --explain` says what was left out, and why.'
 
 
 def _last_build_failed(build: str, findings: Findings) -> bool:

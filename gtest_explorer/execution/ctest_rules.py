@@ -60,8 +60,8 @@ def judge_fixture(job: Job, trace: Trace, ending: Ending) -> Outcome:
     return Outcome(problems=(Problem(Severity.ERROR, job.target.id, message, trace.outside.text),))
 
 
-def overtime_warnings(job: Job, ending: Ending, seconds: float) -> list[Problem]:
-    """Warn of a registered process whose cases kept to a limit that CTest sets for them all."""
+def overtime_problems(job: Job, ending: Ending, seconds: float) -> list[Problem]:
+    """Report a registered process whose cases kept to a limit that CTest sets for them all."""
     limit = job.policy.timeout
     is_over = limit.is_from_ctest and 0 < limit.seconds < seconds and ending.cause is Cause.EXITED
     if not (is_over and job.registration and job.registration.name) or job.policy.options.wrapper:
@@ -69,7 +69,7 @@ def overtime_warnings(job: Job, ending: Ending, seconds: float) -> list[Problem]
     message = (
         f'its cases together ran past {limit.seconds:g} s ({limit.source}), which CTest would fail'
     )
-    return [Problem(Severity.WARNING, job.target.id, message, fails_strict=True)]
+    return [Problem(Severity.ERROR, job.target.id, message)]
 
 
 def _why_failed(rules: Rules, trace: Trace, ending: Ending) -> str:

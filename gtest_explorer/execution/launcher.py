@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from gtest_explorer.frameworks.trace import Trace
@@ -77,4 +77,5 @@ def run_process(
     ) and code - 128 in _FATAL_SIGNALS:
         code = 128 - code  # As a shell reports it.
     ending = Ending(stopped_as, code, limit) if stopped_as else Ending.of_code(code)
+    ending = replace(ending, had_children=process.usage.had_children)
     return Ended(ending, process.age, leak_times, process.usage)

@@ -4,26 +4,29 @@ import os
 import time
 from contextlib import nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 
 from gtest_explorer import frameworks
 from gtest_explorer.debugging.session import debug
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.backtrace import Backtraces
 from gtest_explorer.execution.counting import counting, lost_counts
-from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_warnings
+from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_problems
 from gtest_explorer.execution.extras import with_extras
 from gtest_explorer.execution.forking import ForkServers
 from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.execution.places import Places
 from gtest_explorer.frameworks.trace import Trace
+from gtest_explorer.inputs.sharing import what_is_shared
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
-from gtest_explorer.model import Command, Mode
+from gtest_explorer.model import Command
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.fork_server import CannotFork
 from gtest_explorer.system.limits import spare_fork_servers
+from gtest_explorer.system.observer import observe, why_unobservable
 from gtest_explorer.system.supervisor import Supervisor
 
 _LINKER_SECONDS = 5.0
@@ -43,9 +46,7 @@ class LocalExecutor:
         for file in job.target.rules.required_files:
             if not os.path.exists(file):
                 raise ExplorerError(f'the required file {file} is missing')
-        plain = self._environments.command_of(
-            job.target, placement.domain, as_colcon=job.policy.mode is Mode.REGISTERED
-        )
+        plain = self._environments.command_of(job.target, placement.domain)
         job, plain = with_extras(job, counting(job, plain))
         if job.purpose is Purpose.FIXTURE:
             trace = Trace(job)
@@ -80,20 +81,28 @@ class LocalExecutor:
                 self._servers.borrowed(job, command, placement.run_id) if forks else nullcontext()
             )
             with borrowed as server:
-                ended = run_process(
-                    job, command, monitor.trace, placement, self._supervisor, at_timeout, server
+                trace, supervisor, shares = monitor.trace, self._supervisor, None
+                run = partial(
+                    run_process, job, command, trace, placement, supervisor, at_timeout, server
                 )
+                if job.is_watched and not why_unobservable():
+                    private = f'{supervisor.scratch_root}/', job.target.rules.result_file or '//'
+                    ended, seen = observe(run, with_reads=False, private=private)
+                    shares = what_is_shared(seen, command.env, placement.domain)
+                else:
+                    ended = run()
             evidence = monitor.finish(ended.ending)
         outcome = with_leaks(job, judge_with_rules(job, evidence), monitor.trace, ended.leak_times)
         outcome = replace(
             outcome,
             problems=(
                 *outcome.problems,
-                *overtime_warnings(job, ended.ending, ended.seconds),
+                *overtime_problems(job, ended.ending, ended.seconds),
                 *lost_counts(job, ended.ending, evidence),
             ),
             usage=ended.usage,
             was_forked=forks,
+            shares=shares,
             order=monitor.trace.cases.keys(),
         )
         if takes_stacks and not placement.should_stop():

@@ -23,6 +23,8 @@ FRAMEWORKS = {each.name: each for each in _ALL}
 FALLBACK = FRAMEWORKS['other']
 # That of the entries under `executables`.
 DEFAULT = FRAMEWORKS['gtest']
+# That of a Python package.
+PYTEST = FRAMEWORKS['pytest']
 
 
 def of(target: Target) -> Framework:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from gtest_explorer.frameworks.protocol import Registered
-from gtest_explorer.model import Case, Command, Target
+from gtest_explorer.model import Case, Target
 
 
 class BasicFramework:
@@ -20,9 +20,6 @@ class BasicFramework:
 
     def is_declared(self, labels: Collection[str], arguments: Sequence[str], result: str) -> bool:
         return False
-
-    def command_for_package(self, build_type: str, source: str) -> Command | None:
-        return None
 
     def read_registration(self, given: Registered) -> Registered:
         return given
@@ -41,6 +38,9 @@ class BasicFramework:
 
     def body_pattern(self, case: Case) -> str:
         return ''
+
+    def is_test_file(self, path: str) -> bool:
+        return False
 
     def may_be_empty(self, target: Target) -> bool:
         return False

@@ -26,6 +26,7 @@ class CaseReport:
     failures: list[Failure] = field(default_factory=list)
     # Why it was skipped.
     reason: str = ''
+    attempts: int = 1
 
 
 class ReportingTrace(Trace):
@@ -39,6 +40,8 @@ class ReportingTrace(Trace):
         self.has_finished = False
         # The cases that it had chosen, and then gave up on, as after pytest's -x.
         self.abandoned: set[str] = set()
+        # What has failed outside its cases.
+        self.problems: list[str] = []
 
     def begin(self, name: str) -> None:
         if not self._is_frozen:
@@ -56,11 +59,11 @@ class ReportingTrace(Trace):
         ):
             failures.append(failure)
 
-    def end(self, status: Status, reason: str = '') -> None:
+    def end(self, status: Status, reason: str = '', attempts: int = 1) -> None:
         if self.current and not self._is_frozen:
             report = self.reports[self.current.name]
             if report.status not in BAD_STATUSES:
-                report.status, report.reason = status, reason
+                report.status, report.reason, report.attempts = status, reason, attempts
             self._end_case(self.current, status)
             self.current = None
 
@@ -96,7 +99,8 @@ class ReportedEvidence:
 
     @property
     def _has_failure(self) -> bool:
-        return any(each.status in BAD_STATUSES for each in self.trace.reports.values())
+        statuses = (each.status for each in self.trace.reports.values())
+        return bool(self.trace.problems) or any(each in BAD_STATUSES for each in statuses)
 
     def judge(self, job: Job, *, exit_excused: bool = False) -> Outcome:
         trace, target_id = self.trace, job.target.id
@@ -113,7 +117,8 @@ class ReportedEvidence:
                 self._unasked_failure(job, name)
                 for name in others
                 if trace.reports[name].status in BAD_STATUSES
-            ),
+            )
+            + tuple(self._problem(job, each) for each in trace.problems),
             new_cases=new_cases,
         )
         unrun = tuple(case for case in cases if case.full_name not in trace.reports)
@@ -124,7 +129,13 @@ class ReportedEvidence:
     def _result(self, case: Case) -> CaseResult:
         trace = self.trace
         report, traced = trace.reports[case.full_name], trace.cases[case.full_name]
-        result = CaseResult(case.id, Status.PASSED, traced.ended - traced.started, report.reason)
+        result = CaseResult(
+            case.id,
+            Status.PASSED,
+            traced.ended - traced.started,
+            report.reason,
+            attempts=report.attempts,
+        )
         status, failures = report.status, tuple(report.failures)
         if trace.current and trace.current.name == case.full_name:
             status, message = self.ending.status, f'the process {self.ending}'

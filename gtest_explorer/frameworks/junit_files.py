@@ -33,16 +33,20 @@ def read_results(path: Path) -> list[InnerResult]:
         raise ValueError(str(error)) from None
     if root is None:
         raise ValueError('it is not XML')
+    suites = list(root.iter('testsuites', 'testsuite'))
+    counts = [s.get(n) for s in suites for n in ('failures', 'errors') if n in s.attrib]
+    counts_failure = any(each != '0' for each in counts)
     results = []
     for case in root.iter('testcase'):
         faults = [*case.findall('failure'), *case.findall('error')]
         skips = case.findall('skipped')
+        # ament and colcon go by the counts, which leave out a failure that the test allows.
+        if counts and not counts_failure:
+            faults, skips = [], skips or faults
         texts = (text for each in faults or skips for text in (each.get('message'), each.text))
         message = shorten('\n'.join(filter(None, texts)).strip(), _MAX_MESSAGE)
         status = Status.FAILED if faults else Status.SKIPPED if skips else Status.PASSED
         results.append(InnerResult(case.get('name', ''), status, message))
-    suites = root.iter('testsuites', 'testsuite')
-    counts_failure = any(s.get(n, '0') != '0' for s in suites for n in ('failures', 'errors'))
     if counts_failure and not any(each.status is Status.FAILED for each in results):
         results.append(InnerResult('', Status.FAILED, 'its result file counts a failure'))
     return results

@@ -1,6 +1,7 @@
 """What Catch2 and doctest share: each prints XML as it runs, between the test's own output."""
 
 import html
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from gtest_explorer.events import Event
+from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.case_reports import ReportedEvidence, ReportingTrace
-from gtest_explorer.frameworks.named_cases import ListedCase, with_named_cases
+from gtest_explorer.frameworks.named_cases import ListedCase, own_name, with_named_cases
 from gtest_explorer.frameworks.protocol import CaseList, Monitor
 from gtest_explorer.frameworks.whole_runs import WholeMonitor
 from gtest_explorer.jobs import Ending, Job
@@ -42,6 +44,8 @@ def plain_text(xml: str) -> str:
 class XmlTrace(ReportingTrace):
     """Picks the framework's tags out of the output. All other text is the test's own."""
 
+    # The tags around a whole report.
+    roots: Sequence[str] = ()
     # The tags to follow, and those among them whose content is read as a whole.
     tags: Sequence[str] = ()
     blocks: Sequence[str] = ()
@@ -51,7 +55,24 @@ class XmlTrace(ReportingTrace):
         names = '|'.join((*self.tags, *self.blocks))
         self._tag = re.compile(rf' *<(/?(?:{names}))((?:\s+[\w-]+="[^"]*")*)\s*([/?]?)>\n?')
         self._pending = ''
-        self._follows_tag = False
+        self._follows_tag = self._is_nested = False
+        self._namesakes = {
+            (own_name(case), os.path.basename(case.file), str(case.line)): case.name
+            for case in job.cases
+            if case.variant
+        }
+        self._shared_names = {name for name, _, _ in self._namesakes}
+
+    def can_be_own(self, name: str, values: dict[str, str]) -> bool:
+        """Return whether the framework could print that tag while a case runs."""
+        raise NotImplementedError
+
+    def begin_at(self, name: str, values: dict[str, str]) -> None:
+        """Begin the case of a TestCase tag, whose place tells it from others of its name."""
+        file, line = os.path.basename(values.get('filename', '')), values.get('line', '')
+        if name in self._shared_names:
+            name = self._namesakes.get((name, file, line), f'{name} ({file}:{line})')
+        self.begin(name)
 
     def take_tag(self, name: str, values: dict[str, str], content: str) -> None:
         """Follow one tag. A closing tag's name starts with a slash."""
@@ -69,8 +90,12 @@ class XmlTrace(ReportingTrace):
         self.fail_at(values, '\n  '.join([message, *filter(None, details)]))
 
     def close(self) -> list[Event]:
-        self._add_own(self._pending)
-        self._pending = ''
+        # A block that never ends was mere text, and may be followed by real tags.
+        while self._pending:
+            before, bracket, after = self._pending.partition('<')
+            self._pending = ''
+            self._add_own(before + bracket)
+            self._take(after)
         return super().close()
 
     def _take(self, text: str) -> None:
@@ -78,6 +103,10 @@ class XmlTrace(ReportingTrace):
         while match := self._tag.search(text, position):
             self._add_own(text[position : match.start()])
             name, content, end = match[1], '', match.end()
+            if self._is_printed_by_case(name, attributes(match[2])):
+                self._add_own(match[0])
+                position = end
+                continue
             if name in self.blocks and not match[3]:
                 if (closing := text.find(f'</{name}>', end)) < 0:
                     self._pending = text[match.start() :]
@@ -91,6 +120,15 @@ class XmlTrace(ReportingTrace):
         )
         self._add_own(text[position : last_line if may_be_tag else None])
         self._pending = text[last_line:] if may_be_tag else ''
+
+    def _is_printed_by_case(self, name: str, values: dict[str, str]) -> bool:
+        if not self.current:
+            return False
+        # The case may run another test program, which prints a whole report.
+        was_nested = self._is_nested
+        if name.lstrip('/') in self.roots:
+            self._is_nested = name in self.roots
+        return was_nested or self._is_nested or not self.can_be_own(name, values)
 
     def _add_own(self, text: str) -> None:
         if text and self._follows_tag:
@@ -109,8 +147,11 @@ class XmlFramework(BasicFramework):
         """Return the cases, or None. `ask` runs it with more arguments, and gives its output."""
         raise NotImplementedError
 
-    def arguments(self, job: Job, debug: DebugOptions | None, report: Path | None) -> list[str]:
-        """Return what chooses the job's cases, and how they run."""
+    def arguments(self, job: Job, debug: DebugOptions | None, folder: Path | None) -> list[str]:
+        """Return what chooses the job's cases, and how they run. `folder` is for scratch files.
+
+        Under a debugger, the XML goes to the file REPORT in there.
+        """
         raise NotImplementedError
 
     def list_cases(
@@ -121,7 +162,7 @@ class XmlFramework(BasicFramework):
             return CaseList({'why_whole': 'a CTest rule reads its usual output'})
 
         def ask(*arguments: str) -> str:
-            answers.append(run(replace(plain, args=(*plain.args, *arguments))))
+            answers.append(run(replace(plain, args=with_flags(plain.args, arguments))))
             return answers[-1].output
 
         if cases := self.listed(target, ask):
@@ -144,9 +185,8 @@ class XmlFramework(BasicFramework):
     ) -> Command:
         if job.target.binary.why_whole:
             return _as_registered(job, plain)
-        return replace(
-            plain, args=(*plain.args, *self.arguments(job, options, folder and folder / REPORT))
-        )
+        arguments = self.arguments(job, options, folder)
+        return replace(plain, args=with_flags(plain.args, arguments))
 
 
 def _as_registered(job: Job, plain: Command) -> Command:
@@ -167,9 +207,8 @@ class _XmlMonitor:
         self.trace = framework.trace_type(job)
 
     def command(self, plain: Command) -> Command:
-        return replace(
-            plain, args=(*plain.args, *self._framework.arguments(self._job, None, None))
-        )
+        arguments = self._framework.arguments(self._job, None, self._report.parent)
+        return replace(plain, args=with_flags(plain.args, arguments))
 
     def finish(self, ending: Ending) -> ReportedEvidence:
         # Under a debugger we do not see the output, so the XML goes to a file.

@@ -105,8 +105,8 @@ class Framework(Protocol):
     # The fields of `RunOptions` that it cannot honour.
     unsupported_options: tuple[str, ...]
 
-    def command_for_package(self, build_type: str, source: str) -> Command | None:
-        """Return what colcon runs to test a package without CMake, if this framework does that."""
+    def is_test_file(self, path: str) -> bool:
+        """Return whether a source file holds tests that it could run, registered or not."""
 
     def may_be_empty(self, target: Target) -> bool:
         """Return whether it is usual for that target to have no case."""

@@ -31,6 +31,12 @@ def with_placeholders(target: Target, why_whole: str) -> Target:
     return replace(target, cases=tuple(cases.values()), binary=binary)
 
 
+def as_skipped(target: Target, reason: str) -> Target:
+    """Return a target that is turned off, with placeholders that a run counts as skipped."""
+    target = with_placeholders(target, 'it is turned off')
+    return replace(target, cases=tuple(replace(c, skip_reason=reason) for c in target.cases))
+
+
 def judged_by_exit(case: Case, trace: Trace, ending: Ending) -> CaseResult:
     """Return a case's verdict from nothing but how its process ended, as CTest would give it."""
     duration = trace.now - trace.started

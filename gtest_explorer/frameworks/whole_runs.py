@@ -96,8 +96,8 @@ class WholeMonitor:
                 fault = 'left no result file'
             except (OSError, ValueError) as error:
                 fault = f'left a result file that cannot be read: {error}'
-        if not (self._job.target.rules.needs_report or ending.code):
-            inner, fault = [], ''  # ament then writes a passing result itself.
+        if self._job.target.rules.replaces_report and not ending.code:
+            inner, fault = [], ''
         failed = [each for each in inner if each.status is Status.FAILED][:MAX_FAILURES]
         failures = tuple(self._failure_of(each, self._job.target) for each in failed)
         return _Evidence(self.trace, ending, inner, failures, fault)

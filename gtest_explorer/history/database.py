@@ -1,6 +1,7 @@
 """Opens the history, and keeps an explorer going when it cannot be used."""
 
 import fcntl
+import os
 import sqlite3
 import threading
 import time
@@ -67,6 +68,11 @@ _MIGRATIONS = (
     UPDATE cases SET flips = 2 * (length(recent) - length(replace(recent, 'k', ''))),
         flipped = seen WHERE recent GLOB '*k*';
     """,
+    """
+    ALTER TABLE shortcuts ADD never_watch INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE shortcuts ADD watched TEXT NOT NULL DEFAULT '';
+    ALTER TABLE shortcuts ADD shares TEXT NOT NULL DEFAULT '';
+    """,
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 _BUSY_SECONDS = 30
@@ -127,6 +133,18 @@ class Database:
                         self._use_memory(error)
             return self._attempt(work, write)
 
+    def note_loss(self) -> None:
+        """Remember that verdicts up to now may be missing. That takes no space on a full disk."""
+        with suppress(OSError):
+            (mark := self.path.with_suffix('.lost')).touch()
+            os.utime(mark, (time.time(), time.time()))
+
+    def last_loss(self) -> float:
+        """Return the time before which a stored verdict may not be a case's latest; or 0."""
+        with suppress(OSError):
+            return self.path.with_suffix('.lost').stat().st_mtime
+        return 0
+
     def take_warning(self) -> str:
         """Return what has gone wrong since the last call, if anything."""
         warning, self._warning = self._warning, ''
@@ -176,6 +194,7 @@ class Database:
         for suffix in ('-wal', '-shm', ''):
             with suppress(OSError):  # The next attempt then fails, and turns to memory.
                 Path(f'{self.path}{suffix}').rename(f'{aside}{suffix}')
+        self.note_loss()
         self._warning = f'the history is damaged ({error}), and was set aside as {aside}'
 
     def _use_memory(self, error: Exception) -> None:

@@ -1,13 +1,14 @@
 """Answers questions about stored runs."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar
 
 from gtest_explorer.history.database import Database
 from gtest_explorer.history.rows import (
     RESULT_COLUMNS,
+    build_mark,
     case_history_from,
     job_from,
     problem_from,
@@ -147,6 +148,22 @@ class History:
     def failed_cases(self) -> set[str]:
         return {case.id for case in self._cases(f'{_CASES} WHERE {_BAD}')}
 
+    def unknown_among(self, case_ids: Iterable[str]) -> set[str]:
+        """Return the cases whose latest verdict may have been lost, as on a full disk."""
+        if not (loss := self.database.last_loss()):
+            return set()
+        known = set(self._read(itemgetter(0), 'SELECT id FROM cases WHERE seen > ?', loss))
+        return {each for each in case_ids if storable(each) not in known}
+
+    def outdated_runs(self, fingerprints: Mapping[str, str]) -> set[tuple[str, str]]:
+        """Return each target id and run id whose latest verdicts are of another build."""
+        query = "SELECT DISTINCT substr(id, 1, instr(id, '::') - 1), run_id, build FROM cases"
+        return {
+            (id_, run_id)
+            for id_, run_id, build in self._read(tuple, query)
+            if id_ in fingerprints and not build.startswith(build_mark(fingerprints[id_]))
+        }
+
     def targets_with_problems(self) -> set[str]:
         """Return the targets whose last run had a problem that no case was blamed for."""
         return set(self._read(itemgetter(0), 'SELECT id FROM targets WHERE troubled'))
@@ -159,7 +176,8 @@ class History:
     def shortcuts(self) -> dict[str, ShortcutRecord]:
         """Return what is known about the shortcuts for each target, by its id."""
         flags = ', '.join(each.value for each in Shortcut)
-        query = f'SELECT target, passed_unsplit, cpus, peak_megabytes, {flags} FROM shortcuts'
+        query = f'SELECT target, passed_unsplit, cpus, peak_megabytes, watched, shares, {flags} '
+        query += 'FROM shortcuts'
         return dict(self._read(shortcuts_from, query))
 
     def _find(self, run_id: str) -> tuple[int, Summary] | None:

@@ -16,6 +16,7 @@ from gtest_explorer.events import (
     RunFinished,
     ShortcutsRuledOut,
     Tally,
+    TargetWatched,
 )
 from gtest_explorer.history.database import Database, GaveUp
 from gtest_explorer.history.pruning import RUN_BYTES, ActiveMark, prune
@@ -38,7 +39,7 @@ from gtest_explorer.text import KEPT_OUTPUT
 RECENT_VERDICTS = 20
 # What a row takes besides its texts, with its share of the indexes.
 _ROW_BYTES = 120
-_STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, RunFinished)
+_STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, TargetWatched, RunFinished)
 
 # Of a case that passed, this much of the head and of the tail is kept, up to that much in a run.
 _PASSING_OUTPUT, _ALL_PASSING_OUTPUT = 4 * 1024, 2 * 1024 * 1024
@@ -113,9 +114,12 @@ class Recorder:
                 self._record(batch)
         except Exception as error:
             self._has_given_up = True
+            self._database.note_loss()
             if not isinstance(error, GaveUp):
                 failure = errors.problem_from(error, '', 'the run is not stored')
                 return [replace(failure, severity=Severity.WARNING)]
+        if self._database.is_in_memory and batch:
+            self._database.note_loss()
         warning = self._database.take_warning()
         return [Problem(Severity.WARNING, '', warning)] if warning else []
 
@@ -191,8 +195,8 @@ class Recorder:
         return int(db.execute('SELECT number FROM runs WHERE id = ?', values[2:]).fetchone()[0])
 
     def _write_cases(self, db: sqlite3.Connection, results: list[CaseResult]) -> None:
-        run_id, seen = self._start.run_id, int(self._start.started)
-        builds = {id_: each[:12] for id_, each in self._targets.builds.items()}
+        run_id, seen = self._start.run_id, self._start.started
+        builds = self._targets.builds
         update = (
             _UPDATE_CASE if self._timed else _UPDATE_CASE.replace('excluded.duration', 'duration')
         )

@@ -22,6 +22,7 @@ from gtest_explorer.results import (
     Status,
     Summary,
 )
+from gtest_explorer.system.files import digest
 from gtest_explorer.text import KEPT_OUTPUT, shorten
 
 RESULT_COLUMNS = (
@@ -44,6 +45,11 @@ def storable(text: str) -> str:
     return text if text.isascii() else text.encode(errors='replace').decode()
 
 
+def build_mark(fingerprint: str) -> str:
+    """Return what a case's stored build starts with. The rest stands for the run's options."""
+    return digest(fingerprint)[:8]
+
+
 def result_row(
     result: CaseResult, case: Case | None, kept_output: int = KEPT_OUTPUT
 ) -> tuple[Any, ...]:
@@ -54,7 +60,7 @@ def result_row(
         result.duration,
         result.message and storable(result.message),
         json.dumps(failures) if failures else '',
-        shorten(result.output, kept_output) if result.output and kept_output else '',
+        storable(shorten(result.output, kept_output)) if result.output and kept_output else '',
         result.round,
         result.attempts,
         result.leaked,
@@ -128,9 +134,11 @@ def job_from(row: Sequence[Any]) -> JobRecord:
 
 
 def shortcuts_from(row: Sequence[Any]) -> tuple[str, ShortcutRecord]:
-    target, passed_unsplit, cpus, megabytes, *flags = row
+    target, passed_unsplit, cpus, megabytes, watched, shares, *flags = row
     ruled_out = frozenset(itertools.compress(Shortcut, flags))
-    return target, ShortcutRecord(passed_unsplit, ruled_out, float(cpus), int(megabytes) << 20)
+    return target, ShortcutRecord(
+        passed_unsplit, ruled_out, float(cpus), int(megabytes) << 20, watched, shares
+    )
 
 
 def case_history_from(row: Sequence[Any]) -> CaseHistory:

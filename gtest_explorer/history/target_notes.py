@@ -4,7 +4,14 @@ import sqlite3
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
-from gtest_explorer.events import CaseFinished, Event, JobFinished, ProblemFound, ShortcutsRuledOut
+from gtest_explorer.events import (
+    CaseFinished,
+    Event,
+    JobFinished,
+    ProblemFound,
+    ShortcutsRuledOut,
+    TargetWatched,
+)
 from gtest_explorer.history.rows import storable
 from gtest_explorer.ids import Id, target_of
 from gtest_explorer.results import Status
@@ -14,11 +21,12 @@ from gtest_explorer.results import Status
 class TargetNotes:
     """Each key is a target's id."""
 
-    # The fingerprints of all targets, and of those that run all their cases.
+    # What marks the build of each, and the fingerprints of those that run all their cases.
     builds: Mapping[str, str]
     fingerprints: Mapping[str, str]
-    # The digests of the cases of those that also run unsplit.
-    unsplit: Mapping[str, str]
+    # The builds to which a shortcut is tied, and those among them that run all cases unsplit.
+    permits: Mapping[str, str]
+    unsplit: Collection[str]
     # The targets that need each fixture.
     fixture_users: Mapping[str, Collection[str]]
     # The targets without a case list. --failed can only run those as a whole.
@@ -44,6 +52,9 @@ class TargetNotes:
                 failed.add(subject)
             elif type(event) is ShortcutsRuledOut:
                 _note(db, event.target_id, {each.value: True for each in event.shortcuts})
+            elif type(event) is TargetWatched:
+                watched = self.permits[event.target_id]
+                _note(db, event.target_id, {'watched': watched, 'shares': storable(event.shares)})
             elif type(event) is JobFinished:
                 job, (seconds, cpu, peak) = (
                     event.job,
@@ -70,7 +81,7 @@ class TargetNotes:
             row = storable(id_), self.fingerprints[id_] if has_passed else '', has_problem
             db.execute('REPLACE INTO targets VALUES (?, ?, ?)', row)
             if has_passed and id_ in self.unsplit:
-                _note(db, id_, {'passed_unsplit': self.unsplit[id_]})
+                _note(db, id_, {'passed_unsplit': self.permits[id_]})
             seconds, cpu, peak = self._used.get(id_, (0, 0, 0))
             if timed and seconds and cpu and not has_problem:
                 _note(db, id_, {'cpus': cpu / seconds, 'peak_megabytes': peak})

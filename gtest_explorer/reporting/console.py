@@ -96,7 +96,7 @@ class ConsoleReporter:
             case CaseRetrying(result, circumstances):
                 self._waiting.pop(result.id, None)
                 label = style.label(f'TRY {LABELS[result.status][0]}', 'yellow')
-                again = f'({one_line(circumstances)}; it will run again the plain way)'
+                again = f'({one_line(circumstances)}; it will run again without that)'
                 return [
                     f'{label} [{result.duration:8.3f}s] {style.case_id(result.id)} {again}',
                     f'  {one_line(result.message)}',

@@ -35,7 +35,7 @@ def listing_json(listing: Listing, *, explain: bool) -> Json:
                 'id': case.id,
                 'package': targets[case.target_id].package,
                 'target': targets[case.target_id].name,
-                'kind': targets[case.target_id].kind,
+                'kind': case.kind or targets[case.target_id].kind,
                 'suite': case.suite,
                 'name': case.name,
                 'file': case.file or None,

@@ -206,6 +206,14 @@ class Client:
             lambda r: {n.subject: n.text for n in _accepted(r).stale},
         )
 
+    def get_outdated(self, kinds: tuple[str, ...] = ()) -> 'Future[set[tuple[str, str]]]':
+        """Fetch each target id and run id whose verdicts are of an earlier build of the target."""
+        request = srv.Describe.Request(options=named(Selection(kinds=kinds), outdated=True))
+        return then(
+            self._call('describe', request),
+            lambda r: {(n.subject, n.text) for n in _accepted(r).stale},
+        )
+
     def get_commands(self) -> 'Future[dict[str, str]]':
         """Fetch, by run id, the command that would make each stored run again."""
         request = srv.Describe.Request(options=named(commands=True))

@@ -1,5 +1,6 @@
 """ROS messages as the engine's data. A constant that we do not know is never good news."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -8,7 +9,7 @@ from typing import Any
 import gtest_explorer.msg as msg
 from gtest_explorer.diagnoses import Cause, Diagnosis
 from gtest_explorer.ids import case_id, target_of
-from gtest_explorer.kinds import DEFAULT_KINDS, KIND_LABEL, KINDS, left_out_counts
+from gtest_explorer.kinds import KIND_LABEL, KINDS, UNLABELLED_KIND, left_out_counts
 from gtest_explorer.model import (
     Binary,
     Case,
@@ -35,6 +36,7 @@ from gtest_explorer.results import (
 )
 from gtest_explorer.ros.to_messages import STATUS_CODES
 
+_CASE_KIND = re.compile(f'{KIND_LABEL}({"|".join(KINDS)}):(.+)', re.DOTALL)
 _STATUSES = {code: status for status, code in STATUS_CODES.items()}
 _RUN_STATES = {getattr(msg.RunStatus, f'STATE_{state.name}'): state for state in RunState}
 _TARGET_STATES = {getattr(msg.Target, f'STATE_{state.name}'): state for state in TargetState}
@@ -43,8 +45,16 @@ _TARGET_STATES = {getattr(msg.Target, f'STATE_{state.name}'): state for state in
 def listing(response: Any) -> Listing:
     targets = tuple(map(target, response.targets))
     tables = getattr(response, 'tables', None)
-    cases = map(case, response.cases) if tables is None else chain(*map(_cases_in, tables))
-    have_suites = {each.id for each in targets if each.kind in DEFAULT_KINDS}
+    cases: Iterator[Case] = (
+        map(case, response.cases) if tables is None else chain(*map(_cases_in, tables))
+    )
+    have_suites = {each.id for each in targets if each.kind == UNLABELLED_KIND}
+    if kinds := {
+        case_id(each.id, match[2]): match[1]
+        for each in response.targets
+        for match in filter(None, map(_CASE_KIND.fullmatch, each.labels))
+    }:
+        cases = (replace(each, kind=kinds.get(each.id, '')) for each in cases)
     notes = [Note(note.subject, note.text) for note in response.explanation]
     left_out = left_out_counts(notes[0].text) if notes else {}
     return Listing(
@@ -85,7 +95,10 @@ def _cases_in(table: Any) -> Iterator[Case]:
 
 
 def target(each: Any) -> Target:
-    labels, kind = list(each.labels), DEFAULT_KINDS[0]
+    labels, kind = (
+        [label for label in each.labels if not _CASE_KIND.fullmatch(label)],
+        UNLABELLED_KIND,
+    )
     if labels and labels[-1] in (KIND_LABEL + name for name in KINDS):
         kind = labels.pop().removeprefix(KIND_LABEL)
     return Target(

@@ -13,19 +13,18 @@ import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, UsageError, problem_from
 from gtest_explorer.explorer import Explorer
-from gtest_explorer.model import Catalog
-from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.ros import qos, requests, to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
 from gtest_explorer.ros.deferred import serve, then
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
+from gtest_explorer.ros.named_options import Named
 from gtest_explorer.ros.namesakes import Namesakes
 from gtest_explorer.ros.runs import MAX_ACTIVE_RUNS, ActiveRuns, Busy
 from gtest_explorer.ros.to_messages import wire
 from gtest_explorer.ros.topics import presence_update
-from gtest_explorer.ros.work import Works
+from gtest_explorer.ros.work import Work, Works
 from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.system.files import boot_id
 from gtest_explorer.system.threads import ThreadPool
@@ -48,7 +47,7 @@ class Server:
         self._runs = ActiveRuns(self._publishers, node.get_logger().info)
         self._keeper = CatalogKeeper(explorer, self._announce)
         # Apart, so that a queue of large listings holds up neither runs nor results.
-        self._listing, self._starting, self._reading = map(ThreadPool, (2, 1, 2))
+        self._listing, self._reading = ThreadPool(2), ThreadPool(2)
         # Checking that a large workspace is unchanged takes too long for the executor's thread.
         self._checking = ThreadPool(1)
         progress = node.create_publisher(msg.Progress, '~/progress', qos.PROGRESS)
@@ -57,12 +56,12 @@ class Server:
         working, finding = ThreadPool(MAX_ACTIVE_RUNS), ThreadPool(2)
         for type_, name, handle in (
             (srv.Find, 'find', partial(finding.submit, works.find)),
-            (srv.Start, 'start', partial(working.submit, works.start, start=self._start)),
-            (srv.Diagnose, 'diagnose', partial(working.submit, works.diagnose)),
+            (srv.Start, 'start', partial(works.accept, working, self._start)),
+            (srv.Diagnose, 'diagnose', partial(works.accept, working, works.diagnose)),
             (srv.Describe, 'describe', partial(finding.submit, works.describe)),
             (srv.Export, 'export', partial(finding.submit, works.export)),
             (srv.Discover, 'discover', lambda r: self._checking.submit(self._discover, r)),
-            (srv.Run, 'run', lambda r: self._checking.submit(self._run, r)),
+            (srv.Run, 'run', partial(works.accept, working, self._start)),
             (srv.Cancel, 'cancel', self._cancel),
             (srv.GetRun, 'get_run', lambda r: self._reading.submit(self._get_run, r)),
             (srv.GetOutput, 'get_output', lambda r: self._reading.submit(self._get_output, r)),
@@ -161,31 +160,17 @@ class Server:
         revision = self._keeper.renew(relist=True) if relist else self._keeper.current()
         return then(revision, answer, self._listing)
 
-    def _run(self, request: Any) -> Any:
-        selection, options = requests.selection_of(request), requests.options_of(request)
-        # Only a discovery from this moment can tell what has changed, or divide cases alike.
-        if options.changed_only or selection.partition:
-            revision = self._keeper.renew(relist=bool(selection.partition))
+    def _start(self, request: Any, work: Work) -> Any:
+        if isinstance(request, srv.Run.Request):
+            response_type = srv.Run.Response
+            selection, options = requests.selection_of(request), requests.options_of(request)
         else:
-            revision = self._keeper.current()
-        return then(
-            revision,
-            lambda r: self._start(
-                r.catalog, selection, options, srv.Run.Response, wait=request.wait
-            ),
-            self._starting,
-        )
-
-    def _start(
-        self,
-        catalog: Catalog,
-        selection: Selection,
-        options: RunOptions,
-        response_type: Any,
-        *,
-        wait: bool,
-    ) -> Any:
+            response_type, named = srv.Start.Response, Named(request)
+            selection, options = named.selection, named.options
+        catalog = self._works.catalog_for(selection, options, work)
         run = self._runs.start(lambda: self._explorer.start(catalog, selection, options))
+        if work.stop.is_set():
+            run.run.cancel()
         response = response_type(
             accepted=True,
             message=f'started {plural(run.run.summary.total, "case")}',
@@ -199,7 +184,7 @@ class Server:
             response.status = run.status
             return response
 
-        return then(run.ended, with_summary) if wait else response
+        return then(run.ended, with_summary) if request.wait else response
 
     def _cancel(self, request: Any) -> Any:
         stopped = self._works.cancel(request.run_id)
@@ -208,7 +193,9 @@ class Server:
                 accepted=True, message=f'cancelling {plural(len(cancelled), "run")}'
             )
         if stopped:
-            return srv.Cancel.Response(accepted=True, message='stopping a build or a diagnosis')
+            return srv.Cancel.Response(
+                accepted=True, message=f'stopping {plural(stopped, "request")}'
+            )
         which = f'the run {request.run_id} is not' if request.run_id else 'no run is'
         return srv.Cancel.Response(message=f'{which} active')
 

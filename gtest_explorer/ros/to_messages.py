@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import gtest_explorer.msg as msg
-from gtest_explorer.kinds import DEFAULT_KINDS, KIND_LABEL, left_out_text
+from gtest_explorer.kinds import KIND_LABEL, UNLABELLED_KIND, left_out_text
 from gtest_explorer.model import Case, Listing, Problem, Target
 from gtest_explorer.results import CaseHistory, CaseResult, JobRecord, Status, Summary
 
@@ -69,7 +69,8 @@ def case_table(target_id: str, cases: list[Case]) -> Any:
 
 
 def target(each: Target) -> Any:
-    kind_label = () if each.kind in DEFAULT_KINDS else (KIND_LABEL + each.kind,)
+    kind_labels = [f'{KIND_LABEL}{c.kind}:{c.name}' for c in each.cases if c.kind]
+    kind_labels += [] if each.kind == UNLABELLED_KIND else [KIND_LABEL + each.kind]
     return msg.Target(
         id=wire(each.id),
         workspace=wire(each.workspace),
@@ -79,7 +80,7 @@ def target(each: Target) -> Any:
         program=wire(each.command.program),
         arguments=wires(each.command.args),
         directory=wire(each.command.cwd),
-        labels=wires((*each.labels, *kind_label)),
+        labels=wires((*each.labels, *kind_labels)),
         source_directory=wire(each.source_directory),
         group_by=each.grouping.group_by,
         nest_by=each.grouping.nest_by,

@@ -1,19 +1,20 @@
 """The server's newer services: those with named options, which may build or diagnose."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
 import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.discovery.builds.staleness import Staleness
-from gtest_explorer.errors import ExplorerError, UsageError
+from gtest_explorer.errors import ExplorerError, Interrupted, UsageError
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.model import Catalog
-from gtest_explorer.options import DEFAULT_BUDGET, Selection
+from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, Selection
+from gtest_explorer.packages import OWN_PACKAGE
 from gtest_explorer.reporting.files import with_ending
 from gtest_explorer.reporting.junit import junit_xml
 from gtest_explorer.reporting.page.render import html_page
@@ -22,6 +23,7 @@ from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
 from gtest_explorer.ros.named_options import Named
 from gtest_explorer.ros.to_messages import wire, wires
+from gtest_explorer.system.threads import ThreadPool
 from gtest_explorer.workflows.building.builder import Builder
 from gtest_explorer.workflows.diagnosis.diagnoser import diagnose
 
@@ -29,8 +31,8 @@ _MAX_BUDGET = 24 * 3600
 
 
 @dataclass(eq=False)
-class _Work:
-    """One build or diagnosis. It publishes its progress."""
+class Work:
+    """One request to run or diagnose, until its run has started. It publishes its progress."""
 
     id: str
     publisher: Any
@@ -41,6 +43,10 @@ class _Work:
 
     def show(self, line: str) -> None:
         self.announce('', line)
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Interrupted('the request was cancelled')
 
 
 class Works:
@@ -53,7 +59,7 @@ class Works:
         self._keeper = keeper
         self._publisher = publisher
         self._can_build = can_build
-        self._active: list[_Work] = []
+        self._active: list[Work] = []
         self._building = threading.Lock()
 
     def cancel(self, work_id: str) -> int:
@@ -76,29 +82,37 @@ class Works:
         to_messages.fill_listing(response, listing)
         return response
 
-    def start(self, request: Any, start: Callable[..., Any]) -> Any:
-        named = Named(request)
-        selection, options = named.selection, named.options
+    def accept(
+        self, pool: ThreadPool, handle: Callable[[Any, Work], Any], request: Any
+    ) -> 'Future[Any]':
+        """Queue a request. It can now be cancelled, also while it waits for a discovery."""
+        self._active.append(work := Work(getattr(request, 'work_id', ''), self._publisher))
+        answer = pool.submit(handle, request, work)
+        answer.add_done_callback(lambda _: self._active.remove(work))
+        return answer
+
+    def catalog_for(self, selection: Selection, options: RunOptions, work: Work) -> Catalog:
+        """Return the catalog that a run starts from, after a build if it asks for one."""
         if options.build and not self._can_build:
             raise UsageError('this server does not build; start it with allow_build:=true')
         catalog = self._revision(selection, is_new=options.changed_only).catalog
         if options.build:
-            with self._work(request) as work, self._building:
+            with self._building:
                 catalog = Builder(self._explorer, work, work.stop.is_set).build(selection, catalog)
-        return start(catalog, selection, options, srv.Start.Response, wait=request.wait)
+        work.check()
+        return catalog
 
-    def diagnose(self, request: Any) -> Any:
+    def diagnose(self, request: Any, work: Work) -> Any:
         named = Named(request, ('budget',))
         budget = named.others.get('budget', str(DEFAULT_BUDGET))
         if not (budget.isdecimal() and len(budget) < 9 and 0 < int(budget) <= _MAX_BUDGET):
             raise UsageError(f'the budget must be from 1 to {_MAX_BUDGET} seconds')
-        with self._work(request) as work:
-            catalog = self._revision(named.selection).catalog
-            if not (case := catalog.cases_by_id.get(request.id)):
-                raise UsageError(f'no case has the id {request.id!r}')
-            found = diagnose(
-                self._explorer, catalog, case, named.options, int(budget), work, work.stop.is_set
-            )
+        catalog = self._revision(named.selection).catalog
+        if not (case := catalog.cases_by_id.get(request.id)):
+            raise UsageError(f'no case has the id {request.id!r}')
+        found = diagnose(
+            self._explorer, catalog, case, named.options, int(budget), work, work.stop.is_set
+        )
         return srv.Diagnose.Response(
             accepted=True,
             message=wire(found.sentence),
@@ -112,11 +126,15 @@ class Works:
 
     def describe(self, request: Any) -> Any:
         named, response = (
-            Named(request, ('stale', 'commands')),
+            Named(request, ('stale', 'outdated', 'commands')),
             srv.Describe.Response(accepted=True),
         )
         if 'stale' in named.others:
             response.stale = _notes(self._stale(self._revision(named.selection).catalog))
+        if 'outdated' in named.others:
+            builds = {t.id: t.fingerprint for t in self._revision(named.selection).catalog.targets}
+            pairs = self._explorer.history.outdated_runs(builds)
+            response.stale = [msg.Note(subject=wire(id_), text=run_id) for id_, run_id in pairs]
         if 'commands' in named.others:
             runs = self._explorer.history.overview(runs=KEPT_RUNS).runs
             response.commands = _notes({run.run_id: run.invocation.command for run in runs})
@@ -138,10 +156,10 @@ class Works:
 
     def _stale(self, catalog: Catalog) -> dict[str, str]:
         records = self._explorer.build_records(catalog)
-        files = zip(
-            catalog.targets, map(Staleness(records).of_target, catalog.targets), strict=True
-        )
-        return {target.id: records.shown(file) for target, file in files if file}
+        staleness = Staleness(records)
+        files = {target.id: staleness.of_target(target) for target in catalog.targets}
+        staleness.save()
+        return {id_: records.shown(file) for id_, file in files.items() if file}
 
     def _revision(
         self, selection: Selection, *, refresh: bool = False, is_new: bool = False
@@ -151,17 +169,12 @@ class Works:
         kept = (
             self._keeper.renew(relist=relist) if relist or is_new else self._keeper.current()
         ).result()
-        if not selection.chosen_kinds:
+        is_wider = (
+            selection.names_package(OWN_PACKAGE) and OWN_PACKAGE not in kept.catalog.searched
+        )
+        if not (selection.chosen_kinds or is_wider):
             return kept
         return Revision(kept.number, self._explorer.discover(selection, refresh=refresh))
-
-    @contextmanager
-    def _work(self, request: Any) -> Iterator[_Work]:
-        self._active.append(work := _Work(request.work_id, self._publisher))
-        try:
-            yield work
-        finally:
-            self._active.remove(work)
 
 
 def _notes(texts: dict[str, str]) -> list[Any]:

@@ -2,9 +2,11 @@
 
 import heapq
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable
 
-from gtest_explorer.jobs import Job, Policy
+from gtest_explorer.jobs import Job, Policy, Purpose
+from gtest_explorer.model import Mode
 from gtest_explorer.scheduling.resources import Grant, Refusal
 
 Priority = tuple[float, ...]
@@ -25,6 +27,8 @@ class Backlog:
         # The head of each lane, among old heads that `take` throws away.
         self._heads: list[tuple[Priority, int, _Lane]] = []
         self._waited_for: dict[_Lane, str] = {}
+        # By package, how many jobs of each stage wait for their first start.
+        self._stages: dict[str, Counter[int]] = {}
 
     def add(self, jobs: Iterable[Job]) -> None:
         for job in jobs:
@@ -32,6 +36,7 @@ class Backlog:
             lane = self._lanes.setdefault(key, [])
             entry = self._priority(job), next(self._order), job
             heapq.heappush(lane, entry)
+            self._count(job, 1)
             if lane[0] is entry:
                 heapq.heappush(self._heads, (entry[0], entry[1], key))
 
@@ -50,6 +55,7 @@ class Backlog:
                 refused.append(head)
                 continue
             taken = heapq.heappop(lane)[2], grant, self._waited_for.pop(key, '')
+            self._count(taken[0], -1)
             if lane:
                 heapq.heappush(self._heads, (lane[0][0], lane[0][1], key))
             else:
@@ -58,10 +64,22 @@ class Backlog:
             heapq.heappush(self._heads, head)
         return taken
 
+    def is_ahead_of_turn(self, job: Job) -> bool:
+        """Return whether a job of its package and of an earlier stage is waiting."""
+        stages = self._stages.get(job.target.package_id)
+        return bool(stages and job.purpose is Purpose.CASES and job.policy.stage > min(stages))
+
+    def _count(self, job: Job, change: int) -> None:
+        if job.purpose is Purpose.CASES and job.policy.mode is Mode.AUTO:
+            stages = self._stages.setdefault(job.target.package_id, Counter())
+            stages[job.policy.stage] += change
+            if not stages[job.policy.stage]:
+                del stages[job.policy.stage]
+
     def drain(self) -> list[Job]:
         """Remove and return all jobs, in the order in which they were added."""
         entries = sorted((e for lane in self._lanes.values() for e in lane), key=lambda e: e[1])
-        self._lanes, self._heads = {}, []
+        self._lanes, self._heads, self._stages = {}, [], {}
         return [job for _, _, job in entries]
 
     def __bool__(self) -> bool:

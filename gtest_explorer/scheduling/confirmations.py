@@ -1,8 +1,8 @@
 """Makes sure that no shortcut of ours decides a failure.
 
-We may fork a process or overcommit the CPUs, and `auto` may split a process, run it beside others
-of its package, or start it before its turn. What goes wrong then is held back and run again the
-plain way: by exec, with a CPU to itself, and in `auto` unsplit and with its package quiet.
+What goes wrong under a shortcut is held back, and runs again without any. If it passes then, it is
+tried some more times in both ways. The failure is excused only if it comes back each time with the
+shortcut, and never without. Otherwise it stands, as intermittent.
 """
 
 import json
@@ -13,7 +13,6 @@ from gtest_explorer.events import CaseRetrying, Event, ShortcutsRuledOut
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Case, Mode, Problem, Severity
 from gtest_explorer.results import CaseResult, Shortcut, Status
-from gtest_explorer.scheduling.priorities import position_of
 from gtest_explorer.scheduling.resources import Grant
 from gtest_explorer.scheduling.retries import as_problems, passed_after
 from gtest_explorer.text import some
@@ -22,27 +21,39 @@ _WORDS = {
     Shortcut.FORK: 'forked',
     Shortcut.OVERCOMMIT: 'among more processes than CPUs',
     Shortcut.SPLIT: 'split over several processes',
+    Shortcut.WATCH: 'watched for what it writes',
 }
+# Whether each trial takes the shortcuts. A case that fails at random, however often, gets through
+# the confirmation and these less than one time in a hundred, and none with a short period does.
+_TRIALS = (True, True, False, True, False, False)
 
 
 @dataclass
 class _Doubt:
-    """What is held back for one planned job, and the shortcuts under which it went wrong."""
+    """What is held back for one planned job, and the circumstances in which it went wrong."""
 
+    # The jobs that went wrong, which are several after a split, and those that ran beside them.
+    jobs: list[Job] = field(default_factory=list)
+    neighbours: list[Job] = field(default_factory=list)
     # The ids of the cases that still lack a final verdict.
     open_cases: set[str] = field(default_factory=set)
     earlier: dict[str, CaseResult] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     shortcuts: set[Shortcut] = field(default_factory=set)
-    # The ids of the targets that it ran beside, and of those that CTest would have run before it.
-    neighbours: set[str] = field(default_factory=set)
-    overtaken: set[str] = field(default_factory=set)
     is_queued: bool = False
+    # While trials go on: what the confirmation has shown, and the trials that are still to come.
+    confirmed: Outcome | None = None
+    trials: list[bool] = field(default_factory=list)
+    # How many jobs of the present trial have yet to end, and what has gone wrong in the others.
+    running: int = 0
+    wrong: set[str] = field(default_factory=set)
+    # The ids of the cases that have behaved as the shortcut's victims so far; '' for the process.
+    suspects: set[str] = field(default_factory=set)
 
     def __str__(self) -> str:
         parts = [words for each, words in _WORDS.items() if each in self.shortcuts]
-        parts += [f'beside {some(self.neighbours)}'] if self.neighbours else []
-        parts += [f'ahead of {some(self.overtaken)}'] if self.overtaken else []
+        if Shortcut.OVERLAP in self.shortcuts:
+            parts.append(f'beside {some({each.target.id for each in self.neighbours})}')
         return ' and '.join(parts)
 
 
@@ -50,161 +61,194 @@ class _Doubt:
 class Weighed:
     """What becomes of an outcome."""
 
-    # The part of it that stands.
-    outcome: Outcome
+    # The part of it that stands, and the job to which that belongs.
+    job: Job
+    outcome: Outcome = field(default_factory=Outcome)
     jobs: Sequence[Job] = ()
     events: Sequence[Event] = ()
+
+
+def shortcuts_of(job: Job, grant: Grant, *, is_forked: bool, is_watched: bool) -> set[Shortcut]:
+    """Return the shortcuts because of which a failure of this job must be confirmed."""
+    if (
+        job.origin is None
+        or job.purpose is not Purpose.CASES
+        or job.policy.options.excuses_nothing
+    ):
+        return set()
+    beside = (each for each in grant.neighbours.values() if each.origin != job.origin)
+    overlaps = any(each.target.package_id == job.target.package_id for each in beside)
+    taken = {
+        Shortcut.SPLIT: job.is_split,
+        Shortcut.OVERLAP: overlaps and job.policy.mode is Mode.AUTO,
+        Shortcut.FORK: is_forked,
+        Shortcut.OVERCOMMIT: grant.was_overcommitted,
+        Shortcut.WATCH: is_watched,
+    }
+    return {shortcut for shortcut, is_taken in taken.items() if is_taken}
 
 
 class Confirmations:
     """The doubts of one round."""
 
-    def __init__(self, origins: Sequence[Job], prerequisites: Collection[str]) -> None:
+    def __init__(self, origins: Sequence[Job]) -> None:
         self._origins = origins
-        # The ids of the targets that others depend on, which CTest also starts out of turn.
-        self._prerequisites = prerequisites
         # The ids of the cases that went wrong with no shortcut to blame.
         self._known_bad: set[str] = set()
-        self._doubts: dict[int, _Doubt] = {}
-        self._overtaken: dict[int, str] = {}
-        # For each package, the planned jobs that have not started, in reverse CTest order.
-        self._unstarted: dict[str, list[Job]] = {}
-        self._started: set[int | None] = set()
-        ordered = [
-            job for job in origins if job.policy.mode is Mode.AUTO and position_of(job) is not None
-        ]
-        for job in sorted(ordered, key=lambda job: position_of(job) or 0, reverse=True):
-            self._unstarted.setdefault(job.target.package_id, []).append(job)
-
-    def note_start(self, job: Job) -> None:
-        if job.origin is None:
-            return
-        if job.purpose is Purpose.CONFIRMATION:
-            self._doubts[job.origin].is_queued = False
-            return
-        if job.policy.mode is not Mode.AUTO:
-            return
-        self._started.add(job.origin)
-        waiting = self._unstarted.get(job.target.package_id, [])
-        while waiting and waiting[-1].origin in self._started:
-            waiting.pop()
-        position = position_of(self._origins[job.origin]) or 0
-        is_early = bool(waiting) and (position_of(waiting[-1]) or 0) < position
-        was_asked_for = job.policy.options.shuffle_seed or job.target.id in self._prerequisites
-        if is_early and not was_asked_for:
-            self._overtaken[job.origin] = waiting[-1].target.id
-
-    def shortcuts_of(self, job: Job, grant: Grant, *, is_forked: bool) -> set[Shortcut]:
-        """Return the shortcuts because of which a failure of this job must be confirmed."""
-        if (
-            job.origin is None
-            or job.purpose is not Purpose.CASES
-            or job.policy.options.excuses_nothing
-        ):
-            return set()
-        neighbours = grant.neighbours - {job.target.id} if job.is_split else grant.neighbours
-        overlaps = job.policy.mode is Mode.AUTO and (neighbours or job.origin in self._overtaken)
-        taken = {
-            Shortcut.SPLIT: job.is_split,
-            Shortcut.OVERLAP: overlaps,
-            Shortcut.FORK: is_forked,
-            Shortcut.OVERCOMMIT: grant.was_overcommitted,
-        }
-        return {shortcut for shortcut, is_taken in taken.items() if is_taken}
+        self._doubts: dict[int | None, _Doubt] = {}
 
     def weigh(self, job: Job, outcome: Outcome, grant: Grant, *, may_confirm: bool) -> Weighed:
+        if job.purpose is Purpose.NEIGHBOUR:
+            return Weighed(job)
+        if job.purpose is Purpose.TRIAL:
+            return self._after_trial(self._doubts[job.origin], outcome, may_confirm)
         if job.purpose is Purpose.CONFIRMATION:
-            return self._settle(job, outcome)
+            return self._after_confirmation(job, outcome, may_confirm)
         if not outcome.went_wrong:
-            return Weighed(outcome)
-        shortcuts = self.shortcuts_of(job, grant, is_forked=outcome.was_forked)
+            return Weighed(job, outcome)
+        is_watched = outcome.shares is not None
+        shortcuts = shortcuts_of(job, grant, is_forked=outcome.was_forked, is_watched=is_watched)
         if not (may_confirm and shortcuts):
             self._known_bad.update(result.id for result in outcome.results if result.is_bad)
-            return Weighed(outcome)
-        assert job.origin is not None
+            return Weighed(job, outcome)
         doubt = self._doubts.setdefault(job.origin, _Doubt())
+        doubt.jobs.append(job)
+        doubt.neighbours = _neighbours(job, grant)
         doubt.open_cases.update(case.id for case in job.cases)
         doubt.earlier.update((result.id, result) for result in outcome.results)
         doubt.problems += outcome.problems
         doubt.shortcuts |= shortcuts
-        if Shortcut.OVERLAP in shortcuts:
-            doubt.neighbours |= grant.neighbours - ({job.target.id} if job.is_split else set())
-        doubt.overtaken.update(filter(None, [self._overtaken.get(job.origin)]))
         events = [CaseRetrying(result, str(doubt)) for result in outcome.results if result.is_bad]
-        if doubt.is_queued:
-            return Weighed(Outcome(), events=events)
+        jobs = [] if doubt.is_queued else [self._plain(job, Purpose.CONFIRMATION)]
         doubt.is_queued = True
-        origin = self._origins[job.origin]
-        keeps_apart = origin.policy.mode is Mode.AUTO
-        policy = replace(origin.policy, keeps_apart=keeps_apart, may_overcommit=False)
-        plain = replace(origin, policy=policy, purpose=Purpose.CONFIRMATION)
-        return Weighed(Outcome(), [plain], events)
+        return Weighed(job, jobs=jobs, events=events)
 
     def give_up(self, job: Job) -> Outcome:
-        """Return what was held back for a confirmation that will not run, and the rest."""
-        doubt = self._doubts[job.origin or 0]
-        cases = [case for case in job.cases if case.id in doubt.open_cases]
-        doubt.open_cases.difference_update(case.id for case in cases)
+        """Return what was held back for a job that will not run. The failures stand."""
+        doubt = self._doubts[job.origin]
+        ids, doubt.open_cases, doubt.confirmed = doubt.open_cases, set(), None
+        cases = [case for case in self._origins[job.origin or 0].cases if case.id in ids]
         results = tuple(doubt.earlier[case.id] for case in cases if case.id in doubt.earlier)
         unrun = tuple(case for case in cases if case.id not in doubt.earlier)
-        return Outcome(results, tuple(doubt.problems), (unrun,))
+        return Outcome(results, tuple(doubt.problems), (unrun,) if unrun else ())
 
-    def _settle(self, job: Job, outcome: Outcome) -> Weighed:
-        """Let the plain run's verdicts stand, for the cases that have none yet."""
-        doubt = self._doubts[job.origin or 0]
-        is_cut_short = outcome.remaining or any(
-            r.status is Status.CANCELLED for r in outcome.results
+    def _plain(self, job: Job, purpose: Purpose) -> Job:
+        """Return the planned job that this one is or is a part of, without any shortcut."""
+        origin = self._origins[job.origin or 0]
+        keeps_apart = origin.policy.mode is Mode.AUTO
+        policy = replace(origin.policy, keeps_apart=keeps_apart, may_overcommit=False)
+        return replace(
+            origin, policy=policy, purpose=purpose, prefers_fork=False, is_watched=False
         )
+
+    def _after_confirmation(self, job: Job, outcome: Outcome, may_try: bool) -> Weighed:
+        doubt = self._doubts[job.origin]
+        good = {r.id for r in outcome.results if not r.is_bad and r.status is not Status.CANCELLED}
+        before = _wrong_in(Outcome(tuple(doubt.earlier.values()), tuple(doubt.problems)))
+        doubt.suspects = (before & (good | {''})) - _wrong_in(outcome)
+        if doubt.suspects and may_try:
+            doubt.confirmed, doubt.trials = outcome, list(_TRIALS)
+            return Weighed(job, jobs=self._next_trial(doubt))
+        doubt.suspects.clear()
+        return self._settle(job, doubt, outcome)
+
+    def _after_trial(self, doubt: _Doubt, outcome: Outcome, may_try: bool) -> Weighed:
+        plain = self._plain(doubt.jobs[0], Purpose.CONFIRMATION)
+        doubt.wrong |= _wrong_in(outcome)
+        doubt.running -= 1
+        if doubt.running or not doubt.confirmed:
+            return Weighed(plain)
+        had_shortcuts = doubt.trials.pop(0)
+        doubt.suspects &= doubt.wrong if had_shortcuts else doubt.suspects - doubt.wrong
+        if not may_try:
+            doubt.suspects.clear()
+        if doubt.suspects and doubt.trials:
+            return Weighed(plain, jobs=self._next_trial(doubt))
+        return self._settle(plain, doubt, doubt.confirmed)
+
+    def _next_trial(self, doubt: _Doubt) -> list[Job]:
+        jobs, neighbours = [self._plain(doubt.jobs[0], Purpose.TRIAL)], []
+        if doubt.trials[0]:
+            jobs, neighbours = doubt.jobs, [j for j in doubt.neighbours if j not in doubt.jobs]
+        doubt.running, doubt.wrong = len(jobs), set()
+        return [
+            *(replace(each, purpose=Purpose.NEIGHBOUR) for each in neighbours),
+            *(replace(each, purpose=Purpose.TRIAL) for each in jobs),
+        ]
+
+    def _settle(self, job: Job, doubt: _Doubt, outcome: Outcome) -> Weighed:
+        """Give the cases that are still open their verdicts. `outcome` is the confirmation's."""
+        doubt.is_queued, doubt.confirmed = False, None
         done = {case.id for case in job.cases} - doubt.open_cases
-        results, recovered = [], []
-        for result in (each for each in outcome.results if each.id not in done):
-            earlier = doubt.earlier.get(result.id)
-            if earlier and result.status is Status.CANCELLED:
-                result = earlier
-            elif earlier and earlier.is_bad and not result.is_bad:
-                recovered.append(result.id)
-                result = (
-                    passed_after(earlier, result) if result.status is Status.PASSED else result
-                )
-            results.append(result)
+        results = [_verdict(doubt, each) for each in outcome.results if each.id not in done]
         doubt.open_cases.difference_update(
             (r.id for r in results), (c.id for c in outcome.replaced)
         )
         unexpected = (r for r in outcome.results if r.id in done and r.id not in self._known_bad)
-        again = as_problems(job, unexpected, 'in the unsplit process')
-        remaining = (_without(group, done) for group in outcome.remaining)
+        problems = [*outcome.problems, *as_problems(job, unexpected, 'in the unsplit process')]
+        if not ('' in doubt.suspects or any(each.is_error for each in problems)):
+            problems += (
+                replace(each, message=f'intermittent: {each.message}')
+                for each in doubt.problems
+                if each.is_error
+            )
+        events = []
+        if doubt.suspects:
+            problems.append(_warning(doubt))
+            events.append(ShortcutsRuledOut(job.target.id, frozenset(doubt.shortcuts)))
+        doubt.jobs, doubt.problems = [], []
+        remaining = tuple(filter(None, (_without(group, done) for group in outcome.remaining)))
         outcome = replace(
-            outcome,
-            results=tuple(results),
-            problems=(*outcome.problems, *again),
-            remaining=tuple(filter(None, remaining)),
+            outcome, results=tuple(results), problems=tuple(problems), remaining=remaining
         )
-        is_clean = job.cases == self._origins[job.origin or 0].cases and not (
-            outcome.went_wrong or is_cut_short
-        )
-        if not (recovered or is_clean):
-            return Weighed(outcome)
-        warning = _warning(job, doubt, recovered)
-        ruled_out = ShortcutsRuledOut(job.target.id, frozenset(doubt.shortcuts))
-        return Weighed(replace(outcome, problems=(*outcome.problems, warning)), events=[ruled_out])
+        return Weighed(job, outcome, events=events)
 
 
-def _warning(job: Job, doubt: _Doubt, recovered: list[str]) -> Problem:
-    """Say what happened, and give the override that prevents it on every machine."""
-    target = job.target
+def _neighbours(job: Job, grant: Grant) -> list[Job]:
+    """Return the jobs that may have disturbed this one, and that can run again at any time."""
+    return [
+        each
+        for each in grant.neighbours.values()
+        if each.purpose is Purpose.CASES
+        and (grant.was_overcommitted or each.target.package_id == job.target.package_id)
+        and not (each.target.rules.fixtures_required and each.target.id != job.target.id)
+        and not (each.target.rules.fixtures_setup or each.target.rules.fixtures_cleanup)
+    ]
+
+
+def _wrong_in(outcome: Outcome) -> set[str]:
+    """Return the ids of the bad cases, and '' if the process had a problem."""
+    problems = {'' for each in outcome.problems if each.is_error}
+    return {each.id for each in outcome.results if each.is_bad} | problems
+
+
+def _verdict(doubt: _Doubt, plain: CaseResult) -> CaseResult:
+    """Return a case's verdict, given its result without any shortcut."""
+    earlier = doubt.earlier.get(plain.id)
+    if earlier and plain.status is Status.CANCELLED:
+        return earlier
+    if not (earlier and earlier.is_bad) or plain.is_bad:
+        return plain
+    if plain.id in doubt.suspects:
+        return passed_after(earlier, plain) if plain.status is Status.PASSED else plain
+    message = f'intermittent: {earlier.message} (it {plain.status.value} when run again)'
+    return replace(earlier, message=message, attempts=earlier.attempts + 1)
+
+
+def _warning(doubt: _Doubt) -> Problem:
+    """Say what happened, and give the setting that prevents it on every machine."""
+    target, shortcuts = doubt.jobs[0].target, doubt.shortcuts
     remedies = []
-    if Shortcut.OVERLAP in doubt.shortcuts:
-        setting = 'mode: registered' if doubt.overtaken else f'lock: {json.dumps(target.package)}'
-        remedies.append(
-            f'overrides: [{{match: {json.dumps(f"{target.package_id}/*")}, {setting}}}]'
-        )
-    elif Shortcut.SPLIT in doubt.shortcuts:
+    if Shortcut.OVERLAP in shortcuts:
+        match, lock = json.dumps(f'{target.package_id}/*'), json.dumps(target.package)
+        remedies.append(f'overrides: [{{match: {match}, lock: {lock}}}]')
+    elif shortcuts & {Shortcut.SPLIT, Shortcut.WATCH}:
         remedies.append(f'overrides: [{{match: {json.dumps(target.id)}, mode: executable}}]')
-    remedies += ['launcher: exec'] * (Shortcut.FORK in doubt.shortcuts)
-    remedies += ['concurrency: 0'] * (Shortcut.OVERCOMMIT in doubt.shortcuts)
+    remedies += ['launcher: exec'] * (Shortcut.FORK in shortcuts)
+    remedies += ['concurrency: 0'] * (Shortcut.OVERCOMMIT in shortcuts)
     message = (
-        f'{some(recovered) or "it"} went wrong {doubt}, but not when run the plain way. '
-        'Later runs here avoid that, and this setting makes it permanent: '
+        f'{some(doubt.suspects - {""}) or "it"} went wrong each time that it ran {doubt}, and '
+        'never without that. Later runs here avoid it, and this setting makes it permanent: '
         + ' and '.join(remedies)
     )
     output = '\n'.join(f'{each.message}\n{each.output}' for each in doubt.problems)

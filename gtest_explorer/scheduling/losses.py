@@ -23,7 +23,10 @@ def jobs_after_loss(job: Job, outcome: Outcome) -> list[Job]:
     suspects = dict.fromkeys(unfinished[:_MOST_SUSPECTS])
     # A confirmation would run the suspects together again, so these take no shortcut.
     plain = replace(
-        job, origin=None, policy=replace(job.policy, keeps_apart=job.policy.mode is Mode.AUTO)
+        job,
+        origin=None,
+        is_watched=False,
+        policy=replace(job.policy, keeps_apart=job.policy.mode is Mode.AUTO),
     )
     # Those that had ended run again too, as only a process's report and exit code are proof.
     others = [case for case in job.cases if case not in suspects]

@@ -1,7 +1,7 @@
 """Turns selected cases into jobs."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from gtest_explorer.frameworks import FRAMEWORKS
 from gtest_explorer.jobs import Job, Policy, Purpose
@@ -11,7 +11,7 @@ from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.ordering import needed_fixtures
 from gtest_explorer.scheduling.policies import Policies, runs_whole
 from gtest_explorer.scheduling.splitting import Estimates, balance, deal_round_robin
-from gtest_explorer.system.files import digest
+from gtest_explorer.scheduling.turns import in_turns
 
 # A seed must give the same processes whatever -j is.
 _SHUFFLED_BATCHES = 4
@@ -30,8 +30,8 @@ class Plan:
     origins: tuple[Job, ...] = ()
     # The ids of the targets that `auto` may split.
     splittable: frozenset[str] = frozenset()
-    # By id, a digest of the cases of each target that runs all of them, unsplit.
-    unsplit: Mapping[str, str] = field(default_factory=dict)
+    # The ids of those that run all their cases, unsplit.
+    unsplit: frozenset[str] = frozenset()
 
 
 def make_plan(
@@ -45,9 +45,7 @@ def make_plan(
     """With `-j auto`, `cpus` is what the slots share."""
     cases = listing.cases_by_target()
     skipped: list[CaseResult] = []
-    fixed: list[Job] = []
-    flexible: list[Job] = []
-    origins: list[Job] = []
+    planned: list[Job] = []
     targets: list[Target] = []
     for target in listing.targets:
         base_policy, runnable = policies.of(target), []
@@ -61,26 +59,31 @@ def make_plan(
         targets.append(target)
         groups = policies.group(target, runnable)
         is_complete = target.id in listing.complete_targets
-        planned = list(_jobs_of(target, groups, is_complete, cpus or slots))
-        prefers_fork = policies.prefers_fork(target, len(planned), cpus or slots)
-        for job in planned:
-            estimate = sum(estimates.of(target, job.cases))
-            if job.policy.mode is Mode.REGISTERED:
-                fixed.append(replace(job, estimate=estimate))
-                continue
-            job = replace(job, estimate=estimate, origin=len(origins), prefers_fork=prefers_fork)
-            origins.append(job)
-            (flexible if job.policy.mode is Mode.AUTO else fixed).append(job)
+        own = list(_jobs_of(target, groups, is_complete, cpus or slots))
+        forks = policies.prefers_fork(target, len(own), cpus or slots)
+        planned += (
+            replace(job, estimate=sum(estimates.of(target, job.cases)), prefers_fork=forks)
+            for job in own
+        )
+    to_watch = {
+        t.id for t in targets if t.id in listing.complete_targets and policies.may_watch(t)
+    }
+    fixed: list[Job] = []
+    flexible: list[Job] = []
+    origins: list[Job] = []
+    for job in in_turns(planned, to_watch if slots > 1 else (), estimates):
+        if job.policy.mode is not Mode.REGISTERED:
+            origins.append(job := replace(job, origin=len(origins)))
+        (flexible if job.policy.mode is Mode.AUTO else fixed).append(job)
     if cpus:
         slots = _busy_slots([*fixed, *flexible], slots, cpus)
-    digests = {target.id: digest([case.id for case in target.cases]) for target in targets}
-    splittable = frozenset(t.id for t in targets if policies.may_split(t, digests[t.id]))
+    splittable = frozenset(t.id for t in targets if policies.may_split(t))
     jobs = (
         *fixed,
         *balance(flexible, splittable, sum(job.estimate for job in fixed), estimates, slots),
     )
     divided = {j.target.id for j in jobs if j.is_split or j.policy.mode in (Mode.CASE, Mode.BATCH)}
-    unsplit = {id_: digests[id_] for id_ in (digests.keys() & listing.complete_targets) - divided}
+    unsplit = (listing.complete_targets & {target.id for target in targets}) - divided
     needed = needed_fixtures(targets, listing.complete_targets, fixtures)
     fixture_jobs = (
         Job(each.stripped, (), policies.of(each), Purpose.FIXTURE, each.registrations[0])
@@ -114,7 +117,9 @@ def unselected_warnings(plan: Plan, listing: Listing) -> list[Problem]:
 
 def unsupported_warnings(plan: Plan, options: RunOptions) -> list[Problem]:
     """Warn of each option that is given, and cannot apply to some kind of test in the plan."""
-    kinds = sorted({job.target.kind for job in plan.jobs if job.purpose is Purpose.CASES})
+    kinds = sorted(
+        {job.target.binary.framework for job in plan.jobs if job.purpose is Purpose.CASES}
+    )
     return [
         Problem(Severity.WARNING, '', f'{option.flag} does not apply to tests of the kind {kind}')
         for kind in kinds
@@ -145,8 +150,16 @@ def _jobs_of(
     """Yield the jobs for a target's cases, before `auto` splits any."""
     for index, (policy, cases) in enumerate(groups.items()):
         is_everything = is_complete and len(groups) == 1
-        job = Job(target.stripped, tuple(cases), policy, is_complete=is_everything)
-        if policy.mode in (Mode.AUTO, Mode.REGISTERED) or runs_whole(target, policy):
+        position = target.registrations[cases[0].registration].position
+        job = Job(
+            target.stripped, tuple(cases), policy, position=position, is_complete=is_everything
+        )
+        is_one_process = is_everything and target.binary.keeps_cases_together
+        if (
+            policy.mode in (Mode.AUTO, Mode.REGISTERED)
+            or runs_whole(target, policy)
+            or is_one_process
+        ):
             jobs = list(_by_registration(target, job))
         else:
             batches = _SHUFFLED_BATCHES if policy.options.shuffle_seed else slots
@@ -167,18 +180,21 @@ def _by_registration(target: Target, job: Job) -> Iterator[Job]:
         owned.setdefault(case.registration, []).append(case)
     is_forced, seen = runs_whole(target, job.policy), set()
     for index, registration in enumerate(target.registrations):
+        position = registration.position
         process = registration.arguments, registration.filter
         if index in owned:
             is_all_it_has = job.is_complete or registration.is_one_case
             if (is_forced or is_all_it_has) and (is_forced or not registration.disabled):
-                yield replace(job, cases=tuple(owned[index]), registration=registration)
+                yield replace(
+                    job, cases=tuple(owned[index]), registration=registration, position=position
+                )
             else:
-                yield job.with_cases(owned[index])
+                yield job.with_cases(owned[index], position=position)
         elif job.is_complete and not (
             registration.disabled or registration.is_one_case or process in seen
         ):
             # Others answer for its cases, but they may fail in this process alone.
-            yield replace(job, cases=(), registration=registration)
+            yield replace(job, cases=(), registration=registration, position=position)
         seen.add(process)
 
 

@@ -11,6 +11,7 @@ from gtest_explorer.results import Shortcut, ShortcutRecord
 from gtest_explorer.selection.patterns import Pattern
 from gtest_explorer.settings.model import Override, Settings
 from gtest_explorer.system.domains.policy import DomainPolicy, pinned_domain
+from gtest_explorer.system.files import digest
 
 # Each slot loads the program once for its fork server.
 _FORKS_PER_SLOT = 8
@@ -57,7 +58,12 @@ class Policies:
     def of(self, target: Target, overrides: Iterable[Override] = ()) -> Policy:
         """Return the policy for cases with these overrides. Later ones win, and flags over all."""
         settings, options = self._workspaces[target.workspace], self._options
-        mode, timeout, retries, isolate = settings.mode, target.timeout, 0, settings.ros_isolation
+        mode, timeout, retries, isolate = (
+            settings.mode,
+            target.timeout,
+            target.rules.retries,
+            settings.ros_isolation,
+        )
         locks, resources = set(target.rules.locks), set[str]()
         for override in overrides:
             mode = override.mode or mode
@@ -74,7 +80,6 @@ class Policies:
         if isolate is None and mode is not Mode.REGISTERED:
             isolate = target.ros.isolate
         record = self._record_of(target)
-        never_overlap = Shortcut.OVERLAP in record.ruled_out
         may_overcommit = (
             mode is not Mode.REGISTERED and Shortcut.OVERCOMMIT not in record.ruled_out
         )
@@ -90,19 +95,49 @@ class Policies:
             resources=frozenset(resources),
             isolate=self._domains.isolates(isolate),
             run_disabled=options.run_disabled or settings.run_disabled,
-            keeps_apart=mode is Mode.REGISTERED or (mode is Mode.AUTO and never_overlap),
+            keeps_apart=mode is Mode.REGISTERED
+            or (mode is Mode.AUTO and bool(self.why_apart(target))),
             cpus=max(cpus, target.rules.processors) if target.rules.processors > 1 else cpus,
             memory=record.peak_bytes,
             may_overcommit=may_overcommit,
             options=options,
         )
 
-    def may_split(self, target: Target, cases_digest: str) -> bool:
-        """Return whether the target has earned a split: it passed unsplit, with these cases."""
+    def build_of(self, target: Target) -> str:
+        """Return what a shortcut is permitted for: the build, with what this run adds to it."""
+        options = self._options
+        return digest(
+            target.fingerprint, options.test_arguments, options.env, options.run_disabled
+        )
+
+    def why_apart(self, target: Target) -> str:
+        """Return why `auto` runs nothing else of its package beside it; empty if it may."""
         record = self._record_of(target)
-        if record.ruled_out & {Shortcut.SPLIT, Shortcut.OVERLAP} or self._options.shuffle_seed:
+        if Shortcut.OVERLAP in record.ruled_out:
+            return 'it has failed beside others'
+        if record.watched != self.build_of(target):
+            return 'this build has not been watched yet'
+        return record.shares
+
+    def may_watch(self, target: Target) -> bool:
+        """Return whether watching the target could earn it a place beside others."""
+        record, options = self._record_of(target), self._options
+        is_altered = options.wrapper or options.debug or options.backtrace or options.coverage
+        is_barred = record.ruled_out & {Shortcut.OVERLAP, Shortcut.WATCH}
+        is_known = record.watched == self.build_of(target)
+        return not (is_known or is_barred or is_altered or options.excuses_nothing)
+
+    def may_split(self, target: Target) -> bool:
+        """Return whether this build has earned a split: it passed unsplit, and shares nothing."""
+        record = self._record_of(target)
+        if (
+            Shortcut.SPLIT in record.ruled_out
+            or self._options.shuffle_seed
+            or self.why_apart(target)
+        ):
             return False
-        return record.passed_unsplit == cases_digest and not runs_whole(target, self.of(target))
+        is_one_process = runs_whole(target, self.of(target)) or target.binary.keeps_cases_together
+        return record.passed_unsplit == self.build_of(target) and not is_one_process
 
     def prefers_fork(self, target: Target, processes: int, slots: int) -> bool:
         """Return whether to fork the target's processes, where that turns out to be safe."""
@@ -122,7 +157,8 @@ class Policies:
             return {self.of(target): cases}
         ids_here = {case.id for case in cases}
         shared = self.of(target, [each for each, ids in overrides if not ids.isdisjoint(ids_here)])
-        if runs_whole(target, shared) or shared.mode is Mode.REGISTERED:
+        is_one_process = runs_whole(target, shared) or target.binary.keeps_cases_together
+        if is_one_process or shared.mode is Mode.REGISTERED:
             return {shared: cases}  # Its processes must not be divided.
         policies: dict[tuple[Override, ...], Policy] = {}
         groups: dict[Policy, list[Case]] = {}

@@ -14,7 +14,7 @@ _MOST_PREFIXES = 200
 
 
 def with_prefixes(job: Job, target: Target) -> Job:
-    if job.registration or len(job.cases) < MANY_CASES:
+    if job.registration or len(job.cases) < MANY_CASES or any(c.variant for c in job.cases):
         return job
     wanted = {case.full_name for case in job.cases}
     others = {case.full_name for case in target.cases}.union(target.unregistered) - wanted

@@ -9,30 +9,35 @@ from gtest_explorer.model import Mode
 from gtest_explorer.scheduling.backlog import Priority
 from gtest_explorer.scheduling.splitting import LEAST_SAVING, Estimates
 
-_FIRST, _ORDINARY, _AFTER_THE_OTHERS, _LAST = range(4)
+_FIRST, _ORDINARY, _LAST = range(3)
 
 
-def position_of(job: Job) -> int | None:
-    """Return the job's place in CTest's order, if it has one."""
-    return job.registration.position if job.registration else None
+def position_of(job: Job) -> float:
+    """Return the job's place in CTest's order. One that CTest does not know comes last."""
+    return math.inf if job.position is None else job.position
+
+
+def is_urgent(job: Job, urgent: Collection[str]) -> bool:
+    return bool(urgent) and any(case.id in urgent for case in job.cases)
 
 
 def priority(job: Job, estimates: Estimates, urgent: Collection[str]) -> Priority:
     """Return a key that is lower for a job that should start sooner."""
     options, position = job.policy.options, position_of(job)
-    if job.purpose is Purpose.CONFIRMATION:
+    if job.purpose in (Purpose.CONFIRMATION, Purpose.TRIAL, Purpose.NEIGHBOUR):
         # It needs its package to itself, which costs least at the end.
-        return (_FIRST if options.fail_fast else _LAST, 0, position or 0)
+        return (_FIRST if options.fail_fast else _LAST, 0)
     if options.shuffle_seed:
         first_case = job.cases[0].id if job.cases else job.target.id
         return (_ORDINARY, random.Random(f'{options.shuffle_seed} {first_case}').random())
     if job.policy.mode is Mode.REGISTERED:
-        return (_ORDINARY, 0, position or 0)
-    if job.target.rules.fixtures_setup or (urgent and any(c.id in urgent for c in job.cases)):
+        return (_ORDINARY, 0, position)
+    if job.target.rules.fixtures_setup or is_urgent(job, urgent):
         return (_FIRST, -job.estimate)
     if job.policy.keeps_apart:
-        return (_AFTER_THE_OTHERS, 0, position or 0)
-    if position is None:
+        # This keeps a package in CTest's order, and starts with the one that has most left to do.
+        return (_ORDINARY, -job.remaining_seconds, position)
+    if job.position is None:
         return (_ORDINARY, -job.estimate)
     # We leave CTest's order only for a job that is known to be long.
     if not estimates.known_count(job.target):

@@ -1,6 +1,6 @@
 """The slots, locks and ROS domains that all runs of an explorer share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gtest_explorer.jobs import Job, Worker
@@ -18,8 +18,8 @@ class Grant:
     job: Job
     slots: tuple[int, ...]
     assignment: Assignment
-    # The ids of the targets of its package that have run beside it so far, its own included.
-    neighbours: set[str]
+    # The jobs that have run beside it so far: the last few, by the slot that they had.
+    neighbours: dict[int, Job] = field(default_factory=dict)
     # Whether `-j auto` has run more processes than there are CPUs, while it was among them.
     was_overcommitted: bool = False
     worker: Worker | None = None
@@ -76,22 +76,14 @@ class Resources:
             return Refusal('a free ROS domain')
         self._free -= set(room.slots)
         self._locks |= job.policy.locks
-        for other in beside:
-            other.neighbours.add(job.target.id)
-        self._granted.append(
-            Grant(
-                job,
-                room.slots,
-                assignment,
-                {g.job.target.id for g in beside},
-                worker=room.worker,
-                fault=room.fault,
-            )
-        )
+        grant = Grant(job, room.slots, assignment, worker=room.worker, fault=room.fault)
+        for other in self._granted if self._capacity else beside:
+            other.neighbours[room.slots[0]], grant.neighbours[other.slots[0]] = job, other.job
+        self._granted.append(grant)
         if self._capacity and len(self._granted) > self._capacity.cpus:
             for each in self._granted:
                 each.was_overcommitted = True
-        return self._granted[-1]
+        return grant
 
     def release(self, grant: Grant) -> None:
         self._free.update(grant.slots)

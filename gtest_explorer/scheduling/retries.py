@@ -65,7 +65,12 @@ class Retries:
             # The whole process runs again, so it is its own exit check.
             return [
                 replace(
-                    job, cases=retried, takes_new_cases=False, purpose=Purpose.CASES, origin=None
+                    job,
+                    cases=retried,
+                    takes_new_cases=False,
+                    purpose=Purpose.CASES,
+                    origin=None,
+                    is_watched=False,
                 )
             ]
         good = {result.id for result in final if not result.is_bad}
@@ -83,9 +88,23 @@ class Retries:
         return [] if check.waits_for else [check.job]
 
 
+def repeats_of(job: Job, outcome: Outcome) -> list[Job]:
+    """Return the further runs that CTest's `--repeat until-fail` asks for after a pass."""
+    is_repeated = job.target.rules.repeats and outcome.results and not job.purpose.is_silent
+    if not is_repeated or outcome.went_wrong:
+        return []
+    policy = replace(job.policy, locks=job.policy.locks | {job.target.id})
+    again = replace(job, policy=policy, purpose=Purpose.EXIT_CHECK, origin=None, is_watched=False)
+    return [again] * job.target.rules.repeats
+
+
 def judge_exit_check(job: Job, outcome: Outcome) -> Outcome:
     """Turn whatever went wrong in an exit check into problems of the target."""
-    problems = as_problems(job, outcome.results, 'when run again without a flaky case')
+    problems = as_problems(
+        job,
+        outcome.results,
+        'when run again' + ' without a flaky case' * (not job.target.rules.repeats),
+    )
     return Outcome(problems=(*outcome.problems, *problems))
 
 

@@ -16,6 +16,7 @@ from gtest_explorer.events import (
     RunFinished,
     RunStarted,
     Tally,
+    TargetWatched,
     TotalChanged,
 )
 from gtest_explorer.invocations import seed_in_round
@@ -24,18 +25,19 @@ from gtest_explorer.model import Mode, Problem, Severity
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
-from gtest_explorer.scheduling.confirmations import Confirmations
+from gtest_explorer.scheduling.confirmations import Confirmations, shortcuts_of
 from gtest_explorer.scheduling.idleness import Idleness
 from gtest_explorer.scheduling.losses import errors_after_loss, jobs_after_loss
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.ordering import make_ordering
 from gtest_explorer.scheduling.plan import Plan
 from gtest_explorer.scheduling.prefixes import with_prefixes
-from gtest_explorer.scheduling.priorities import priority
+from gtest_explorer.scheduling.priorities import is_urgent, priority
 from gtest_explorer.scheduling.resources import OWN_PACKAGE, Grant, Refusal
-from gtest_explorer.scheduling.retries import Retries, judge_exit_check
+from gtest_explorer.scheduling.retries import Retries, judge_exit_check, repeats_of
 from gtest_explorer.scheduling.round import Round
 from gtest_explorer.scheduling.splitting import Estimates, deal_round_robin, slice_job
+from gtest_explorer.scheduling.turns import Watches
 from gtest_explorer.text import plural
 
 # Rounds that start no process wait while this many events are unread.
@@ -57,7 +59,7 @@ class RunRequest:
     # Where runs share the slots, `auto` cuts jobs to about this many seconds.
     slice_seconds: float | None = None
     strict: bool = False
-    # Warnings that come last, where they are seen.
+    # Problems that come last, where they are seen.
     last_words: tuple[Problem, ...] = ()
     # Whether the user has left the number of processes to us.
     may_suggest_auto: bool = False
@@ -108,6 +110,9 @@ class Run:
         reserved: set[str] = set()
 
         def acquire_in_turn(job: Job) -> Grant | Refusal:
+            backlog, urgent = self._round.backlog, self._request.urgent
+            if backlog.is_ahead_of_turn(job) and not is_urgent(job, urgent):
+                return Refusal(OWN_PACKAGE)
             answer = Refusal(OWN_PACKAGE) if job.target.package_id in reserved else acquire(job)
             if isinstance(answer, Refusal) and job.policy.keeps_apart:
                 reserved.add(job.target.package_id)
@@ -122,7 +127,6 @@ class Run:
             job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
             self._round.add(rest)
         self._round.note_start(job)
-        self._confirmations.note_start(job)
         self._has_started_job = True
         job = with_prefixes(job, self._targets[job.target.id])
         return job, grant, waited_for or self._round.dependencies_of(job)
@@ -139,7 +143,7 @@ class Run:
 
     def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
         self.stream.put(events)
-        if not self._confirmations.shortcuts_of(job, grant, is_forked=job.may_fork):
+        if not shortcuts_of(job, grant, is_forked=job.may_fork, is_watched=job.is_watched):
             ended = (event for event in events if type(event) is CaseEnded)
             self._count_bad(event.id for event in ended if event.status is Status.FAILED)
 
@@ -153,8 +157,10 @@ class Run:
             outcome = errors_after_loss(job, outcome)
         if job.purpose is Purpose.EXIT_CHECK:
             outcome = judge_exit_check(job, outcome)
+        self._note_sharing(job, outcome)
         weighed = self._confirmations.weigh(job, outcome, grant, may_confirm=may_confirm)
         self._emit(list(weighed.events))
+        ended, job = job, weighed.job
         outcome = self.new_cases.admit(job, weighed.outcome)
         if outcome.new_cases or outcome.replaced:
             self._expect(len(outcome.new_cases) - len(outcome.replaced))
@@ -162,11 +168,12 @@ class Run:
             outcome = _without_resuming(outcome)
         final, retries = self._retries.take_in(job, outcome, may_retry=not self._stopping)
         self._round.add([*weighed.jobs, *_in_turn([*self._resumed(job, outcome), *retries])])
+        self._round.add(repeats_of(job, outcome))
         self._finish_cases(final)
         self._report(outcome.problems)
         self._emit([JobFinished(record)])
         self._idleness.add(job, record, outcome)
-        self._round.note_end(job, replace(outcome, results=tuple(final)).went_wrong)
+        self._round.note_end(ended, replace(outcome, results=tuple(final)).went_wrong)
         if self._stopping:
             self._withdraw()
         self._count_bad(result.id for result in final if result.is_bad)
@@ -223,9 +230,8 @@ class Run:
             options = replace(self._options, shuffle_seed=seed)
             jobs = tuple(replace(j, policy=replace(j.policy, options=options)) for j in jobs)
         self.new_cases.begin_round()
-        self._confirmations: Confirmations = Confirmations(
-            self._request.plan.origins, set().union(*self._ordering.after.values())
-        )
+        self._confirmations: Confirmations = Confirmations(self._request.plan.origins)
+        self._watches: Watches = Watches(jobs)
         backlog = Backlog(
             partial(priority, estimates=self._request.estimates, urgent=self._request.urgent)
         )
@@ -236,6 +242,12 @@ class Run:
         self._expected += count
         later_rounds = 0 if self._options.until_fail else self._options.rounds - self._round_number
         self._emit([TotalChanged(self._expected + int(later_rounds) * self._round_size)])
+
+    def _note_sharing(self, job: Job, outcome: Outcome) -> None:
+        if job.is_watched and job.purpose is Purpose.CASES:
+            has_run_all = not (outcome.remaining or self._stopping)
+            shares = self._watches.note(job, outcome.shares if has_run_all else None)
+            self._emit([] if shares is None else [TargetWatched(job.target.id, shares)])
 
     def _run_elsewhere(self, job: Job, again: list[Job], record: JobRecord) -> None:
         self._round.add(again)
@@ -248,7 +260,7 @@ class Run:
         """Return the jobs for the cases that a process did not get to."""
         estimates = self._request.estimates
         jobs = [
-            job.with_cases(group, estimate=sum(estimates.of(job.target, group)))
+            job.with_cases(group, is_watched=False, estimate=sum(estimates.of(job.target, group)))
             for group in outcome.remaining
         ]
         if job.policy.mode is Mode.CASE:
@@ -280,8 +292,8 @@ class Run:
         for job in self._round.withdraw(
             keep_clean_up=self._interrupts < 2 and not self._has_no_slots
         ):
-            held = Outcome(remaining=() if job.purpose is Purpose.EXIT_CHECK else (job.cases,))
-            if job.purpose is Purpose.CONFIRMATION:
+            held = Outcome(remaining=() if job.purpose.is_silent else (job.cases,))
+            if job.purpose in (Purpose.CONFIRMATION, Purpose.TRIAL):
                 held = self._confirmations.give_up(job)
             cancelled = (
                 self._retries.give_up(case)

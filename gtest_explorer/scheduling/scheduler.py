@@ -8,7 +8,7 @@ from functools import partial
 from gtest_explorer.errors import ExplorerError, is_internal, problem_from
 from gtest_explorer.events import Event
 from gtest_explorer.ids import Id
-from gtest_explorer.jobs import Executor, Job, Outcome, Placement, Purpose
+from gtest_explorer.jobs import Executor, Job, Outcome, Placement
 from gtest_explorer.results import CaseResult, JobRecord, Status
 from gtest_explorer.scheduling.resources import Grant, Resources
 from gtest_explorer.scheduling.run import Run
@@ -128,7 +128,7 @@ class Scheduler:
             if run.heeds_progress(job)
             else run.stream.put
         )
-        if job.purpose is Purpose.EXIT_CHECK:
+        if job.purpose.is_silent:
             emit = _ignore
         placement = Placement(
             run.id, grant.assignment.domain, emit, partial(run.should_stop, job), grant.worker
@@ -138,7 +138,7 @@ class Scheduler:
                 raise ExplorerError(grant.fault)
             self._resources.domains.check(job.target.ros, isolate=job.policy.isolate)
             outcome = self._executor.execute(job, placement)
-            if not (placement.should_stop() or outcome.lost_with):
+            if not (placement.should_stop() or outcome.lost_with or job.purpose.is_silent):
                 outcome = run.new_cases.look_for(job, outcome)
         except Exception as error:
             outcome = _failed_to_run(job, error)

@@ -73,7 +73,7 @@ def balance(
     for job in sorted(jobs, key=lambda job: -job.estimate):
         loads.sort()
         fits = loads[0] + job.estimate <= fair_share * _TOLERANCE
-        if fits or job.target.id not in splittable or not _is_worth_splitting(job, estimates):
+        if fits or job.target.id not in splittable or not is_worth_splitting(job, estimates):
             loads[0] += job.estimate
             balanced.append(job)
             continue
@@ -109,7 +109,7 @@ def _split(job: Job, groups: Sequence[Sequence[Case]], estimates: Estimates) -> 
     ]
 
 
-def _is_worth_splitting(job: Job, estimates: Estimates) -> bool:
+def is_worth_splitting(job: Job, estimates: Estimates) -> bool:
     if job.policy.locks or job.target.rules.serial or job.target.rules.processors > 1:
         return False  # The pieces could not run side by side.
     # Google Test may compare each name in a filter with each case, so long filters cost time.

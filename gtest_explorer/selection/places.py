@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, replace
 
 from gtest_explorer.discovery.builds.records import BuildRecords
+from gtest_explorer.frameworks import FRAMEWORKS
 from gtest_explorer.model import Listing, Note, Problem, Severity
 from gtest_explorer.options import Selection
 from gtest_explorer.selection.affected import Reach, reach_of_changes
@@ -78,7 +79,10 @@ def _meaning_of(text: str, records: BuildRecords) -> tuple[list[str], list[str]]
     if not os.path.exists(text) or Pattern(text, catalog).ids:
         return [text], []
     path = os.path.realpath(text)
-    if os.path.isfile(path):
+    if os.path.isfile(path) and any(f.is_test_file(path) for f in FRAMEWORKS.values()):
+        # No listed case is in it, so only a target that is given this file can answer for it.
+        ids = [t.id for t in catalog.targets if path in map(records.real, t.command.args)]
+    elif os.path.isfile(path):
         reach = Reach(records)
         if records.owners_of(path):
             reach.add_file(path)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from gtest_explorer.discovery.builds.fingerprints import Fingerprints
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.history.queries import History
+from gtest_explorer.ids import target_of
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions
 from gtest_explorer.system.files import digest
@@ -26,9 +27,13 @@ def narrow_by_history(
 ) -> tuple[Listing, tuple[str, ...]]:
     """Return what is left, and notes that say what was left out."""
     notes: tuple[str, ...] = ()
+    unknown: set[str] = set()
+    if options.changed_only or options.failed_only:
+        unknown = history.unknown_among(c.id for c in listing.cases)
     if options.changed_only and listing.cases:
         passed = history.passed_fingerprints()
         same = {id_ for id_, each in fingerprints.items() if passed.get(id_) == each}
+        same -= set(map(target_of, unknown))
         notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
         cases = tuple(case for case in listing.cases if case.target_id not in same)
         advice = f'Nothing has changed: {notes[0]}.'
@@ -42,8 +47,12 @@ def narrow_by_history(
         cases = tuple(
             c
             for c in listing.cases
-            if (c.id in failed and not c.is_placeholder) or c.target_id in with_problems
+            if (c.id in failed and not c.is_placeholder)
+            or c.target_id in with_problems
+            or c.id in unknown
         )
+        if unknown:
+            notes += (f'--failed also runs {plural(len(unknown), "case")} whose verdict was lost',)
         advice = 'None of these cases failed the last time that it ran.'
         listing = replace(
             listing,

@@ -32,8 +32,14 @@ class EmptySelection(NothingSelected):
 
 def select(catalog: Catalog, selection: Selection) -> Listing:
     """Return the cases that a selection chooses. Problems outside it become warnings."""
+    broken = [Id.parse(each.subject) for each in catalog.problems if each.is_error]
     for id_ in selection.ids:
-        if id_ not in catalog.cases_by_id and id_ not in catalog.targets_by_id:
+        is_known = id_ in catalog.cases_by_id or id_ in catalog.targets_by_id
+        target = catalog.targets_by_id.get(target_of(id_))
+        # After a failed build, say, the problem is the answer.
+        if not is_known and (
+            (target and target.cases) or not any(b.contains(Id.parse(id_)) for b in broken)
+        ):
             raise UsageError(f'no case or target has the id {id_!r}')
     return _Selector(catalog, selection).listing()
 
@@ -78,7 +84,8 @@ class _Selector:
         problems = [*self._weighed_problems(), *self._unknown_packages()]
         if cases:
             problems += [
-                self._mistake(f'no case matches {text!r}{self._hint(text)}') for text in unmatched
+                Problem(Severity.ERROR, '', f'no case matches {text!r}{self._hint(text)}')
+                for text in unmatched
             ]
         chosen = Counter(case.target_id for case in cases)
         return Listing(
@@ -88,7 +95,9 @@ class _Selector:
             ),
             cases=tuple(cases),
             complete_targets=frozenset(
-                t.id for t in targets if chosen[t.id] == len(t.cases) and self._covers(t.id)
+                t.id
+                for t in targets
+                if chosen[t.id] == len(t.cases) and not t.binary.lacks_cases and self._covers(t.id)
             ),
             problems=tuple(problems),
             notes=self._catalog.notes,
@@ -173,15 +182,12 @@ class _Selector:
             if package and not is_selected:
                 yield replace(problem, severity=Severity.WARNING)
             else:
-                yield problem.under_strict() if self._selection.strict else problem
+                yield problem
 
     def _unknown_packages(self) -> Iterator[Problem]:
         for name in self._selection.packages_select:
             if name not in self._catalog.packages:
-                yield self._mistake(f'there is no package named {name!r}')
-
-    def _mistake(self, message: str) -> Problem:
-        return Problem(Severity.ERROR if self._selection.strict else Severity.WARNING, '', message)
+                yield Problem(Severity.ERROR, '', f'there is no package named {name!r}')
 
     def _hint(self, pattern: str) -> str:
         names = near_names(pattern, self._catalog)

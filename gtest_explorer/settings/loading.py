@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gtest_explorer.errors import UsageError
-from gtest_explorer.kinds import DEFAULT_KINDS, kinds_named
+from gtest_explorer.kinds import KINDS, kinds_named
 from gtest_explorer.model import Grouping, Mode
 from gtest_explorer.settings import presets, vscode
 from gtest_explorer.settings.colcon_files import DEFAULTS_FILE, read_defaults
@@ -35,6 +35,7 @@ _WORKSPACE_MARKS = (
 _PLAIN_KEYS = (
     'build_configuration',
     'source_workspace',
+    'allow_stale',
     'run_disabled',
     'timeout',
     'discovery_timeout',
@@ -102,9 +103,9 @@ def _load(root: str, source: SettingsSource) -> Settings:
     }
     data = colcon.settings | data | {key: value for key, value in flags.items() if value}
     folders: list[str] = []
+    errors: list[str] = []
     if 'build_directories' not in data and not source.build_base:
-        folders, unreadable = presets.build_folders(root)
-        warnings += unreadable
+        folders, errors = presets.build_folders(root)
     elif source.build_base and data.get('build_directories', ['build']) == ['build']:
         # A plain CMake project has no packages, and there the flag means its build directory.
         data['build_directories'] = [source.build_base]
@@ -113,6 +114,9 @@ def _load(root: str, source: SettingsSource) -> Settings:
         preset_directories=tuple(folders),
         colcon=colcon,
         candidate_files=(*candidates, *colcon.files, *(f'{root}/{n}' for n in presets.FILES)),
+        colcon_arguments=source.colcon_arguments,
+        ctest_arguments=source.ctest_args,
+        errors=(*errors, *colcon.errors),
         warnings=(*warnings, *colcon.warnings),
     )
 
@@ -184,7 +188,7 @@ class _Builder:
             else int(data.get('concurrency', 0)),
             launcher=data.get('launcher') or _callers_launcher(),
             mode=Mode(data.get('mode', 'auto')),
-            kinds=kinds_named(data.get('kinds', ())) or DEFAULT_KINDS,
+            kinds=kinds_named(data.get('kinds', ())) or KINDS,
             overrides=tuple(map(self._override, data.get('overrides', ()))),
             grouping=grouping,
             source_map={

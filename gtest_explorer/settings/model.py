@@ -4,12 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from gtest_explorer.kinds import DEFAULT_KINDS
+from gtest_explorer.kinds import KINDS
 from gtest_explorer.model import Grouping, Mode
-from gtest_explorer.options import EVERY_COMMAND, MAX_CONCURRENCY, check_bounds, option
+from gtest_explorer.options import (
+    EVERY_COMMAND,
+    MAX_CONCURRENCY,
+    check_bounds,
+    declared_in,
+    option,
+)
 from gtest_explorer.settings.colcon_files import Defaults
 
 _EVERYWHERE = {'commands': EVERY_COMMAND, 'in_rerun': True}
+
+
+def _for_colcon(flag: str, text: str, metavar: str) -> tuple[str, ...]:
+    help_text, commands = f'{text}, as for `colcon test`', 'list run debug diagnose open'
+    return option((), flag, help_text, metavar, commands=commands, in_rerun=True, is_colcons=True)
 
 
 @dataclass(frozen=True)
@@ -61,21 +72,29 @@ class Settings:
     file: str = ''
     # Every file whose appearance or change would alter these settings.
     candidate_files: tuple[str, ...] = ()
+    # What may hide tests, and what cannot.
+    errors: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # The words of our command line that are for `colcon test`.
+    colcon_arguments: tuple[str, ...] = ()
+    # Those among them that are for CTest, which also tests the projects that are not colcon's.
+    ctest_arguments: tuple[str, ...] = ()
     build_configuration: str = ''
     ctest_path: str = 'ctest'
     build_command: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     executables: tuple[Executable, ...] = ()
     setup_scripts: tuple[str, ...] = ()
-    source_workspace: bool = True
+    # None gives a colcon package the environment that colcon gives it.
+    source_workspace: bool | None = None
+    allow_stale: bool = False
     env: Mapping[str, str | None] = field(default_factory=dict)
     # A number, or `auto`.
     concurrency: int | str = 0
     launcher: str = 'auto'
     cluster_timeout: float = 30.0
     mode: Mode = Mode.AUTO
-    kinds: tuple[str, ...] = DEFAULT_KINDS
+    kinds: tuple[str, ...] = KINDS
     run_disabled: bool = False
     timeout: float | None = None
     discovery_timeout: float = 30.0
@@ -122,8 +141,24 @@ class SettingsSource:
         commands='run debug diagnose',
         in_rerun=True,
     )
+    pytest_args: tuple[str, ...] = _for_colcon('--pytest-args', 'arguments for pytest', 'ARG')
+    unittest_args: tuple[str, ...] = _for_colcon('--unittest-args', 'the same for unittest', 'ARG')
+    ctest_args: tuple[str, ...] = _for_colcon('--ctest-args', 'the same for CTest', 'ARG')
+    python_testing: tuple[str, ...] = _for_colcon('--python-testing', "a package's runner", 'NAME')
+    mixin: tuple[str, ...] = _for_colcon('--mixin', 'mixins', 'NAME')
     # The node's parameter. The command line has `Selection.kinds` instead.
     kinds: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_bounds(self)
+
+    @property
+    def colcon_arguments(self) -> tuple[str, ...]:
+        """The options that are for `colcon test`. A space keeps a value from being an option."""
+        given = ((o.flag, getattr(self, f.name)) for f, o in declared_in(self) if o.is_colcons)
+        return tuple(
+            word
+            for flag, values in given
+            if values
+            for word in (flag, *(' ' * each.startswith('-') + each for each in values))
+        )

@@ -16,7 +16,7 @@ _MOST_NESTED_MACROS = 10
 def build_folders(root: str) -> tuple[list[str], list[str]]:
     """Return the folders, whether they exist or not, and a warning for each unreadable file."""
     presets: dict[str, Any] = {}
-    folders, warnings, seen = [], [], set()
+    folders, errors, seen = [], [], set()
     pending = [os.path.join(root, name) for name in FILES]
     for file in pending:
         if file in seen:
@@ -29,9 +29,7 @@ def build_folders(root: str) -> tuple[list[str], list[str]]:
             included = (_expand(each, here, {}, root) for each in content.get('include', ()))
             pending += [os.path.normpath(os.path.join(here['fileDir'], each)) for each in included]
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-            warnings.append(
-                f'{file} cannot be read, so its build folders are not searched: {error}'
-            )
+            errors.append(f'{file} cannot be read, so its build folders are not searched: {error}')
     for name, preset in presets.items():
         lineage = [*_lineage(name, presets, set())]
         merged = {key: value for each in reversed(lineage) for key, value in each.items()}
@@ -46,7 +44,7 @@ def build_folders(root: str) -> tuple[list[str], list[str]]:
                     os.path.join(root, _expand(merged['binaryDir'], merged, variables, root))
                 )
             )
-    return list(dict.fromkeys(folders)), warnings
+    return list(dict.fromkeys(folders)), errors
 
 
 def _lineage(name: str, presets: dict[str, Any], seen: set[str]) -> Iterator[Any]:

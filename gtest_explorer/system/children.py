@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import BinaryIO, Protocol
 
 from gtest_explorer.jobs import Usage
+from gtest_explorer.system.descendants import process_info
 
 
 class Child(Protocol):
@@ -49,8 +50,14 @@ class ExecChild:
         if self.code is None:
             if patience:
                 time.sleep(patience)
-            pid, status, used = os.wait4(self.pid, 0 if patience is None else os.WNOHANG)
-            if pid:
+            flags = os.WEXITED | os.WNOWAIT | (0 if patience is None else os.WNOHANG)
+            if ended := os.waitid(os.P_PID, self.pid, flags):
+                info = process_info(self.pid) if ended.si_code != os.CLD_EXITED else None
+                _, status, used = os.wait4(self.pid, 0)
                 self.code = self._popen.returncode = os.waitstatus_to_exitcode(status)
-                self.usage = Usage(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024)
+                self.usage = Usage(
+                    used.ru_utime + used.ru_stime,
+                    used.ru_maxrss * 1024,
+                    bool(info and info.had_children),
+                )
         return self.code is not None

@@ -23,6 +23,8 @@ class ProcessInfo(NamedTuple):
     # In clock ticks since boot.
     born: int
     is_zombie: bool
+    # Whether it has waited for a child, as the page faults of such children show.
+    had_children: bool
 
 
 def process_info(pid: int) -> ProcessInfo | None:
@@ -34,7 +36,9 @@ def process_info(pid: int) -> ProcessInfo | None:
         return None
     # A process whose main thread has ended looks like a zombie, but has other threads.
     is_zombie = fields[0] == b'Z' and fields[17] == b'1'
-    return ProcessInfo(pid, int(fields[1]), int(fields[3]), int(fields[19]), is_zombie)
+    return ProcessInfo(
+        pid, int(fields[1]), int(fields[3]), int(fields[19]), is_zombie, fields[8] != b'0'
+    )
 
 
 def with_descendants(is_root: Callable[[ProcessInfo], bool]) -> list[ProcessInfo]:

@@ -77,7 +77,7 @@ def linked_libraries(program: str, cwd: str, env: Mapping[str, str]) -> tuple[li
     argv = ['ldd', program]
     # What that script would do with one of this system's programs, in a third of the time.
     if has_our_loader(program):
-        argv[0], ldd_env['LD_TRACE_LOADED_OBJECTS'] = _loader_of(program), '1'
+        argv[0], ldd_env['LD_TRACE_LOADED_OBJECTS'] = loader_of(program), '1'
     ldd = subprocess.run(argv, cwd=cwd, env=ldd_env, capture_output=True)
     listing = os.fsdecode(ldd.stdout)
     libraries = [os.path.join(cwd, path) for path in _LIBRARY.findall(listing)]
@@ -114,10 +114,10 @@ def run_path(program: str) -> list[str]:
 
 def has_our_loader(program: str) -> bool:
     """Return whether the program is linked dynamically, and for this system."""
-    return bool(loader := _loader_of(program)) and loader == _loader_of(sys.executable)
+    return bool(loader := loader_of(program)) and loader == loader_of(sys.executable)
 
 
-def _loader_of(program: str) -> str:
+def loader_of(program: str) -> str:
     """Linkers put its name right after the headers."""
     with open(program, 'rb') as file:
         name = _LOADER.search(file.read(4096))

@@ -60,19 +60,16 @@ class Environments:
         """Look at each script again when it is next needed. With `refresh`, ignore the cache."""
         self._sourced, self._refresh = {}, refresh
 
-    def command_of(
-        self, target: Target, domain: int | None = None, *, as_colcon: bool = False
-    ) -> Command:
+    def command_of(self, target: Target, domain: int | None = None) -> Command:
         """Return the target's command with its environment, isolated if it is given a domain."""
-        environment = target.conditions.environment
-        if as_colcon and environment.package_scripts is not None:
-            environment = replace(environment, scripts=environment.package_scripts)
-        env = self.resolve(environment)
+        env = self.resolve(target.conditions.environment)
         return replace(target.command, env=isolated(env, domain, target.ros.own_variables))
 
+    def sourced(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
+        return self._sourced.get((root, scripts)) or self.source(root, scripts, timeout)
+
     def resolve(self, environment: Environment) -> dict[str, str]:
-        key = environment.root, environment.scripts
-        sourced = self._sourced.get(key) or self.source(*key, SETUP_SECONDS)
+        sourced = self.sourced(environment.root, environment.scripts, SETUP_SECONDS)
         if sourced.failure:
             raise ExplorerError(
                 f'the setup script {sourced.failed_script} {sourced.failure.ending}'

@@ -16,7 +16,7 @@ from pathlib import Path
 from gtest_explorer.jobs import Usage
 from gtest_explorer.model import Command
 from gtest_explorer.system.descendants import MARK_VARIABLE
-from gtest_explorer.system.files import stamp, text_of
+from gtest_explorer.system.files import stamp
 from gtest_explorer.system.supervisor import Supervisor
 
 _CHANNEL_VARIABLE = 'GTEST_EXPLORER_FORK_CHANNEL'
@@ -28,14 +28,15 @@ _READ_UNSEEN = ('LD_', 'GLIBC_', 'MALLOC_', 'LC_', 'LANG', 'TZ')
 
 
 class CannotFork(Exception):
-    """The server is unfit or gone, so the test must start the plain way."""
+    """The server is unfit or gone, so the test must start by exec."""
 
 
 @cache
 def shim_path() -> str:
-    """Return the shim, or nothing if it was not built, or the loader could not be given it."""
-    path = str(next(Path(__file__).parent.glob('fork_shim*.so'), ''))
-    return '' if {' ', ':'} & set(path) else path
+    """Return a path for LD_PRELOAD to the shim, or nothing if that was not built."""
+    path = next(Path(__file__).parent.glob('fork_shim*.so'), None)
+    # The loader cuts the variable at each space and colon, which our own path may hold.
+    return f'/proc/{os.readlink("/proc/self")}/fd/{os.open(path, os.O_RDONLY)}' if path else ''
 
 
 class ForkServer:
@@ -58,7 +59,9 @@ class ForkServer:
                 )
             stack.enter_context(self._process)
             self._names_read = self._await_loading(env)
-            self._check_process(command.cwd)
+            # Besides the standard three and the channel. The children would share its offset.
+            if len(os.listdir(f'/proc/{self._process.pid}/fd')) > 4:
+                raise CannotFork('a library keeps a file open')
             self.close = stack.pop_all().close
 
     def suits(self, command: Command) -> bool:
@@ -112,22 +115,6 @@ class ForkServer:
         if not all(each.startswith(f'{MARK_VARIABLE}=') for each in expected ^ set(variables)):
             raise CannotFork('a library changes the environment')
         return set(names)
-
-    def _check_process(self, cwd: str) -> None:
-        """Refuse what a fork would lose, or what the children would share."""
-        folder = f'/proc/{self._process.pid}'
-        mappings = (line.split()[1] for line in text_of(f'{folder}/maps').splitlines())
-        for fault, is_there in {
-            'starts a thread': len(os.listdir(f'{folder}/task')) > 1,
-            # Besides the standard three and the channel.
-            'holds a descriptor': len(os.listdir(f'{folder}/fd')) > 4,
-            'maps shared memory': any(each[1::2] == 'ws' for each in mappings),
-            'starts a process': len(self._process.family()) > 1,
-            'changes the folder': not os.path.samefile(f'{folder}/cwd', cwd),
-            'prints': self._process.has_printed(),
-        }.items():
-            if is_there:
-                raise CannotFork(f'a library {fault} while it loads')
 
 
 class ForkedChild:

@@ -139,10 +139,6 @@ class Process:
         while self.family() and time.monotonic() < deadline:
             self._read(_TICK)
 
-    def has_printed(self) -> bool:
-        """Return whether there is output that has not been read."""
-        return bool(self._poll.poll(0))
-
     def spare_children(self) -> None:
         self._spare_children = True
 

@@ -1,9 +1,13 @@
-"""Finds a source file on this machine from the path that the compiler saw."""
+"""Finds source files: those of a package, or one from the path that the compiler saw."""
 
 import os
+from collections.abc import Iterator
 
 from gtest_explorer.model import Sources
 from gtest_explorer.system.files import is_within
+
+# A folder with one of these holds what a tool has made.
+_OUTPUT_MARKS = frozenset({'CMakeCache.txt', 'COLCON_IGNORE', 'pyvenv.cfg'})
 
 
 def locate(file: str, sources: Sources) -> str:
@@ -21,3 +25,20 @@ def locate(file: str, sources: Sources) -> str:
     paths = {os.path.realpath(os.path.join(folder, file)) for folder in sources.folders}
     existing = [path for path in paths if os.path.isfile(path)]
     return existing[0] if len(existing) == 1 else ''
+
+
+def files_in(source: str) -> Iterator[str]:
+    """Yield a package's files, without those that editors keep beside them."""
+    for folder, files in folders_in(source):
+        for name in files:
+            if name[0] not in '.#' and not name.endswith(('~', '.pyc')):
+                yield f'{folder}/{name}'
+
+
+def folders_in(source: str) -> Iterator[tuple[str, list[str]]]:
+    for folder, subfolders, files in os.walk(source):
+        if folder != source and not _OUTPUT_MARKS.isdisjoint(files):
+            subfolders.clear()
+            continue
+        subfolders[:] = [n for n in subfolders if n[0] != '.' and n != '__pycache__']
+        yield folder, files

@@ -52,21 +52,21 @@ class Supervisor:
         try:
             _remove_abandoned_scratch()
             name = f'{_SCRATCH_PREFIX}{os.getpid()}-{os.urandom(6).hex()}'
-            self._scratch = os.path.join(tempfile.gettempdir(), name)
+            self.scratch_root = os.path.join(tempfile.gettempdir(), name)
             # First, so that there is no moment at which a signal would leave the folder behind.
             self._guardian = self._sessions.start(
-                '', lambda: _start_guardian(self.mark, self._scratch)
+                '', lambda: _start_guardian(self.mark, self.scratch_root)
             )
-            os.mkdir(self._scratch, 0o700)
+            os.mkdir(self.scratch_root, 0o700)
         except OSError as error:
             raise ExplorerError(f'cannot start a process, or write to TMPDIR: {error}') from None
-        self._scratch_lock = os.open(self._scratch, os.O_RDONLY)
+        self._scratch_lock = os.open(self.scratch_root, os.O_RDONLY)
         fcntl.flock(self._scratch_lock, fcntl.LOCK_SH)
-        self._sessions.record_in(os.path.join(self._scratch, SESSIONS_FILE))
+        self._sessions.record_in(os.path.join(self.scratch_root, SESSIONS_FILE))
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        folder = Path(self._scratch, str(next(self._numbers)))
+        folder = Path(self.scratch_root, str(next(self._numbers)))
         folder.mkdir()
         try:
             yield folder
@@ -148,7 +148,7 @@ class Supervisor:
         self.interrupt()
         self._end(self.mark)
         self._sessions.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        shutil.rmtree(self.scratch_root, ignore_errors=True)
         os.close(self._scratch_lock)
         self._guardian.communicate(b'\n')
 

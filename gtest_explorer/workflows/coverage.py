@@ -57,6 +57,8 @@ class Coverage:
             raise UsageError(f'--coverage: {_HOW_TO_BUILD}')
         if not shutil.which('gcovr'):
             raise UsageError('--coverage needs gcovr; install it with `sudo apt install gcovr`')
+        usage = self.explorer.supervisor.capture(['gcovr', '--help'], '/', os.environ, 0).output
+        self._has_merge_modes = '--merge-mode-functions' in usage
         self._tools = {package: _tool_of(package) for package in set(self._notes.values())}
         self._root = os.path.commonpath([each.root for each in self.records.workspaces.values()])
         self.counts_folder = self.folder / 'processes'
@@ -67,7 +69,11 @@ class Coverage:
         store = CoverageStore(each.root for each in self.records.workspaces.values())
         store.clear()
         processes = sorted(self.counts_folder.iterdir())
-        parsed = [self._parse(tool, tree) for tool, tree in self._add_up(processes, store).items()]
+        parsed = [
+            each
+            for pair in self._add_up(processes, store).items()
+            for each in self._parse_all(*pair)
+        ]
         names = {
             os.path.join(self._root, file['file']) for each in parsed for file in each['files']
         }
@@ -118,6 +124,15 @@ class Coverage:
                 store.add(content, tool, whole)
         return trees
 
+    def _parse_all(self, tool: Sequence[str], tree: Path) -> list[Any]:
+        try:
+            return [self._parse(tool, tree)]
+        except ExplorerError:
+            # Before version 6, gcovr cannot merge objects that have one function on two lines.
+            if self._has_merge_modes:
+                raise
+            return [self._parse(tool, each) for each in sorted(tree.iterdir())]
+
     def _parse(self, tool: Sequence[str], tree: Path) -> Any:
         sources = {self.records.real(each.source) for each in self.records.packages.values()}
         folders = {
@@ -125,7 +140,9 @@ class Coverage:
             *(self.records.real(s.install_base) for s in self.records.workspaces.values()),
         }
         filters = (word for each in folders for word in ('--filter', f'{re.escape(each)}/'))
-        options = '--gcov-executable', ' '.join(tool), '-j', self.explorer.slots
+        # Counts that threads have raced on may be below zero, which gcovr takes for a parse error.
+        lenient = '--gcov-ignore-parse-errors' + '=all' * self._has_merge_modes
+        options = '--gcov-executable', ' '.join(tool), '-j', self.explorer.slots, lenient
         self._gcovr(
             tree, *filters, *options, '--json', answer := tree.with_suffix('.json'), cwd=tree
         )
@@ -138,12 +155,16 @@ class Coverage:
     def _traces(self, parsed: list[Any], origins: dict[str, str]) -> Iterator[Path]:
         """Write gcovr's answers again under the names of the sources, without tests."""
         tests = {case.file for case in self.records.catalog.cases_by_id.values()}
+        first_lines: dict[tuple[str, str], int] = {}
         for number, answer in enumerate(parsed):
             # One trace may name a file only once.
             traces: list[dict[str, Any]] = [{}]
             for file in answer['files']:
                 source = origins[self.records.real(os.path.join(self._root, file['file']))]
                 if source not in tests and self._is_product(source):
+                    for each in file.get('functions', ()):
+                        key = source, each.get('name', '')
+                        each['lineno'] = first_lines.setdefault(key, each['lineno'])
                     traces += [{}] if source in traces[-1] else []
                     traces[-1][source] = {**file, 'file': os.path.relpath(source, self._root)}
             for part, files in enumerate(traces):
@@ -170,6 +191,7 @@ class Coverage:
     def _gcovr(self, *words: object, cwd: Path | None = None) -> None:
         # A gcovr.cfg in the workspace could ask for other files, or for deleting some.
         argv = ['gcovr', '--config', os.devnull, '--root', self._root, *map(str, words)]
+        argv += ['--merge-mode-functions=merge-use-line-min'] * self._has_merge_modes
         done = self.explorer.supervisor.capture(argv, str(cwd or self.folder), os.environ, 0)
         if done.code != 0:
             raise ExplorerError(f'gcovr {done.ending}:\n{done.output[-4000:]}')

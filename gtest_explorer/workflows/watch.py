@@ -10,11 +10,11 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from gtest_explorer.discovery.source_files import files_in
 from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog, Problem
 from gtest_explorer.system.builders import running_build
 from gtest_explorer.system.files import stamp
+from gtest_explorer.system.sources import files_in
 
 TICK_SECONDS = 0.05
 QUIET_SECONDS = 1.0

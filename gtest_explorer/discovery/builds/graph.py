@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from gtest_explorer.discovery.builds import makefiles, ninja
 from gtest_explorer.discovery.builds.rules import Rules, reachable
-from gtest_explorer.discovery.source_files import files_in
 from gtest_explorer.packages import Package
 from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import exists, is_within
+from gtest_explorer.system.sources import files_in
 
 HEADER_SUFFIXES = ('.h', '.hh', '.hpp', '.hxx', '.inl', '.ipp', '.tpp', '.cuh')
 CODE_SUFFIXES = (*HEADER_SUFFIXES, '.c', '.cc', '.cpp', '.cxx', '.cu', '.cmake', '/CMakeLists.txt')

@@ -8,12 +8,12 @@ from functools import cache, cached_property
 from gtest_explorer.discovery.builds.graph import BuildGraph, read_graph
 from gtest_explorer.discovery.builds.installs import Install
 from gtest_explorer.discovery.builds.rules import reachable
-from gtest_explorer.discovery.source_files import files_in
 from gtest_explorer.model import Catalog, Target
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import is_within, modified, text_of
+from gtest_explorer.system.sources import files_in
 
 # colcon writes this when it begins to build a package. It sources the package's dependencies.
 DEPENDENCIES_SCRIPT = 'colcon_command_prefix_build.sh'
@@ -56,6 +56,15 @@ class BuildRecords:
         while path and path not in self._by_source:
             path = path.rpartition('/')[0]
         return self._by_source.get(path, [])
+
+    def is_source(self, path: str) -> bool:
+        """Return whether a real path is one that people edit, and no output of a build."""
+        if builder := self.builder_of(path):
+            is_in_source = self.real(builder.build) == self.real(builder.source)
+            return is_in_source and path not in self.graph(builder).inputs
+        roots = (each.root for each in self.workspaces.values())
+        is_ours = self.owners_of(path) or any(is_within(path, each) for each in roots)
+        return bool(is_ours) and not self.is_installed(path)
 
     def is_installed(self, path: str) -> bool:
         return path.startswith(self._install_bases)

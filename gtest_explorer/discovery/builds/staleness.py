@@ -2,54 +2,79 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from gtest_explorer import frameworks
-from gtest_explorer.discovery.builds.graph import CODE_SUFFIXES
+from gtest_explorer.discovery.builds.graph import CODE_SUFFIXES, HEADER_SUFFIXES
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.discovery.builds.rules import reachable
+from gtest_explorer.discovery.builds.sightings import Sightings
+from gtest_explorer.ids import Id
 from gtest_explorer.model import Problem, Severity, Target
+from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.packages import Package
-from gtest_explorer.system.files import is_within
+from gtest_explorer.system.files import checksum, is_within
 from gtest_explorer.text import some
 
 # Every build touches one of these, also one that finds nothing to do under Make.
 _TOUCHED_BY_BUILDS = ('CMakeFiles', '.ninja_log', 'colcon_build.rc')
+# These reach a test only through a compiler, whose own records say so.
+_FOR_BUILDS = (*HEADER_SUFFIXES, '.a', '.cmake')
 
 
-def stale_warnings(records: BuildRecords, targets: Iterable[Target]) -> list[Problem]:
-    """Return a warning for each package whose targets are older than their sources."""
+def stale_problems(
+    records: BuildRecords, targets: Iterable[Target], selection: Selection, options: RunOptions
+) -> list[Problem]:
+    """Return a problem for each package whose tests were built from other sources than these."""
     staleness = Staleness(records)
+    checks = [(t.package_id, t.name, partial(staleness.of_target, t)) for t in targets]
+    # A changed CMake file may add the first test of a package.
+    if selection.wants_all_of_packages and selection.chosen_kinds != ('lint',):
+        checks += [
+            (id_, each.name, partial(staleness.of_configuration, each))
+            for id_, each in records.packages.items()
+            if each.name in records.catalog.searched and selection.wants_package(each.name)
+        ]
     stale: dict[str, dict[str, str]] = {}
-    warnings = {}
-    for target in targets:
+    messages = {}
+    for package, name, check in checks:
         try:
-            if file := staleness.of_target(target):
-                stale.setdefault(target.package_id, {})[target.name] = records.shown(file)
+            if (file := check()) and (name != Id.parse(package).package or package not in stale):
+                stale.setdefault(package, {})[name] = records.shown(file)
         except OSError as error:
-            warnings[target.package_id] = f'cannot tell whether its build is up to date: {error}'
+            messages[package] = f'cannot tell whether its build is up to date: {error}'
+    staleness.save()
     for package, files in stale.items():
-        warnings[package] = (
+        messages[package] = (
             f'stale build: {some(set(files.values()))} changed after {some(files)} '
-            f'{"was" if len(files) == 1 else "were"} built; `run --build` builds first'
+            f'{"was" if len(files) == 1 else "were"} built'
         )
-    return [Problem(Severity.WARNING, package, text) for package, text in warnings.items()]
+    is_allowed = options.allow_stale or all(s.allow_stale for s in records.workspaces.values())
+    severity = Severity.WARNING if is_allowed else Severity.ERROR
+    advice = '`run --build` builds first' + ', and --allow-stale accepts this' * (not is_allowed)
+    return [Problem(severity, package, f'{text}; {advice}') for package, text in messages.items()]
 
 
 class Staleness:
     """Each method returns an edited file, or nothing if all is fresh."""
 
     def __init__(self, records: BuildRecords, *, as_make: bool = False) -> None:
-        """With `as_make`, what links a newer shared library is stale, though it would load it."""
+        """With `as_make`, times alone count, and what links a newer shared library is stale."""
         self._records = records
         self._modified = records.modified
         self._as_make = as_make
+        self._sightings = Sightings(next(iter(records.caches.values())))
         self._edited: dict[str, str] = {}
         self._loaded: dict[tuple[Package, bool], str] = {}
+        self._installed: dict[Package, str] = {}
         self._configuration: dict[Package, str] = {}
+
+    def save(self) -> None:
+        self._sightings.save()
 
     def of_target(self, target: Target) -> str:
         records, framework = self._records, frameworks.of(target)
-        if not (target.cases and framework.needs_build):
+        if not (framework.needs_build and any(c.kind != 'lint' for c in target.cases)):
             return ''
         program, package = records.program_of(target), records.package_of(target)
         if edited := self._first(map(records.real, target.binary.files)):
@@ -61,9 +86,25 @@ class Staleness:
         )
         if is_compiled and not is_known and (edited := self._without_records(target, package)):
             return edited
-        if package and (package, is_compiled) not in self._loaded:
-            self._loaded[package, is_compiled] = self._first(self._may_load(package, is_compiled))
-        return self._loaded[package, is_compiled] if package else ''
+        if not package:
+            return ''
+        if (package, is_compiled) not in self._loaded:
+            installs = map(self._of_install, records.with_dependencies([package.id]))
+            self._loaded[package, is_compiled] = (
+                self._first(self._may_load(package, is_compiled))
+                or self.of_configuration(package)
+                or next(filter(None, installs), '')
+            )
+        return self._loaded[package, is_compiled]
+
+    def _of_install(self, package: Package) -> str:
+        """Look behind the programs, plugins, modules and data that a package has installed."""
+        if package not in self._installed:
+            files = (
+                p for p in self._records.install(package).files if not p.endswith(_FOR_BUILDS)
+            )
+            self._installed[package] = self._first(map(self._records.real, files))
+        return self._installed[package]
 
     def of_file(self, path: str) -> str:
         """Look behind a real path that is built or installed."""
@@ -87,7 +128,9 @@ class Staleness:
         records = self._records
         if copied := records.origin_of(path):
             installer, origin = copied
-            is_newer = self._modified(origin) > records.install(installer).time
+            is_newer = self._is_newer(origin, records.install(installer).time)
+            # An installation gives no sign of a copy that it finds up to date.
+            is_newer = is_newer and (self._as_make or checksum(origin) != checksum(path))
             return self.of_file(origin) or (self._newest_source(origin) if is_newer else '')
         if not (package := records.builder_of(path)) or path not in records.graph(package).inputs:
             return ''
@@ -103,9 +146,12 @@ class Staleness:
         return self.of_configuration(package) if path in graph.artifacts else ''
 
     def _is_newer(self, path: str, time: int) -> bool:
-        """Return whether a file was written after that time, or is a source that was deleted."""
+        """Return whether a file has changed since that time, or is a source that was deleted."""
         if changed := self._modified(path):
-            return changed > time
+            records = self._records
+            if self._as_make or not records.is_source(path):
+                return changed > time
+            return self._sightings.differs_from(path, changed, time)
         return not self._records.builder_of(path) and bool(self._records.owners_of(path))
 
     def _newest_source(self, path: str) -> str:
@@ -148,7 +194,7 @@ class Staleness:
         else:
             files = {case.file for case in target.cases if os.path.isabs(case.file)}
         code = (file for file in files if file.endswith(CODE_SUFFIXES))
-        return min((file for file in code if self._modified(file) > built), default='')
+        return min((f for f in code if self._modified(f) and self._is_newer(f, built)), default='')
 
     def _last_build(self, package: Package) -> int:
         return max(self._modified(f'{package.build}/{name}') for name in _TOUCHED_BY_BUILDS)

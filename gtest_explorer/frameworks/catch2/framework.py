@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gtest_explorer.frameworks.catch2.trace import Catch2Trace
 from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
-from gtest_explorer.frameworks.printed_xml import XmlFramework, plain_text
+from gtest_explorer.frameworks.printed_xml import REPORT, XmlFramework, plain_text
 from gtest_explorer.frameworks.protocol import Registered
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Target
@@ -17,6 +17,7 @@ _REPORT_FLAG = re.compile(r'(?:-r|--reporter|-o|--out)([= :].*)?', re.DOTALL)
 _LISTED_BY_3 = re.compile(r'<Name>(.*?)</Name>.*?<File>(.*?)</File>\s*<Line>(\d+)', re.DOTALL)
 # Version 2 puts quotes around a name that starts with a hash.
 _LISTED_BY_2 = re.compile(r'^(?:"(#.*)"|(.*))\t@(.*):(\d+)$', re.MULTILINE)
+_MAX_ARGUMENT_BYTES = 16 * 1024
 _SPECIAL = re.compile(r'[\\,\[\]"]|^[~-]')
 
 
@@ -65,13 +66,25 @@ class Catch2(XmlFramework):
         hidden = cases('[.]') if target.filters else []
         return [*usual, *(each._replace(is_hidden=True) for each in hidden)]
 
-    def arguments(self, job: Job, debug: DebugOptions | None, report: Path | None) -> list[str]:
-        names = [_SPECIAL.sub(r'\\\g<0>', name) for name in chosen_names(job) or ()]
-        arguments = [word for name in names for word in (',', name)][1:]
-        if report or not debug:
-            arguments += ['--reporter', 'xml', *(['--out', str(report)] if report else [])]
+    def arguments(self, job: Job, debug: DebugOptions | None, folder: Path | None) -> list[str]:
+        choices = job.prefixes or [(name, True) for name in chosen_names(job) or ()]
+        # A wildcard would also choose the hidden cases.
+        filters = [
+            f'"{_escaped(text)}"' if is_whole else f'"{_escaped(text)}*" ~[.]'
+            for text, is_whole in choices
+        ]
+        arguments = [word for each in filters for word in (',', each)][1:]
+        if folder and sum(map(len, filters)) > _MAX_ARGUMENT_BYTES:
+            (folder / 'names').write_text('\n'.join(filters), 'utf-8')
+            arguments = ['--input-file', str(folder / 'names')]
+        if folder:
+            arguments += ['--reporter', 'xml', *(['--out', str(folder / REPORT)] if debug else [])]
         if debug and debug.break_on_failure:
             arguments.append('--break')
         if seed := job.policy.options.shuffle_seed:
             arguments += ['--order', 'rand', '--rng-seed', str(seed)]
         return arguments
+
+
+def _escaped(name: str) -> str:
+    return _SPECIAL.sub(r'\\\g<0>', name)

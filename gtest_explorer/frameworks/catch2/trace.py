@@ -9,6 +9,7 @@ _FAULTS = ('Exception', 'Failure', 'FatalErrorCondition')
 
 
 class Catch2Trace(XmlTrace):
+    roots = _ROOTS
     tags = (
         *(r'\?xml', *_ROOTS, 'Group', 'Randomness', 'TestCase', 'Section'),
         *('OverallResult', 'OverallResults', 'OverallResultsCases'),
@@ -21,13 +22,20 @@ class Catch2Trace(XmlTrace):
         self._reason = ''
         self._has_crashed = False
 
+    def can_be_own(self, name: str, values: dict[str, str]) -> bool:
+        if name in ('Expression', 'Section', 'Skip', *_FAULTS):
+            return 'line' in values
+        if name == '/TestCase':
+            return bool(self._status)
+        return name != 'TestCase' and (name != 'OverallResult' or 'success' in values)
+
     def take_tag(self, name: str, values: dict[str, str], content: str) -> None:
         # After a signal, Catch2 closes its XML as if the case and the run had ended.
         self._has_crashed |= name == 'FatalErrorCondition' or '<FatalErrorCondition' in content
         if name in _ROOTS:
             self.has_begun = True
         elif name == 'TestCase' and self.has_begun:
-            self.begin(values.get('name', '').strip())
+            self.begin_at(values.get('name', '').strip(), values)
             self._status, self._reason = None, ''
         elif name == 'Expression' and values.get('success') == 'false':
             self.fail_expression(values, content)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gtest_explorer.frameworks.doctest.trace import DoctestTrace
 from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
-from gtest_explorer.frameworks.printed_xml import XmlFramework, attributes
+from gtest_explorer.frameworks.printed_xml import REPORT, XmlFramework, attributes
 from gtest_explorer.frameworks.protocol import Registered
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Target
@@ -55,14 +55,18 @@ class Doctest(XmlFramework):
             if 'name' in each and '<OverallResultsAsserts' not in output
         ]
 
-    def arguments(self, job: Job, debug: DebugOptions | None, report: Path | None) -> list[str]:
+    def arguments(self, job: Job, debug: DebugOptions | None, folder: Path | None) -> list[str]:
         arguments = []
         # doctest cannot escape a wildcard, and some versions no backslash.
-        names = (re.sub(r'[\\,*]', '?', name) for name in chosen_names(job) or ())
+        choices = job.prefixes or [(name, True) for name in chosen_names(job) or ()]
+        names = (re.sub(r'[\\,*]', '?', text) + '*' * (not whole) for text, whole in choices)
         if (choice := ','.join(names)) and len(choice.encode()) < _MAX_CHOICE_BYTES:
             arguments += [f'--dt-test-case={choice}', '--dt-case-sensitive']
-        if report or not debug:
-            arguments += ['--dt-reporters=xml', *([f'--dt-out={report}'] if report else [])]
+        if folder:
+            arguments += [
+                '--dt-reporters=xml',
+                *([f'--dt-out={folder / REPORT}'] if debug else []),
+            ]
         if not (debug and debug.break_on_failure):
             arguments.append('--dt-no-breaks')
         if job.policy.run_disabled:

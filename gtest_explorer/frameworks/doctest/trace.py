@@ -6,6 +6,7 @@ from gtest_explorer.results import Status
 
 
 class DoctestTrace(XmlTrace):
+    roots = ('doctest',)
     tags = (
         *(r'\?xml', 'doctest', 'Options', 'TestSuite', 'TestCase', 'SubCase'),
         *('OverallResultsAsserts', 'OverallResultsTestCases'),
@@ -16,12 +17,18 @@ class DoctestTrace(XmlTrace):
         super().__init__(job)
         self._has_crashed = False
 
+    def can_be_own(self, name: str, values: dict[str, str]) -> bool:
+        if name in ('Expression', 'Message', 'SubCase'):
+            return 'line' in values
+        needed = {'Exception': 'crash', 'OverallResultsAsserts': 'successes'}.get(name)
+        return needed in values or name == '/SubCase' or self._has_crashed
+
     def take_tag(self, name: str, values: dict[str, str], content: str) -> None:
         is_warning = values.get('type', '').startswith('WARN')
         if name == 'doctest':
             self.has_begun = True
         elif name == 'TestCase' and self.has_begun and values.get('skipped') != 'true':
-            self.begin(values.get('name', ''))
+            self.begin_at(values.get('name', ''), values)
         elif name == 'Expression' and values.get('success') == 'false' and not is_warning:
             self.fail_expression(values, content)
         elif name == 'Message' and is_warning:

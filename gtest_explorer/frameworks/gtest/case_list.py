@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.frameworks.gtest import flags
 from gtest_explorer.frameworks.gtest.filters import build_filter
 from gtest_explorer.frameworks.gtest.symbols import only_borrows_mocks
@@ -32,7 +33,7 @@ def list_cases(
 
     def ask(command: Command, file: Path) -> Captured:
         listing = ['--gtest_list_tests', f'--gtest_output=xml:{file}']
-        return run(replace(command, args=flags.with_flags(command.args, listing)))
+        return run(replace(command, args=with_flags(command.args, listing)))
 
     # A registered filter overrides a default that main() sets, so this must too.
     everything = {'filter': '*'} if target.filters else {}

@@ -62,6 +62,12 @@ class Evidence:
         """Trust the report, else the markers, else the exit code."""
         trace, has_exited = self.trace, self.ending.cause is Cause.EXITED
         judge = Judge(job, trace, self.ending, self.why_no_report, self.has_begun, exit_excused)
+        may_search = (
+            len(job.cases) > 1 and not job.is_exact and self.ending.cause is not Cause.CANCELLED
+        )
+        # A forked child that returns from a case goes on to report them all, in its parent's name.
+        if may_search and self.ending.had_children and trace.has_closing_marker:
+            return judge.by_search()
         # With a case still open, the report can only be the work of a forked child.
         if self.report and (has_exited or not trace.current):
             return judge.from_report(self.report)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.model import Command
 from gtest_explorer.system.elf import contains_any, linked_libraries
 
@@ -82,13 +83,6 @@ def with_settings(
 
 def has_own_arguments(command: Command) -> bool:
     return not all(map(setting_of, command.args))
-
-
-def with_flags(arguments: Iterable[str], flags: Iterable[str]) -> tuple[str, ...]:
-    """Add flags last, so that they win, but before a `--` or `--ros-args` section."""
-    given = list(arguments)
-    end = next((i for i, each in enumerate(given) if each in ('--', '--ros-args')), len(given))
-    return (*given[:end], *flags, *given[end:])
 
 
 def is_disabled(suite: str, name: str) -> bool:

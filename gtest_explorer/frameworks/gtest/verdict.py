@@ -104,6 +104,13 @@ class Judge:
         remaining_groups = tuple(tuple(group) for group in groups if group)
         return Outcome(tuple(results), tuple(self._problems), remaining_groups)
 
+    def by_search(self) -> Outcome:
+        """Give no verdict, and run the cases again in parts, until the guilty one is alone."""
+        self._add_problem(
+            f'a process {self._ending} after it, or a child of it, had run all cases'
+        )
+        return Outcome((), tuple(self._problems), tuple(map(tuple, _parts(list(self._job.cases)))))
+
     def _reported(self, case: Case, reported: ReportedCase | None) -> CaseResult:
         traced = self._trace.cases.get(case.full_name)
         output = traced.output if traced else self._outside if self._is_alone else ''
@@ -183,10 +190,8 @@ class Judge:
             # A timeout may be no more than the sum of harmless cases.
             if self._ending.cause is not Cause.TIMED_OUT or trace.hook_failures:
                 self._add_problem(f'a process {self._ending} without naming its running case')
-            size = (
-                1 if self._ending.cause is Cause.TIMED_OUT else -(-len(remaining) // _SEARCH_PARTS)
-            )
-            return [], [remaining[i : i + size] for i in range(0, len(remaining), size)]
+            is_timeout = self._ending.cause is Cause.TIMED_OUT
+            return [], [[each] for each in remaining] if is_timeout else _parts(remaining)
         if unselected:
             where, output = f'in {unselected.name}, which was not selected', unselected.output
         else:
@@ -286,6 +291,11 @@ class Judge:
     def _add_problem(self, message: str, output: str = '') -> None:
         problem = Problem(Severity.ERROR, self._job.target.id, message, output + self._outside)
         self._problems.append(problem)
+
+
+def _parts(cases: list[Case]) -> list[list[Case]]:
+    size = -(-len(cases) // _SEARCH_PARTS)
+    return [cases[start : start + size] for start in range(0, len(cases), size)]
 
 
 def _stopped_by_fail_fast(cases: tuple[Case, ...], report: Report) -> tuple[Case, ...]:

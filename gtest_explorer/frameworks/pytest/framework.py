@@ -2,8 +2,6 @@
 
 import os
 import re
-import shutil
-import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -14,22 +12,22 @@ from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.named_cases import ListedCase, with_named_cases
 from gtest_explorer.frameworks.protocol import CaseList, Monitor, Registered
 from gtest_explorer.frameworks.pytest.invocation import (
-    AGENT,
     UNITTEST,
     PythonMonitor,
     RecordFile,
     request_of,
     steered,
-    with_agent,
 )
 from gtest_explorer.frameworks.whole_runs import WholeMonitor
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Command, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.system.files import text_of
+from gtest_explorer.system.sources import files_in
 from gtest_explorer.system.supervisor import Captured
 
-_REPORT_FLAG = re.compile(r'--(junit-?xml|cov|cov-report)=|--cov-branch$')
+_REPORT_FLAG = re.compile(r'--(junit-?xml|cov-report)=')
+_TEST_FUNCTION = re.compile(r'^\s*(async )?def (test|generate_test_description)', re.MULTILINE)
 # pytest's exit codes for a collection that got to its end: sound, with errors, and empty.
 _LISTED = (0, 1, 5)
 
@@ -48,11 +46,6 @@ class Pytest(BasicFramework):
             name.startswith('python') and ('-m', 'pytest') in pairwise(rest[:4])
         )
 
-    def command_for_package(self, build_type: str, source: str) -> Command | None:
-        if build_type not in ('ament_python', 'python'):
-            return None
-        return Command(_colcons_python(), ('-m', 'pytest'), source)
-
     def may_be_empty(self, target: Target) -> bool:
         return _is_package(target)
 
@@ -63,34 +56,46 @@ class Pytest(BasicFramework):
     def list_cases(
         self, target: Target, plain: Command, folder: Path, run: Callable[[Command], Captured]
     ) -> CaseList:
-        uses_unittest = False
-        if _is_package(target):
-            answer = run(with_agent(replace(plain, args=('-m', f'{AGENT}.runner_choice')), folder))
-            if answer.code != 0:
-                return CaseList(None, f'{answer.ending} while it read setup.py', answer.output)
-            if uses_unittest := 'runner: unittest' in answer.output:
-                plain = replace(plain, args=UNITTEST)
         answer = run(steered(plain, folder, '--collect-only', lists=True))
         records = list(RecordFile(folder).unread())
         if answer.code not in _LISTED or not any(each['event'] == 'finish' for each in records):
             return CaseList(None, answer.ending, answer.output)
         found = [each for each in records if each['event'] == 'case']
+        suite = next((each for each in records if each['event'] == 'suite'), {})
+        is_empty_package = _is_package(target) and not (found or suite.get('deselected'))
+        if is_empty_package and (file := next(filter(self.is_test_file, files_in(plain.cwd)), '')):
+            fault = f'finds no test, though there is {file}'
+            if plain.args[:2] == UNITTEST:
+                fault += (
+                    '; colcon runs unittest unless setup.py has pytest in extras_require["test"]'
+                )
+            return CaseList(None, f'{" ".join(plain.args[:2])} {fault}')
         content = {
-            'cases': [ListedCase(each['name'], each['file'], each['line']) for each in found],
-            'uses_unittest': uses_unittest,
+            'cases': [
+                ListedCase(
+                    *(each['name'], each['file'], each['line']),
+                    kind='lint' if each.get('is_linter') and _is_package(target) else '',
+                    variant=each.get('variant', ''),
+                )
+                for each in found
+            ],
+            'has_threshold': suite.get('has_threshold', False),
             # CTest fails a registration in which pytest finds nothing, so that must run.
             'why_whole': '' if found or _is_package(target) else 'pytest finds no case in it',
         }
         return CaseList(
             content,
-            is_lasting=not any(each['is_broken'] for each in found),
+            is_lasting=not any(each.get('is_broken') for each in found),
             inputs=[file for each in records for file in each.get('files', ())],
         )
 
     def with_cases(self, target: Target, content: Any) -> Target:
-        if content['uses_unittest']:
-            target = replace(target, command=replace(target.command, args=UNITTEST))
-        return with_named_cases(target, content)
+        binary = replace(target.binary, keeps_cases_together=content['has_threshold'])
+        return with_named_cases(replace(target, binary=binary), content)
+
+    def is_test_file(self, path: str) -> bool:
+        is_named_so = re.fullmatch(r'test_.*\.py|.*_test\.py', os.path.basename(path))
+        return bool(is_named_so and _TEST_FUNCTION.search(text_of(path)))
 
     def monitor(self, job: Job, folder: Path) -> Monitor:
         if job.target.binary.why_whole:
@@ -102,7 +107,7 @@ class Pytest(BasicFramework):
     ) -> Command:
         """Stop in pdb at a failure, or at once. pytest can do that for a unittest case too."""
         assert folder
-        if plain.args == UNITTEST:
+        if plain.args[:2] == UNITTEST:
             plain = replace(
                 plain, args=('-m', 'pytest', '--rootdir=.', *(c.name for c in job.cases))
             )
@@ -124,10 +129,3 @@ class _EmptyMonitor(WholeMonitor):
 def _is_package(target: Target) -> bool:
     """Return whether the target stands for a whole Python package, which CTest does not know."""
     return not target.ctest_names
-
-
-def _colcons_python() -> str:
-    """Return the interpreter that runs colcon, which need not be ours."""
-    colcon = shutil.which('colcon')
-    first_line = re.match(r'#! ?(/\S*python[\d.]*)\s', text_of(colcon)) if colcon else None
-    return first_line[1] if first_line else sys.executable

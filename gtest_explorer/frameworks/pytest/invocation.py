@@ -40,9 +40,9 @@ def steered(plain: Command, folder: Path, *flags: str, **request: Any) -> Comman
     command = with_agent(plain, folder)
     env = {**command.env, records.FOLDER_VARIABLE: str(folder)}
     if plain.args[:2] == UNITTEST:
-        return replace(command, args=('-m', f'{AGENT}.suites'), env=env)
+        return replace(command, args=('-m', f'{AGENT}.suites', *plain.args[2:]), env=env)
     cache = f'cache_dir={folder}/cache'
-    own = ['-p', f'{AGENT}.plugin', '-o', cache, '-q', '--color=no']
+    own = ['-p', f'{AGENT}.plugin', '-o', cache, '--no-header', '--color=no']
     # Not as arguments, since a test may read sys.argv. colcon does the same.
     own += '--tb=short', '--continue-on-collection-errors', *flags
     env['PYTEST_ADDOPTS'] = f'{env.get("PYTEST_ADDOPTS", "")} {shlex.join(own)}'
@@ -55,6 +55,7 @@ def request_of(job: Job) -> dict[str, Any]:
     # A mapping, since JSON has no sets.
     return {
         'names': None if names is None else dict.fromkeys(names),
+        'variants': {case.name: case.variant for case in job.cases if case.variant},
         'seed': job.policy.options.shuffle_seed,
     }
 
@@ -106,7 +107,11 @@ class _RecordTrace(ReportingTrace):
                     self._add_text(output)
                 for file, line, message in record['failures']:
                     self.fail(Failure(file, line, shorten(message.strip(), _MAX_MESSAGE)))
-                self.end(Status(record['status']), record.get('reason', ''))
+                self.end(
+                    Status(record['status']), record.get('reason', ''), record.get('attempts', 1)
+                )
+            case 'problem':
+                self.problems.append(record['message'])
             case 'finish':
                 self.has_finished = True
                 self.abandoned.update(record['abandoned'])

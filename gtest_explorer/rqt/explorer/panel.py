@@ -26,7 +26,7 @@ _STATUS_FILTERS = {
     'flaky': 'Flaky',
     'passed flaky': 'Passed',
     'skipped': 'Skipped',
-    'not_run cancelled': 'Not run',
+    'not_run cancelled outdated': 'Not run',
 }
 _GROUP_BY = {
     '': 'Default grouping',
@@ -140,6 +140,7 @@ class ExplorerPanel(Panel):
         self._progress_soon = DelayedCall(self, _PROGRESS_MS, self._show_progress)
         self.session.progressed.connect(self._progress_soon.__call__)
         self.session.first_failure.connect(self.tree.reveal)
+        self.session.requests.refused.connect(self.details.reveal_problems)
         self.details.report.case_clicked.connect(self.tree.reveal)
         self.model.modelReset.connect(self._show_remarks)
         self.connection.changed.connect(self._show_remarks)
@@ -179,9 +180,14 @@ class ExplorerPanel(Panel):
         if activity := self.session.requests.activity:
             self.progress.show_work(activity)
             return
+        if self.session.refusal:
+            self.progress.show_refusal(self.session.refusal)
+            return
         summary = self.session.shown_summary
         is_active = bool(summary and summary.run_id in self.session.active)
-        self.progress.show_run(summary, is_active=is_active)
+        self.progress.show_run(
+            summary, is_active=is_active, is_outdated=self.session.is_summary_outdated
+        )
 
     def _focus_search(self) -> None:
         """Focus the output's search field if the output has focus, or else the tree's."""

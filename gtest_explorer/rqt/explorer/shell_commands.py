@@ -14,7 +14,6 @@ from gtest_explorer import frameworks
 from gtest_explorer.debugging.editors import desktop_editor, editor_command
 from gtest_explorer.errors import UsageError
 from gtest_explorer.invocations import PROGRAM
-from gtest_explorer.kinds import DEFAULT_KINDS
 from gtest_explorer.model import Case, Listing
 from gtest_explorer.settings.loading import DEFAULT_FILES
 
@@ -51,7 +50,7 @@ def debug_command(case: Case, listing: Listing, debugger: str, *, at_failure: bo
     ]
     target = next(each for each in listing.targets if each.id == case.target_id)
     words += [f'--debugger={debugger}'] if frameworks.of(target).debugger == 'native' else []
-    words += [] if target.kind in DEFAULT_KINDS else [f'--kind={target.kind}']
+    words += [f'--kind={case.kind or target.kind}']
     for workspace in listing.workspaces:
         words.append(f'--workspace={workspace.path}')
         usual = ('', *(os.path.join(workspace.path, name) for name in DEFAULT_FILES))

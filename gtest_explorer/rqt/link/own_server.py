@@ -5,7 +5,7 @@ import os
 from ament_index_python import get_package_prefix
 
 from gtest_explorer.rqt.qt import QtCore, Signal
-from gtest_explorer.system.domains.environment import can_meet_confined_nodes, discovery_variables
+from gtest_explorer.system.domains.environment import can_meet_confined_nodes
 
 _STOP_MS = 10_000
 _KEPT_LOG = 600
@@ -23,14 +23,9 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
     def __init__(self, folder: str, name: str, parent: QtCore.QObject) -> None:
         super().__init__(parent)
         self._log = b''
-        environment = QtCore.QProcessEnvironment.systemEnvironment()
         # RQt's discovery settings are fixed by now, so confine the server only if we still see it.
         self.is_confined = can_meet_confined_nodes(os.environ)
-        if self.is_confined:
-            for variable, value in discovery_variables(os.environ, remote=False).items():
-                environment.insert(variable, value)
         self._process = QtCore.QProcess(self)
-        self._process.setProcessEnvironment(environment)
         self._process.setWorkingDirectory(folder)
         self._process.setProcessChannelMode(QtCore.QProcess.ProcessChannelMode.MergedChannels)
         self._process.readyRead.connect(self._read)
@@ -39,9 +34,15 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         server = os.path.join(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
         # With a parent-death signal, the server stops even if the panel is killed.
         with_death_signal = ['--pdeathsig', 'TERM', server]
+        parameters = [
+            '-p',
+            'allow_build:=true',
+            '-p',
+            f'remote:={str(not self.is_confined).lower()}',
+        ]
         self._process.start(
             'setpriv',
-            [*with_death_signal, '--ros-args', '-r', f'__node:={name}', '-p', 'allow_build:=true'],
+            [*with_death_signal, '--ros-args', '-r', f'__node:={name}', *parameters],
         )
 
     def stop(self) -> None:

@@ -31,7 +31,14 @@ class Progress(QtWidgets.QWidget):  # type: ignore[misc]
         self.bar.setRange(0, 0)
         self.label.setText(one_line(text))
 
-    def show_run(self, summary: Summary | None, *, is_active: bool) -> None:
+    def show_refusal(self, reason: str) -> None:
+        """Show that a run could not start, as after a failed build."""
+        self.bar.setRange(0, _STEPS)
+        self._paint(_STEPS, 'not run', 'errored', one_line(reason))
+
+    def show_run(
+        self, summary: Summary | None, *, is_active: bool, is_outdated: bool = False
+    ) -> None:
         """Show a run. One that is not active and never ended shows as unfinished."""
         self.bar.setRange(0, _STEPS)
         if not summary:
@@ -40,9 +47,18 @@ class Progress(QtWidgets.QWidget):  # type: ignore[misc]
             return
         if not (is_active or summary.has_ended):
             summary = replace(summary, state=RunState.UNFINISHED)
-        self.bar.setValue(_STEPS * summary.done // max(1, summary.total, summary.done))
-        self.bar.setFormat(f'{summary.done} / {summary.total}')
+        state, text = run_state(summary), f'{run_text(summary)} in {seconds(summary.duration)}'
+        self._paint(
+            _STEPS * summary.done // max(1, summary.total, summary.done),
+            f'{summary.done} / {summary.total}',
+            'outdated' if is_outdated and state == 'passed' else state,
+            'outdated: ' * is_outdated + text,
+        )
+
+    def _paint(self, steps: int, count: str, state: str, text: str) -> None:
+        self.bar.setValue(steps)
+        self.bar.setFormat(count)
         palette = self.bar.palette()
-        palette.setColor(QtGui.QPalette.ColorRole.Highlight, icons.colour(run_state(summary)))
+        palette.setColor(QtGui.QPalette.ColorRole.Highlight, icons.colour(state))
         self.bar.setPalette(palette)
-        self.label.setText(f'{run_text(summary)} in {seconds(summary.duration)}')
+        self.label.setText(text)

@@ -1,7 +1,7 @@
 """The states that the panels show for cases and runs, and the text for them.
 
-A state is a string that names an icon: the value of a Status, 'running', 'queued', 'not_run' or
-'flaky'.
+A state is a string that names an icon: the value of a Status, 'running', 'queued', 'not_run',
+'outdated' or 'flaky'.
 """
 
 from gtest_explorer.reporting.style import PLAIN
@@ -10,7 +10,7 @@ from gtest_explorer.results import BAD_STATUSES, CaseResult, RunState, Status, S
 # In order of priority: a group shows the first state that any of its cases has.
 STATES = (
     *('running', 'crashed', 'timed_out', 'failed', 'errored'),
-    *('queued', 'cancelled', 'not_run', 'flaky', 'passed', 'skipped'),
+    *('queued', 'cancelled', 'not_run', 'outdated', 'flaky', 'passed', 'skipped'),
 )
 BAD_STATES = frozenset(status.value for status in BAD_STATUSES)
 _STATE_OF_STATUS = {status: status.value for status in Status}

@@ -6,7 +6,8 @@ import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-_PORT_BASE = 32768
+# By domain.
+LEASE_PORTS = range(32768, 32768 + 233)
 _DOMAINS = range(1, 102)
 
 
@@ -23,13 +24,18 @@ def lease_domain(domain: int) -> Lease | None:
     """Return a lease on that domain, or None if someone else has it."""
     holder = socket.socket()
     try:
-        holder.bind(('127.0.0.1', _PORT_BASE + domain))
+        holder.bind(('127.0.0.1', LEASE_PORTS.start + domain))
     except OSError as error:
         holder.close()
         if error.errno == errno.EADDRINUSE:
             return None
         raise OSError(f'cannot lease a ROS domain on 127.0.0.1: {error.strerror}') from None
     return Lease(domain, holder)
+
+
+def dds_ports(domain: int) -> range:
+    """Return the UDP ports that the RTPS standard gives a domain."""
+    return range(7400 + 250 * domain, 7400 + 250 * (domain + 1))
 
 
 def domain_of(env: Mapping[str, str]) -> int:

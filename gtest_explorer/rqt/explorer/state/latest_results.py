@@ -1,10 +1,10 @@
 """The latest verdict, problems and output that the panel has seen for each test."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from gtest_explorer.events import CaseEnded
-from gtest_explorer.ids import target_of
+from gtest_explorer.ids import Id, target_of
 from gtest_explorer.model import Case, Problem
 from gtest_explorer.results import FLAKY_LETTER, CaseHistory, CaseResult, Status
 from gtest_explorer.rqt.widgets.states import BAD_STATES, state_of
@@ -19,6 +19,13 @@ class Verdict(NamedTuple):
     state: str
     duration: float = 0.0
     run_id: str = ''
+    # Whether it is from before an edit, a build or a stopped run.
+    is_outdated: bool = False
+
+    def outdated(self) -> 'Verdict':
+        """A pass loses its colour. A failure keeps it, since it is still the thing to look at."""
+        state = 'outdated' if self.state in ('passed', 'flaky') else self.state
+        return self._replace(state=state, is_outdated=self.state != 'skipped')
 
 
 _NOT_RUN, _DISABLED, _RUNNING, _QUEUED = map(Verdict, ('not_run', 'skipped', 'running', 'queued'))
@@ -49,6 +56,8 @@ class LatestResults:
         self.provisional: dict[str, dict[str, Verdict]] = {}
         # By target id: a file that has changed since it was built.
         self.stale: Mapping[str, str] = {}
+        # Each target id and run id whose verdicts are of an earlier build.
+        self.outdated_runs: Collection[tuple[str, str]] = ()
         # By subject: the run that had problems with it, and those problems.
         self.problems: dict[str, tuple[str, list[Problem]]] = {}
         # By subject, least recent first: the run in which it last printed, and the text.
@@ -70,7 +79,28 @@ class LatestResults:
     def settled(self, case: Case) -> Verdict:
         """Return the last final verdict, so that a row stays in its place while it runs again."""
         never_runs = case.disabled or case.skip_reason
-        return self.verdicts.get(case.id) or (_DISABLED if never_runs else _NOT_RUN)
+        if not (verdict := self.verdicts.get(case.id)):
+            return _DISABLED if never_runs else _NOT_RUN
+        is_old = (
+            case.target_id in self.stale or (case.target_id, verdict.run_id) in self.outdated_runs
+        )
+        return verdict.outdated() if is_old else verdict
+
+    def outdate(self, ids: Iterable[str]) -> None:
+        self.verdicts |= {i: self.verdicts[i].outdated() for i in ids if i in self.verdicts}
+
+    def note_builds(
+        self, stale: Mapping[str, str], outdated_runs: Collection[tuple[str, str]]
+    ) -> bool:
+        """Take the server's word on the builds, and return whether that changes anything."""
+        stale_packages = {Id.parse(each).package_id for each in stale}
+        # Besides a stale build, a run has nothing to say of a package that the listing does not.
+        mended = [s for s in self.problems if s and '/' not in s and s not in stale_packages]
+        for subject in mended:
+            del self.problems[subject]
+        is_same = (self.stale, self.outdated_runs) == (stale, outdated_runs)
+        self.stale, self.outdated_runs = stale, outdated_runs
+        return bool(mended) or not is_same
 
     def record(self, run_id: str, results: list[CaseResult]) -> None:
         """Store a run's results, and drop the problems that other runs had with their targets."""
@@ -79,7 +109,8 @@ class LatestResults:
             earlier = self.verdicts.get(result.id)
             provisional.pop(result.id, None)
             if result.status is Status.CANCELLED and not result.duration:
-                continue  # It never started, so its earlier verdict still holds.
+                self.outdate([result.id])  # It never started.
+                continue
             # Within one run, a bad verdict outlasts the passes of later rounds.
             if not (earlier and earlier.run_id == run_id and earlier.state in BAD_STATES):
                 self.verdicts[result.id] = Verdict(state_of(result), result.duration, run_id)

@@ -25,6 +25,8 @@ class Requests(QtCore.QObject):  # type: ignore[misc]
     # A run could not start, as after a failed build. It carries the problems.
     refused = Signal(object)
     diagnosed = Signal(object)
+    # A build has been asked for, and then a run of the cases or targets with these ids, or of all.
+    building = Signal(object)
 
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection)
@@ -45,6 +47,8 @@ class Requests(QtCore.QObject):  # type: ignore[misc]
     def run(self, selection: Selection = _EVERYTHING, options: RunOptions = _DEFAULTS) -> None:
         """Ask the server to start a run. It is followed like any other once it appears."""
         selection = replace(selection, kinds=self.kinds)
+        if options.build and not selection.affected:
+            self.building.emit(frozenset(selection.ids))
         self._ask(lambda c, id_: c.run(selection, options, work_id=id_), self._on_started)
 
     def diagnose(self, case_id: str) -> None:

@@ -64,6 +64,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         self.requests.changed.connect(self.progressed)
         self.requests.changed.connect(self._announce_failures)
         self.requests.refused.connect(self._show_refusal)
+        self.requests.building.connect(self._outdate)
         self._stale_soon = DelayedCall(self, _STALE_MS, self._fetch_stale)
         self._wants_namespaces = False
         self._discoveries = 0
@@ -102,6 +103,15 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         )
         # A status may count results that have yet to arrive on their own topic.
         return replace(summary, counts=counts) if counts.total() <= summary.total else summary
+
+    @property
+    def is_summary_outdated(self) -> bool:
+        """Whether some verdict of the run in the progress bar is."""
+        run_id, latest = self.summary.run_id if self.summary else '', self.latest
+        if run_id in self.active or not (latest.stale or latest.outdated_runs):
+            return False
+        verdicts = map(latest.settled, self.inventory.listing.cases)
+        return any(each.is_outdated and each.run_id == run_id for each in verdicts)
 
     def run_cases(
         self,
@@ -161,26 +171,36 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         """Ask which targets are stale, now and again from time to time."""
         began = time.monotonic()
 
-        def fetch(client: Client) -> dict[str, str]:
+        def fetch(client: Client) -> Any:
             # The connection reports a lost server, and a run the rest.
             with suppress(ExplorerError):
-                return client.wait(client.get_stale(self.requests.kinds))
-            return {}
+                kinds = self.requests.kinds
+                return client.wait(client.get_stale(kinds)), client.wait(
+                    client.get_outdated(kinds)
+                )
+            return None
 
-        def done(stale: dict[str, str]) -> None:
+        def done(answers: Any) -> None:
             self._stale_soon.start(
                 max(_STALE_MS, int((time.monotonic() - began) * 1000 / _STALE_SHARE))
             )
-            if stale != self.latest.stale:
-                self.latest.stale = stale
+            if answers and self.latest.note_builds(*answers):
                 self.states_changed.emit(None)
+                self.progressed.emit()
 
         if self.connection.presence and self.connection.state is LinkState.CONNECTED:
             self.connection.ask(fetch, done)
         else:
             self._stale_soon()
 
+    def _outdate(self, ids: frozenset[str]) -> None:
+        known = self.latest.verdicts
+        self.latest.outdate([i for i in known if not ids or i in ids or target_of(i) in ids])
+        self.states_changed.emit(None)
+
     def _show_refusal(self, problems: tuple[Problem, ...]) -> None:
+        self.refusal = next((each.message for each in problems if each.is_error), '')
+        self.progressed.emit()
         self.latest.problems.pop('', None)
         for problem in problems:
             self.latest.add_problem('', problem)
@@ -192,6 +212,8 @@ class Session(QtCore.QObject):  # type: ignore[misc]
         # The ids of the cases that each active run is running, by the run's id.
         self.active: dict[str, tuple[str, ...]] = {}
         self.summary: Summary | None = None
+        # Why the last run that we asked for did not start.
+        self.refusal = ''
         self._next_output: dict[str, int] = {}
         self._revision = 0
         self.is_listed = False
@@ -289,6 +311,8 @@ class Session(QtCore.QObject):  # type: ignore[misc]
 
         self.active[run_id] = ()
         self.latest.problems.pop('', None)  # Those of the last build.
+        self.refusal = ''
+        self._fetch_stale()
         self.states_changed.emit(None)
         self._show_summary(summary)
         self.connection.ask(fetch, lambda _: None)

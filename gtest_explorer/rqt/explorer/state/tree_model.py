@@ -12,7 +12,7 @@ from gtest_explorer.rqt.explorer.state.tree_items import Item, Totals, Tree, Tre
 from gtest_explorer.rqt.qt import DelayedCall, Qt, QtCore, Role, Signal
 from gtest_explorer.rqt.widgets import icons
 from gtest_explorer.rqt.widgets.plain_text import tooltip
-from gtest_explorer.rqt.widgets.states import STATES, seconds, state_words
+from gtest_explorer.rqt.widgets.states import BAD_STATES, STATES, seconds, state_words
 from gtest_explorer.selection.grouping import Kind
 
 _HEADINGS = ('Test', 'Result', 'Time', '')
@@ -121,7 +121,10 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         node, totals = item.node, self.totals(item)
         if node.case:
             is_off = node.case.disabled and totals.state == 'skipped'
-            return 'disabled' if is_off else state_words(totals.state)
+            is_old = (
+                totals.state in BAD_STATES and self._session.latest.verdict(node.case).is_outdated
+            )
+            return 'disabled' if is_off else state_words(totals.state) + ', outdated' * is_old
         if node.target and not item.children:
             return STATE_WORDS.get(node.target.state, 'no cases')
         parts = [f'{totals.counts[s]} {state_words(s)}' for s in STATES if totals.counts[s]]

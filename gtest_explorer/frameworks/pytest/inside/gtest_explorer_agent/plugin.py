@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 from _pytest.reports import CollectReport
 
-from .records import Channel
+from .records import Channel, shortened
 
 _CHANNEL = Channel.open()
 
@@ -26,7 +26,19 @@ class _Reporter:
         self._wanted_files = names and {name.partition('::')[0] for name in names}
         self._reports: list[Any] = []
         self._unrun: set[str] = set()
+        # By node id, the listed name of each case whose id has changed since the listing.
+        self._listed_names: dict[str, str] = {}
+        self._variants: dict[str, str] = {}
+        self._deselected = self._failures = self._reruns = 0
         channel.send('begin')
+
+    def pytest_sessionstart(self, session: Any) -> None:
+        """Keep pytest's progress out of the cases' output. Plugins would notice a -q."""
+        if terminal := session.config.pluginmanager.get_plugin('terminalreporter'):
+            terminal.showfspath, terminal._show_progress_info = False, False
+
+    def pytest_deselected(self, items: list[Any]) -> None:
+        self._deselected += len(items)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
@@ -40,6 +52,7 @@ class _Reporter:
         """Make a case of a module that fails to import, or that skips itself."""
         if report.passed:
             return
+        self._failures += report.failed
         name = report.nodeid or '.'
         if self._channel.request.get('lists'):
             self._list(name, name.partition('::')[0], 0, is_broken=report.failed)
@@ -49,25 +62,47 @@ class _Reporter:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        items[:] = self._channel.chosen(items, lambda item: item.nodeid)
+        self._variants = _variants_of([item.nodeid for item in items])
+        listed = self._channel.request.get('variants', {})
+        gone = {(_function_of(n), v): n for n, v in listed.items() if n not in self._variants}
+        self._listed_names = {
+            id_: gone.get((_function_of(id_), variant), id_)
+            for id_, variant in self._variants.items()
+            if id_ not in listed
+        }
+        items[:] = self._channel.chosen(items, lambda item: self._name_of(item.nodeid))
 
     def pytest_collection_finish(self, session: Any) -> None:
-        self._unrun = {item.nodeid for item in session.items}
-        if self._channel.request.get('lists'):
+        request = self._channel.request
+        self._unrun = {self._name_of(item.nodeid) for item in session.items}
+        coverage = getattr(session.config.pluginmanager.get_plugin('_cov'), 'options', None)
+        has_threshold = bool(getattr(coverage, 'cov_fail_under', 0))
+        if coverage and (request.get('lists') or request.get('names') is not None):
+            coverage.cov_fail_under = 0  # It is meant for the whole suite.
+        if request.get('lists'):
             for item in session.items:
-                self._list(item.nodeid, item.location[0], item.location[1] or 0)
+                file, line_index, _ = item.location
+                is_linter = bool(item.get_closest_marker('linter'))
+                self._list(item.nodeid, file, line_index or 0, is_linter=is_linter)
+            self._channel.send('suite', has_threshold=has_threshold, deselected=self._deselected)
             self._channel.send_imports()
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._unrun.discard(nodeid)
-        self._channel.send('start', name=nodeid)
+        self._unrun.discard(name := self._name_of(nodeid))
+        if not self._reruns:
+            self._channel.send('start', name=name)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
+        self._failures += report.failed
 
     def pytest_runtest_logfinish(self) -> None:
         reports, self._reports = self._reports, []
-        self._end(reports)
+        # pytest-rerunfailures marks a try that it repeats so.
+        if any(each.outcome == 'rerun' for each in reports):
+            self._reruns += 1
+        else:
+            self._end(reports)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_report_teststatus(self) -> Generator[None, Any, None]:
@@ -77,12 +112,25 @@ class _Reporter:
             outcome.force_result((status[0], '', ''))
 
     @pytest.hookimpl(trylast=True)
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.testsfailed > self._failures:
+            coverage = session.config.pluginmanager.get_plugin('_cov')
+            total = getattr(coverage, 'cov_total', None)
+            if total is not None and total < (threshold := coverage.options.cov_fail_under or 0):
+                message = f'its coverage of {total:.2f}% is below the required {threshold:g}%'
+            else:
+                message = 'a plugin of pytest has failed the session'
+            self._channel.send('problem', message=message)
         self._channel.send('finish', abandoned=sorted(self._unrun))
 
-    def _list(self, name: str, file: str, line_index: int, *, is_broken: bool = False) -> None:
-        path = os.path.join(self._root, file)
-        self._channel.send('case', name=name, file=path, line=line_index + 1, is_broken=is_broken)
+    def _name_of(self, nodeid: str) -> str:
+        return self._listed_names.get(nodeid, nodeid)
+
+    def _list(self, name: str, file: str, line_index: int, **details: bool) -> None:
+        path, variant = os.path.join(self._root, file), self._variants.get(name, '')
+        self._channel.send(
+            'case', name=name, file=path, line=line_index + 1, variant=variant, **details
+        )
 
     def _end(self, reports: list[Any]) -> None:
         failed = [each for each in reports if each.failed]
@@ -93,13 +141,15 @@ class _Reporter:
             status = 'passed'
         else:
             status = 'skipped' if skipped else 'errored'
-        sections = reports[-1].sections if reports else ()
+        texts = [shortened(text) for _, text in reports[-1].sections] if reports else []
+        attempts, self._reruns = self._reruns + 1, 0
         self._channel.send(
             'end',
             status=status,
             reason=_skip_reason(skipped[0]) if status == 'skipped' else '',
             failures=list(map(self._failure, failed)),
-            output=''.join(text if text.endswith('\n') else f'{text}\n' for _, text in sections),
+            output=''.join(text if text.endswith('\n') else f'{text}\n' for text in texts),
+            attempts=attempts,
         )
 
     def _failure(self, report: Any) -> tuple[str, int, str]:
@@ -113,7 +163,23 @@ class _Reporter:
         crash = getattr(report.longrepr, 'reprcrash', None)
         phase = {'setup': 'in set-up: ', 'teardown': 'in tear-down: '}.get(report.when, '')
         heading = f'{phase}{crash.message.splitlines()[0]}\n' if crash and crash.message else phase
-        return file, line, f'{heading}{report.longreprtext}'
+        return file, line, shortened(f'{heading}{report.longreprtext}')
+
+
+def _function_of(nodeid: str) -> str:
+    return nodeid.partition('[')[0]
+
+
+def _variants_of(nodeids: list[str]) -> dict[str, str]:
+    """Return the place of each parametrised case among its function's, as in '2/5'."""
+    functions: dict[str, list[str]] = {}
+    for each in (each for each in nodeids if '[' in each):
+        functions.setdefault(_function_of(each), []).append(each)
+    return {
+        id_: f'{number}/{len(ids)}'
+        for ids in functions.values()
+        for number, id_ in enumerate(ids, 1)
+    }
 
 
 def _skip_reason(report: Any) -> str:

@@ -12,7 +12,15 @@ from typing import Any, TypeVar
 
 FOLDER_VARIABLE = 'GTEST_EXPLORER_PYTHON'
 REQUEST, RECORDS, TICK = 'request.json', 'records.jsonl', '\x1e'
+_KEPT = 250 * 1024
 _Test = TypeVar('_Test')
+
+
+def shortened(text: str) -> str:
+    """Return the head and the tail of a text, with its surrogates spelt out."""
+    if (cut := len(text) - 2 * _KEPT) > 0:
+        text = f'{text[:_KEPT]}\n[... {cut:,} characters cut ...]\n{text[-_KEPT:]}'
+    return text.encode(errors='backslashreplace').decode()
 
 
 class Channel:

@@ -5,11 +5,14 @@ import os
 import sys
 import traceback
 import unittest
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from .records import Channel
+from .records import Channel, shortened
+
+_CHANNEL = Channel.open()
 
 
 def _cases(suite: Any) -> Iterator[Any]:
@@ -62,7 +65,9 @@ class _Result(unittest.TestResult):
         place = (frames[-1].filename, frames[-1].lineno) if frames else ('', 0)
         status = 'failed' if _is_ordinary(test) else 'errored'
         self._note(
-            test, status=status, failures=[*self._ending.get('failures', ()), (*place, text)]
+            test,
+            status=status,
+            failures=[*self._ending.get('failures', ()), (*place, shortened(text))],
         )
 
     addError = addFailure
@@ -91,7 +96,11 @@ class _Result(unittest.TestResult):
         stopped = [
             t for t in self._unrun if hook.startswith('setUp') and t.id().startswith(f'{owner}.')
         ]
-        for each in stopped or [test]:
+        if ending['status'] != 'skipped' and not stopped:
+            self._channel.send(
+                'problem', message=f'{test.id()} failed: {ending["failures"][0][2]}'
+            )
+        for each in stopped:
             self.startTest(each)
             self._ending.update(ending)
             self.stopTest(each)
@@ -100,24 +109,34 @@ class _Result(unittest.TestResult):
         self._channel.send('finish', abandoned=[])
 
 
-def main() -> None:
-    channel = Channel.open()
-    assert channel
-    channel.send('begin')
-    tests = channel.chosen(list(_cases(unittest.defaultTestLoader.discover('.'))), _name_of)
-    result = _Result(channel, tests)
-    if channel.request.get('lists'):
-        for test in tests:
-            is_broken = type(test).__name__ == '_FailedTest'
-            file = _file_of(test) if _is_ordinary(test) else ''
-            channel.send(
-                'case', name=_name_of(test), file=file, line=_line_of(test), is_broken=is_broken
-            )
-        channel.send_imports()
-    else:
-        unittest.TestSuite(tests).run(result)
-    result.stopTestRun()
+class _Runner(unittest.TextTestRunner):
+    """Gets the tests that unittest has found for its command line."""
+
+    def run(self, test: Any) -> Any:
+        channel = _CHANNEL
+        assert channel
+        channel.send('begin')
+        tests = channel.chosen(list(_cases(test)), _name_of)
+        result = _Result(channel, tests)
+        if channel.request.get('lists'):
+            for each in tests:
+                is_broken = type(each).__name__ == '_FailedTest'
+                file = _file_of(each) if _is_ordinary(each) else ''
+                channel.send(
+                    'case',
+                    name=_name_of(each),
+                    file=file,
+                    line=_line_of(each),
+                    is_broken=is_broken,
+                )
+            channel.send_imports()
+        else:
+            if self.warnings:
+                warnings.simplefilter(self.warnings)
+            unittest.TestSuite(tests).run(result)
+        result.stopTestRun()
+        return result
 
 
 if __name__ == '__main__':
-    main()
+    unittest.main(module=None, testRunner=_Runner, exit=False)

@@ -1,0 +1,1 @@
+"""What `colcon test` would do, according to colcon itself."""

@@ -1,0 +1,1 @@
+"""What did this read, and has it changed?"""

@@ -1,0 +1,67 @@
+"""Decides which jobs of a package `auto` lets overlap, and in which order the others run.
+
+CTest runs a package's tests one after another. Only those that have been seen to share nothing
+leave that order, and never past one that may share something.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from gtest_explorer.jobs import Job
+from gtest_explorer.model import Mode
+from gtest_explorer.scheduling.priorities import position_of
+from gtest_explorer.scheduling.splitting import Estimates, is_worth_splitting
+
+
+def in_turns(jobs: list[Job], to_watch: Collection[str], estimates: Estimates) -> Iterator[Job]:
+    """Yield the jobs with their stages. The targets `to_watch` are watched if that pays."""
+    packages: dict[str, list[Job]] = {}
+    for job in jobs:
+        if job.policy.mode is Mode.AUTO:
+            packages.setdefault(job.target.package_id, []).append(job)
+        else:
+            yield job
+    for package in packages.values():
+        package.sort(key=position_of)
+        first = package[0]
+        could_overlap = len(package) > 1 or (
+            len(first.cases) > 1
+            and (not estimates.known_count(first.target) or is_worth_splitting(first, estimates))
+        )
+        yield from _staged(package, to_watch if could_overlap else ())
+
+
+def _staged(package: list[Job], to_watch: Collection[str]) -> Iterator[Job]:
+    stage, remaining = 0, sum(job.estimate for job in package)
+    was_apart = package[0].policy.keeps_apart
+    for job in package:
+        policy = job.policy
+        stage += policy.keeps_apart != was_apart and not policy.options.shuffle_seed
+        was_apart = policy.keeps_apart
+        yield replace(
+            job,
+            policy=replace(policy, stage=stage) if stage else policy,
+            is_watched=job.target.id in to_watch,
+            remaining_seconds=remaining,
+        )
+        remaining -= job.estimate
+
+
+class Watches:
+    """Finds out when every process of a target has been watched to its end."""
+
+    def __init__(self, jobs: Collection[Job]) -> None:
+        self._open = Counter(job.target.id for job in jobs if job.is_watched)
+        self._shares: dict[str, str] = {}
+
+    def note(self, job: Job, shares: str | None) -> str | None:
+        """Return what the job's target shares, once that is known."""
+        id_ = job.target.id
+        if shares is None:
+            del self._open[id_]
+        if id_ not in self._open:
+            return None
+        self._shares[id_] = self._shares.get(id_) or shares or ''
+        self._open[id_] -= 1
+        return None if self._open[id_] else self._shares[id_]
