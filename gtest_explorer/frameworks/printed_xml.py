@@ -115,8 +115,10 @@ class XmlTrace(ReportingTrace):
             self.take_tag(name, attributes(match[2]), content)
             position, self._follows_tag = end, True
         last_line = max(position, text.rfind('\n') + 1)
+        # The first tag repeats all the names that were chosen.
+        is_root = text.startswith(tuple(f'<{each} ' for each in self.roots), last_line)
         may_be_tag = ('<' in text[last_line:] or text[last_line:].isspace()) and (
-            len(text) - last_line < _MAX_TAG
+            len(text) - last_line < _MAX_TAG or (is_root and not self.has_begun)
         )
         self._add_own(text[position : last_line if may_be_tag else None])
         self._pending = text[last_line:] if may_be_tag else ''

@@ -142,7 +142,9 @@ class Coverage:
         filters = (word for each in folders for word in ('--filter', f'{re.escape(each)}/'))
         # Counts that threads have raced on may be below zero, which gcovr takes for a parse error.
         lenient = '--gcov-ignore-parse-errors' + '=all' * self._has_merge_modes
-        options = '--gcov-executable', ' '.join(tool), '-j', self.explorer.slots, lenient
+        # An old gcovr waits for ever once one of its threads has failed.
+        threads = self.explorer.slots if self._has_merge_modes else 1
+        options = '--gcov-executable', ' '.join(tool), '-j', threads, lenient
         self._gcovr(
             tree, *filters, *options, '--json', answer := tree.with_suffix('.json'), cwd=tree
         )

@@ -1,5 +1,7 @@
 """A day's work in the explorer panel: following a run, building, diagnosing and exporting."""
 
+from gtest_explorer.options import RunOptions, Selection
+from support.c_projects import shell
 from python_qt_binding.QtCore import Qt
 from python_qt_binding.QtTest import QTest
 from python_qt_binding.QtWidgets import QFileDialog, QLineEdit
@@ -25,7 +27,7 @@ def test_results_show_as_they_come_and_stop_spares_others(workspace, explore):
     ui.shows(a='passed', b='failed', c='running', d='queued')
     until(lambda: ui.panel.progress.bar.text() == '2 / 4' and ui.selected == ['b'])
     ui.tool('Stop')
-    ui.shows(c='cancelled', d='passed', e='running')
+    ui.shows(c='cancelled', d='outdated', e='running')
     workspace.write('later', '')
     assert finish(other).code == 0
 
@@ -102,3 +104,23 @@ def test_test_runs_opens_from_it_and_reruns_and_reveals(workspace, explore):
     assert ui.selected == ['b']
     click(runs.rerun)
     until(lambda: workspace.log() == ['S.b', 'S.b'])
+
+
+def test_nothing_is_green_on_code_that_does_not_compile(workspace, show):
+    build_plain_project(workspace)
+    workspace.run()
+    ui = Driver(show(ExplorerPanel))
+    ui.panel.server_bar.start_server(str(workspace.root))
+    until(lambda: ui.rows.get('ws') == '2 passed')
+    edit(workspace, 'test/two.c', 'value()', 'value() * 1')
+    until(lambda: ui.rows.get('ws') == '1 outdated, 1 passed')
+    until(lambda: ui.panel.progress.label.text().startswith('outdated'))
+    edit(workspace, 'test/two.c', '* 1', '* oops')
+    ui.panel.session.requests.run(Selection(ids=('p/two::C.two',)), RunOptions(build=True))
+    until(lambda: 'two.c:3' in ui.panel.progress.label.text())
+    assert 'two.c:3' in ui.details.problems.toPlainText()
+    # A build elsewhere ends the staleness, and brings no verdict back.
+    edit(workspace, 'test/two.c', '* oops', '+ 0')
+    shell(workspace, 'cmake --build build')
+    until(lambda: 'two (stale)' not in ui.rows)
+    assert '1 outdated, 1 passed' in ui.rows['ws']

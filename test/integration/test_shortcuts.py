@@ -1,18 +1,18 @@
 """`auto` earns its shortcuts, and none of them decides a failure."""
 
+import re
 import pytest
 
 from support.workspace import discovered
 
-SLOW = 'pid sleep=700'
+SLOW = 'say_pid sleep=700'
 # In this order they pass together, and the last fails in a process without the first.
 ORDERED = (f'S.a {SLOW} set=x', f'S.b {SLOW}', f'S.c {SLOW}', f'S.d {SLOW} unless=x fail')
 
 
 def run_and_count_processes(workspace, *arguments):
-    (workspace.root / 'log.txt').unlink(missing_ok=True)
     answer = workspace.run('-j', 4, *arguments)
-    return answer, len(set(workspace.log()))
+    return answer, len(set(re.findall(r'pid \d+', answer.stdout)))
 
 
 def share_a_folder(workspace):
@@ -20,12 +20,16 @@ def share_a_folder(workspace):
     workspace.settings(executables=[workspace.script(f'{n}.a {steps}', name=n) for n in 'tu'])
 
 
-def test_a_split_is_earned_by_a_pass_with_the_same_cases(workspace):
-    cases = [f'S.c{n} {SLOW}' for n in range(4)]
-    workspace.scripted(*cases)
+def test_a_split_is_earned_by_a_pass_of_the_same_build(workspace):
+    workspace.scripted(*(f'S.c{n} {SLOW}' for n in range(4)))
     assert [run_and_count_processes(workspace)[1] for _ in range(2)] == [1, 4]
-    workspace.scripted(*cases, 'S.new')
-    assert run_and_count_processes(workspace, '--refresh')[1] == 1
+    workspace.install('scripted', name='t')
+    assert run_and_count_processes(workspace)[1] == 1
+
+
+def test_a_binary_that_writes_a_shared_file_is_never_split(workspace):
+    workspace.scripted(*(f'S.c{n} {SLOW} touch=map' for n in range(2)))
+    assert [run_and_count_processes(workspace)[1] for _ in range(2)] == [1, 1]
 
 
 def test_a_failure_that_depends_on_order_does_not_vanish_on_the_next_run(workspace):
@@ -56,28 +60,56 @@ def test_what_fails_the_plain_way_too_stays_failed(workspace):
     assert processes == 5
 
 
-@pytest.mark.parametrize(('flags', 'code'), [([], 0), (['--strict'], 1)])
-def test_a_clash_with_a_neighbour_is_named_and_then_avoided(workspace, flags, code):
-    share_a_folder(workspace)
-    answer = workspace.run('-j', 2, *flags)
-    assert (set(answer.statuses.values()), answer.code) == ({'passed'}, code)
-    (problem,) = answer.problems
-    assert f'beside {({"p/t", "p/u"} - {problem["subject"]}).pop()}' in problem['message']
-    again = workspace.run('-j', 2, '--strict')
-    assert (again.code, again.events('case_retrying')) == (0, [])
-
-
-def test_the_override_that_the_warning_gives_prevents_the_clash(workspace):
-    share_a_folder(workspace)
-    (warning,) = workspace.run('-j', 2).problems
+def test_strict_fails_what_a_shortcut_caused_and_the_warnings_override_avoids_it(workspace):
+    workspace.scripted(*ORDERED[::3])
+    workspace.run()
+    answer = workspace.run('-j', 2, '--strict')
+    assert (answer.code, answer.statuses['S.d']) == (1, 'passed')
     with (workspace.root / 'gtest_explorer.yaml').open('a') as settings:
-        settings.write(warning['message'].rpartition('permanent: ')[2])
+        settings.write(answer.problems[0]['message'].rpartition('permanent: ')[2])
     elsewhere = {'XDG_STATE_HOME': str(workspace.root / 'no history')}
-    assert workspace.run('-j', 2, '--strict', env=elsewhere).code == 0
+    assert [workspace.run('-j', 2, '--strict', env=elsewhere).code for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize('observe', ['1', '0'])
+def test_tests_that_share_a_folder_never_overlap(workspace, observe):
+    share_a_folder(workspace)
+    for _ in range(2):
+        answer = workspace.run('-j', 2, '--strict', env={'GTEST_EXPLORER_OBSERVE': observe})
+        assert (answer.code, answer.events('case_retrying')) == (0, [])
+
+
+def test_tests_overlap_once_that_build_was_seen_to_keep_to_itself(workspace):
+    def overlaps():
+        events = [each['event'] for each in workspace.run('-j', 2).objects]
+        return events.index('case_finished') > len(events) - 1 - events[::-1].index('case_started')
+
+    workspace.settings(executables=[workspace.script(f'{n}.a sleep=900', name=n) for n in 'tu'])
+    assert [overlaps(), overlaps()] == [False, True]
+    workspace.install('scripted', name='u')
+    assert not overlaps()
+
+
+@pytest.mark.parametrize('steps', ['once=started fail', 'every=2 fail', 'every=3 fail'])
+def test_a_failure_that_does_not_follow_the_shortcut_stands_as_intermittent(workspace, steps):
+    first = workspace.script(f'T.a {steps}', 'T.b')
+    workspace.settings(executables=[first, workspace.script('U.a', name='u')])
+    workspace.write('count', 'x' * 5)  # The next try is the one that fails.
+    answer = workspace.run('-j', 2)
+    assert (answer.code, answer.statuses) == (1, {'T.a': 'failed', 'T.b': 'passed', 'U.a': 'passed'})
+    assert answer.results['T.a']['message'].startswith('intermittent: ')
+
+
+def test_a_failure_that_only_watching_causes_is_excused_and_not_watched_again(workspace):
+    workspace.scripted('S.a shell=grep%20-q%20NoNewPrivs:.0%20/proc/self/status', 'S.b')
+    answer = workspace.run('-j', 2)
+    assert (answer.code, answer.results['S.a']['flaky']) == (0, True)
+    assert workspace.run('-j', 2).events('case_retrying') == []
 
 
 def test_a_hunt_for_failures_excuses_none(workspace):
-    share_a_folder(workspace)
+    workspace.scripted(*ORDERED[::3])
+    workspace.run()
     assert workspace.run('-j', 2, '--repeat', 2).code == 1
 
 
@@ -101,14 +133,12 @@ def test_registered_runs_the_tests_of_a_package_in_turn(workspace):
     assert log == ['S.c0', 'out', 'S.c1', 'out', 'S.c2', 'out']
 
 
-@pytest.mark.parametrize(
-    ('flags', 'code'), [([], 0), (['--strict'], 1), (['--mode', 'registered'], 1)]
-)
-def test_a_process_that_ctest_would_have_ended_is_reported(workspace, flags, code):
+@pytest.mark.parametrize('flags', [[], ['--mode', 'registered']])
+def test_a_process_that_ctest_would_have_ended_fails_the_run(workspace, flags):
     workspace.script(*(f'S.c{n} sleep=600' for n in range(5)))
     workspace.cmake('add_test(t ${BIN}/t)\nset_tests_properties(t PROPERTIES TIMEOUT 2)')
     answer = workspace.run(*flags)
-    assert (answer.code, 'TIMEOUT' in answer.text) == (code, True)
+    assert (answer.code, 'TIMEOUT' in answer.text) == (1, True)
 
 
 def test_nothing_starts_beside_a_job_that_needs_its_package_quiet(workspace):
@@ -124,14 +154,14 @@ def test_nothing_starts_beside_a_job_that_needs_its_package_quiet(workspace):
         assert workspace.log() == ['in', 'out'] * 2
 
 
-def test_what_fails_only_ahead_of_its_turn_runs_again_in_its_turn(workspace):
+def test_a_long_test_never_passes_one_that_writes_a_shared_file(workspace):
     workspace.script('A.a touch=made')
     workspace.script('B.a sleep=700 need=made', name='u')
     workspace.cmake('add_test(t ${BIN}/t)\nadd_test(u ${BIN}/u)')
-    workspace.run('-j', 1)
+    workspace.run('-j', 2)
     (workspace.root / 'build/made').unlink()
-    answer = workspace.run('-j', 1)
-    assert (answer.code, 'ahead of p/t' in answer.problems[0]['message']) == (0, True)
+    answer = workspace.run('-j', 2)
+    assert (answer.code, answer.events('case_retrying')) == (0, [])
 
 
 def test_the_plain_run_fails_the_run_if_it_spoils_a_case_that_had_passed(workspace):

@@ -99,6 +99,7 @@ static void perform(const Steps & steps, const std::string & name)
     else if (verb == "stdin") {EXPECT_EQ(getchar(), EOF);}
     else if (verb == "log") {log(text.empty() ? name : text);}
     else if (verb == "pid") {log(std::to_string(getpid()));}
+    else if (verb == "say_pid") {printf("pid %d\n", getpid());}
     else if (verb == "cwd") {printf("%s\n", get_current_dir_name());}
     else if (verb == "env") {
       const char * value = getenv(text.c_str());

@@ -49,6 +49,8 @@ def list_cases(
         why = f'when asked for its cases, it {result.ending}, and {error}'
         return CaseList({'cases': None, 'why_whole': why}, is_lasting=result.code == 0)
     content: dict[str, Any] = {'cases': list(map(list, cases)), 'why_whole': ''}
+    if result.code != 0 and not cases:  # No run would show that it fails.
+        return CaseList(None, result.ending, result.output)
     if result.code != 0 or not cases:
         return CaseList(
             content, result.ending if result.code != 0 else '', result.output, result.code == 0
