@@ -95,8 +95,8 @@ class Job:
     prefers_fork: bool = False
     # Whether to watch what it writes, to learn if it may run beside others.
     is_watched: bool = False
-    # For a job that keeps apart, the seconds of it and of all that follow it in its package.
-    remaining_seconds: float = 0.0
+    # If it was planned to keep apart, the seconds of it and of all that follow it in its package.
+    remaining_seconds: float | None = None
     # How many workers of a cluster have been lost while they ran it.
     losses: int = 0
     # For many cases: beginnings of names that select the same, each with whether it is whole.

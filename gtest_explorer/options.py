@@ -270,12 +270,6 @@ class RunOptions:
     debug: DebugOptions | None = None
     build: bool = option(False, '--build', 'first build what the selection needs', in_rerun=True)
     allow_empty: bool = option(False, '--allow-empty', 'exit 0 if nothing is selected')
-    allow_stale: bool = option(
-        False,
-        '--allow-stale',
-        'only warn of a build that is older than its sources',
-        in_rerun=True,
-    )
     test_arguments: tuple[str, ...] = option(
         (),
         '--test-arg',
@@ -309,6 +303,12 @@ class RunOptions:
     counts_folder: str = ''
     # An experiment takes no shortcut, and leaves the history alone.
     is_experiment: bool = False
+    allow_stale: bool = option(
+        False,
+        '--allow-stale',
+        'only warn of a build that is older than its sources',
+        in_rerun=True,
+    )
 
     def __post_init__(self) -> None:
         check_bounds(self)

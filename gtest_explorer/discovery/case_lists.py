@@ -209,9 +209,7 @@ def _explain(target: Target, cached: bool, findings: Findings) -> None:
     ]
     if stale and any('-' not in each for each in stale):
         more = f' and {len(stale) - 1} more' if len(stale) > 1 else ''
-        findings.error(
-            target.id, f'the binary lacks the registered case {stale[0]}{more}; rebuild'
-        )
+        findings.warn(target.id, f'the binary lacks the registered case {stale[0]}{more}; rebuild')
     elif not (target.cases or frameworks.of(target).may_be_empty(target)):
         findings.warn(
             target.id, 'it holds no case' + ' that its filter selects' * bool(target.filters)

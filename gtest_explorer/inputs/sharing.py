@@ -13,11 +13,12 @@ _HARMLESS = re.compile(
     /dev/(null|zero|full|tty|u?random|ptmx|pts/\d+|std(out|err)|fd/\d+)
     | /proc/(self|thread-self|\d+)/.*
     | .*\.(gcda|profraw)                        # Counters, which add up under a lock.
-    | .*/pytest-of-[^/]+(/.*)?                  # pytest gives each process a folder in there.
+    | .*/pytest-of-[^/]+(/[^/]+(/\.lock)?|/garbage-.*)?  # pytest's upkeep of temporary folders.
     | /dev/shm/(sem\.|pymp-|psm_|lttng-ust-).*  # Semaphores, multiprocessing and tracing.
     """,
     re.VERBOSE | re.DOTALL,
 )
+_PYTEST_FOLDER = re.compile('.*/pytest-of-[^/]+')
 # Named after a participant, or after a port of its domain.
 _DDS_MEMORY = re.compile(r'/dev/shm/fast(rtps|dds|_datasharing)_.*')
 # The kernel hands these out, so a connection to one is to a server that the test has started.
@@ -49,7 +50,8 @@ def what_is_shared(observation: Observation, env: Mapping[str, str], domain: int
     }
     own = {logs}
     for path, is_temporary in observation.writes:
-        if is_temporary and os.path.dirname(path) in temporary_folders:
+        parent = os.path.dirname(path)
+        if is_temporary and (parent in temporary_folders or _PYTEST_FOLDER.fullmatch(parent)):
             own.add(path)
         is_own = is_below(path, own) or logs.startswith(f'{path}/')
         if not (is_own or _HARMLESS.fullmatch(path) or (domains and _DDS_MEMORY.fullmatch(path))):

@@ -54,14 +54,20 @@ class Server:
         works = self._works = Works(explorer, self._keeper, progress, can_build=can_build)
         # A build or a diagnosis keeps its thread to the end.
         working, finding = ThreadPool(MAX_ACTIVE_RUNS), ThreadPool(2)
+        in_order = ThreadPool(1)
+
+        def accept_start(request: Any) -> Any:
+            builds = any(each.name == 'build' for each in getattr(request, 'options', ()))
+            return works.accept(working if builds else in_order, self._start, request)
+
         for type_, name, handle in (
             (srv.Find, 'find', partial(finding.submit, works.find)),
-            (srv.Start, 'start', partial(works.accept, working, self._start)),
+            (srv.Start, 'start', accept_start),
             (srv.Diagnose, 'diagnose', partial(works.accept, working, works.diagnose)),
             (srv.Describe, 'describe', partial(finding.submit, works.describe)),
             (srv.Export, 'export', partial(finding.submit, works.export)),
             (srv.Discover, 'discover', lambda r: self._checking.submit(self._discover, r)),
-            (srv.Run, 'run', partial(works.accept, working, self._start)),
+            (srv.Run, 'run', accept_start),
             (srv.Cancel, 'cancel', self._cancel),
             (srv.GetRun, 'get_run', lambda r: self._reading.submit(self._get_run, r)),
             (srv.GetOutput, 'get_output', lambda r: self._reading.submit(self._get_output, r)),

@@ -83,7 +83,8 @@ def shortcuts_of(job: Job, grant: Grant, *, is_forked: bool, is_watched: bool) -
         Shortcut.OVERLAP: overlaps and job.policy.mode is Mode.AUTO,
         Shortcut.FORK: is_forked,
         Shortcut.OVERCOMMIT: grant.was_overcommitted,
-        Shortcut.WATCH: is_watched,
+        # A retry is never watched, so it serves as the confirmation.
+        Shortcut.WATCH: is_watched and not job.policy.retries,
     }
     return {shortcut for shortcut, is_taken in taken.items() if is_taken}
 
@@ -118,7 +119,9 @@ class Confirmations:
         doubt.earlier.update((result.id, result) for result in outcome.results)
         doubt.problems += outcome.problems
         doubt.shortcuts |= shortcuts
-        events = [CaseRetrying(result, str(doubt)) for result in outcome.results if result.is_bad]
+        # Watching is so seldom the cause that the failure is shown as it is.
+        told = () if shortcuts == {Shortcut.WATCH} else outcome.results
+        events = [CaseRetrying(result, str(doubt)) for result in told if result.is_bad]
         jobs = [] if doubt.is_queued else [self._plain(job, Purpose.CONFIRMATION)]
         doubt.is_queued = True
         return Weighed(job, jobs=jobs, events=events)

@@ -25,8 +25,9 @@ def priority(job: Job, estimates: Estimates, urgent: Collection[str]) -> Priorit
     """Return a key that is lower for a job that should start sooner."""
     options, position = job.policy.options, position_of(job)
     if job.purpose in (Purpose.CONFIRMATION, Purpose.TRIAL, Purpose.NEIGHBOUR):
-        # It needs its package to itself, which costs least at the end.
-        return (_FIRST if options.fail_fast else _LAST, 0)
+        # It needs its package to itself. Unless it had that anyway, this costs least at the end.
+        is_in_turn = job.remaining_seconds is not None
+        return (_FIRST if options.fail_fast or is_in_turn else _LAST, 0)
     if options.shuffle_seed:
         first_case = job.cases[0].id if job.cases else job.target.id
         return (_ORDINARY, random.Random(f'{options.shuffle_seed} {first_case}').random())
@@ -36,7 +37,7 @@ def priority(job: Job, estimates: Estimates, urgent: Collection[str]) -> Priorit
         return (_FIRST, -job.estimate)
     if job.policy.keeps_apart:
         # This keeps a package in CTest's order, and starts with the one that has most left to do.
-        return (_ORDINARY, -job.remaining_seconds, position)
+        return (_ORDINARY, -(job.remaining_seconds or 0), position)
     if job.position is None:
         return (_ORDINARY, -job.estimate)
     # We leave CTest's order only for a job that is known to be long.

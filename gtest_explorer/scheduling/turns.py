@@ -13,6 +13,8 @@ from gtest_explorer.model import Mode
 from gtest_explorer.scheduling.priorities import position_of
 from gtest_explorer.scheduling.splitting import Estimates, is_worth_splitting
 
+_MANY_CASES = 20
+
 
 def in_turns(jobs: list[Job], to_watch: Collection[str], estimates: Estimates) -> Iterator[Job]:
     """Yield the jobs with their stages. The targets `to_watch` are watched if that pays."""
@@ -25,10 +27,8 @@ def in_turns(jobs: list[Job], to_watch: Collection[str], estimates: Estimates) -
     for package in packages.values():
         package.sort(key=position_of)
         first = package[0]
-        could_overlap = len(package) > 1 or (
-            len(first.cases) > 1
-            and (not estimates.known_count(first.target) or is_worth_splitting(first, estimates))
-        )
+        may_be_long = len(first.cases) >= _MANY_CASES and not estimates.known_count(first.target)
+        could_overlap = len(package) > 1 or may_be_long or is_worth_splitting(first, estimates)
         yield from _staged(package, to_watch if could_overlap else ())
 
 
@@ -43,7 +43,7 @@ def _staged(package: list[Job], to_watch: Collection[str]) -> Iterator[Job]:
             job,
             policy=replace(policy, stage=stage) if stage else policy,
             is_watched=job.target.id in to_watch,
-            remaining_seconds=remaining,
+            remaining_seconds=remaining if policy.keeps_apart else None,
         )
         remaining -= job.estimate
 

@@ -1,13 +1,12 @@
 """A day's work in the explorer panel: following a run, building, diagnosing and exporting."""
 
-from gtest_explorer.options import RunOptions, Selection
-from support.c_projects import shell
 from python_qt_binding.QtCore import Qt
 from python_qt_binding.QtTest import QTest
 from python_qt_binding.QtWidgets import QFileDialog, QLineEdit
 
+from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.rqt.explorer.panel import ExplorerPanel
-from support.c_projects import build_plain_project, edit
+from support.c_projects import build_plain_project, edit, shell
 from support.gui import Driver, cells, choose, click, click_text, press, until
 from support.server import NAME
 from support.workspace import finish, wait_until
@@ -15,9 +14,8 @@ from support.workspace import finish, wait_until
 
 def test_results_show_as_they_come_and_stop_spares_others(workspace, explore):
     mine = workspace.script('S.a', 'S.b fail=wrong', 'S.c await=go', 'S.d')
-    workspace.settings(
-        executables=[mine, workspace.script('T.e log await=later', name='u')], concurrency=2
-    )
+    theirs = workspace.script('T.e log await=later', name='u') | {'group': 'other'}
+    workspace.settings(executables=[mine, theirs], concurrency=2)
     workspace.run('S.d')
     ui = explore()
     other = workspace.start('run', '--server', NAME, 'T.e')
@@ -118,7 +116,7 @@ def test_nothing_is_green_on_code_that_does_not_compile(workspace, show):
     edit(workspace, 'test/two.c', '* 1', '* oops')
     ui.panel.session.requests.run(Selection(ids=('p/two::C.two',)), RunOptions(build=True))
     until(lambda: 'two.c:3' in ui.panel.progress.label.text())
-    assert 'two.c:3' in ui.details.problems.toPlainText()
+    until(lambda: 'two.c:3' in ui.details.problems.toPlainText())
     # A build elsewhere ends the staleness, and brings no verdict back.
     edit(workspace, 'test/two.c', '* oops', '+ 0')
     shell(workspace, 'cmake --build build')

@@ -40,7 +40,7 @@ add_test(NAME chatter COMMAND chatter)
 @pytest.fixture(scope='module')
 def built(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp('ament') / 'ws', ('colcon', 'gtest-explore'))
-    workspace.script('S.a cwd env=LIST env=LAYER env=COLCON_PREFIX_PATH', 'S.b env=ROS_DOMAIN_ID')
+    workspace.script('S.a cwd env=LIST env=LAYER env=AMENT_PREFIX_PATH', 'S.b env=ROS_DOMAIN_ID')
     workspace.write('src/arm/test_python.py', '')
     for name, body in (('arm', ARM), ('radio', RADIO)):
         manifest = workspace.manifest(name)
@@ -55,8 +55,8 @@ def built(tmp_path_factory):
     return workspace
 
 
-def test_only_google_tests_are_listed_and_the_rest_is_explained(built):
-    answer = built.list('--explain', '--packages-select', 'arm')
+def test_what_a_kind_leaves_out_is_explained(built):
+    answer = built.list('--explain', '--packages-select', 'arm', '--kind', 'gtest')
     states = {each['name']: each['state'] for each in answer.json['targets']}
     assert states == {'isolated': 'ready', 'plain': 'ready', 'skipped': 'skipped'}
     notes = {each['subject']: each['text'] for each in answer.json['explanation']}

@@ -8,7 +8,7 @@ from support.c_projects import build_plain_project, c_test, edit, shell
 from support.workspace import finish, is_alive, wait_until
 
 
-def warnings(workspace, *arguments):
+def problems(workspace, *arguments):
     return [each['message'] for each in workspace.run(*arguments).problems]
 
 
@@ -18,9 +18,9 @@ def built_at(workspace):
 
 
 @pytest.mark.parametrize('generator', ['Unix Makefiles', 'Ninja', 'Ninja Multi-Config'])
-def test_an_edit_gets_a_warning_until_it_is_built(workspace, generator):
+def test_an_edit_fails_the_run_until_it_is_built(workspace, generator):
     build_plain_project(workspace, generator)
-    assert warnings(workspace) == []
+    assert problems(workspace) == []
     for path, reaches_two in (
         ('test/one.c', False),
         ('lib/value.c', True),
@@ -32,10 +32,10 @@ def test_an_edit_gets_a_warning_until_it_is_built(workspace, generator):
         (problem,) = answer.problems
         assert path in problem['message']
         assert '--build' in problem['message']
-        assert (problem['severity'], answer.code) == ('warning', 0)
+        assert (problem['severity'], answer.code) == ('error', 1)
         assert ('two' in problem['message']) == reaches_two
-        assert warnings(workspace, '--build') == []
-    assert warnings(workspace, '--strict') == []
+        assert problems(workspace, '--build') == []
+    assert problems(workspace) == []
 
 
 def test_it_builds_the_least_and_then_finds_a_new_case(workspace):
@@ -91,6 +91,6 @@ def test_changed_sees_a_plugin_but_not_a_build_without_work(workspace):
     shell(workspace, 'cmake --build build')
     assert workspace.run('--changed').code == 5
     edit(workspace, 'plugin.c', '1', '2')
-    assert 'plugin.c' in warnings(workspace, '--changed')[0]
+    assert 'plugin.c' in problems(workspace, '--changed')[0]
     shell(workspace, 'cmake --build build')
     assert len(workspace.run('--changed').statuses) == 2

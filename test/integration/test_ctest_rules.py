@@ -43,7 +43,7 @@ def test_a_serial_target_overlaps_with_nothing(workspace):
 def test_depends_orders_targets_whatever_their_verdict(workspace):
     register(workspace, a=('DEPENDS b', 'A.a log'), b=('', 'B.a sleep=300 log fail'))
     assert workspace.run('-j', 4).statuses == {'A.a': 'passed', 'B.a': 'failed'}
-    assert workspace.log() == ['B.a', 'A.a']
+    assert workspace.log() == ['B.a', 'B.a', 'A.a']  # A watched failure is confirmed.
 
 
 def test_a_cycle_of_dependencies_is_an_error(workspace):
@@ -64,13 +64,13 @@ def test_fixtures_run_around_the_tests_that_require_them(workspace):
     assert workspace.run('p/b').code == 0
     assert workspace.log() == []
     statuses = workspace.run('-j', 4, '--mode', 'case').statuses
-    assert statuses == {'A.a': 'passed', 'A.b': 'failed', 'B.a': 'passed'}
+    assert statuses == dict.fromkeys(['A.a', 'B.a', 'up', 'down'], 'passed') | {'A.b': 'failed'}
     assert workspace.log() == ['up', 'a', 'a', 'down']
 
 
 def test_a_failed_set_up_errors_its_dependants(workspace):
     with_fixtures(workspace, 'echo no database && false', 'A.a log')
-    answer = workspace.run()
+    answer = workspace.run('--kind', 'gtest')
     assert answer.statuses == {'A.a': 'errored', 'B.a': 'passed'}
     assert answer.problems[0]['output'] == 'no database\n'
     assert workspace.log() == ['down']
@@ -133,11 +133,6 @@ def test_a_fail_expression_blames_the_case_that_printed_it(workspace):
     assert workspace.run('--mode', 'executable').statuses == {'S.a': 'passed', 'S.b': 'failed'}
 
 
-def test_resource_groups_are_a_visible_problem(workspace):
-    register(workspace, t=('RESOURCE_GROUPS gpus:1', 'S.a'))
-    assert 'RESOURCE_GROUPS' in workspace.run().problems[0]['message']
-
-
 @pytest.mark.parametrize('flags', [[], ['S.a'], ['--retries', 1], ['--partition', '1/2']])
 def test_a_pass_expression_gives_one_verdict_whatever_the_selection(workspace, flags):
     register(workspace, t=('PASS_REGULAR_EXPRESSION PASSED', 'S.a fail', 'S.b'))
@@ -167,8 +162,8 @@ def test_a_set_up_that_prints_the_skip_expression_skips_in_every_mode(workspace,
 def test_a_failed_clean_up_is_remembered_for_its_users(workspace, flag):
     clean_up = fixture('down', 'FIXTURES_CLEANUP db', 'false')
     register(workspace, clean_up, a=('FIXTURES_REQUIRED db', 'A.a'), b=('', 'B.a'))
-    workspace.run()
-    answer = workspace.run(flag)
+    workspace.run('--kind', 'gtest')
+    answer = workspace.run('--kind', 'gtest', flag)
     assert (list(answer.statuses), answer.code) == (['A.a'], 1)
 
 

@@ -91,7 +91,9 @@ def test_failed_runs_the_cases_whose_verdicts_a_full_disk_has_lost(workspace):
     workspace.scripted(*(f'S.c{n} absent=broken' for n in range(200)), mode='executable')
     assert workspace.run().code == 0
     workspace.write('broken', '')
-    size = max(each.stat().st_size for each in (workspace.root.parent / 'XDG_STATE_HOME').rglob('*'))
+    size = max(
+        each.stat().st_size for each in (workspace.root.parent / 'XDG_STATE_HOME').rglob('*')
+    )
     full = workspace.behind('prlimit', f'--fsize={size // 2}').run()
     assert 'not stored' in messages(full)
     assert len(workspace.run('--failed').statuses) == 200

@@ -43,7 +43,20 @@ def test_each_child_has_a_process_of_its_own_and_no_shim(workspace, forks):
 
 
 @pytest.mark.parametrize(
-    'does', 'thread descriptor share setenv getenv print pid clock random alarm data'.split()
+    'does',
+    [
+        'thread',
+        'descriptor',
+        'share',
+        'setenv',
+        'getenv',
+        'print',
+        'pid',
+        'clock',
+        'random',
+        'alarm',
+        'data',
+    ],
 )
 def test_a_library_that_a_fork_would_upset_gets_exec(forks, does):
     answer, count = forks(*NAMES[:3], env={'LOADED_DOES': does}, ros_isolation=True)

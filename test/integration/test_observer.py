@@ -11,7 +11,6 @@ import pytest
 from gtest_explorer.inputs.memo import Answer, Memo, has_changed
 from gtest_explorer.inputs.sharing import what_is_shared
 from gtest_explorer.system.observer import observe, records_in
-from support.programs import compile_program
 
 
 @pytest.fixture
@@ -66,7 +65,10 @@ def test_a_static_program_is_seen(workspace):
     ('code', 'shared'),
     [
         ('open(tempfile.mkdtemp() + "/a", "w"); tempfile.mkstemp(); open(os.devnull, "w")', ''),
-        ('s = socket.create_server(("127.0.0.1", 0)); socket.create_connection(s.getsockname())', ''),
+        (
+            's=socket.create_server(("127.0.0.1", 0)); socket.create_connection(s.getsockname())',
+            '',
+        ),
         ('open("data", "a")', 'it writes {}/data'),
         ('os.mkdir("new", 0o700)', 'it writes {}/new'),
         ('os.rename("data", "other")', 'it writes {}/data'),
@@ -83,7 +85,9 @@ def test_what_a_process_shares_is_named(folder, code, shared):
             lambda: subprocess.run([sys.executable, '-c', script], cwd=folder, check=True),
             with_reads=False,
         )
-    assert what_is_shared(seen, os.environ, None) == shared.format(folder).replace('PORT', str(port))
+    assert what_is_shared(seen, os.environ, None) == shared.format(folder).replace(
+        'PORT', str(port)
+    )
 
 
 def can_bind(holder, port):

@@ -81,14 +81,14 @@ def test_two_packages_with_one_name_are_a_problem(workspace, arm):
 
 
 def test_an_empty_result_says_what_to_do(workspace):
-    def advice():
+    def advice(code=5):
         answer = workspace.run()
-        assert answer.code == 5
+        assert answer.code == code
         return answer.stderr
 
     assert '--workspace' in advice()
     workspace.manifest('arm')
-    assert 'colcon build' in advice()
+    assert 'colcon build' in advice(1)
     workspace.write('build/arm/CMakeCache.txt', 'BUILD_TESTING:BOOL=OFF\n')
     assert '-DBUILD_TESTING=ON' in advice()
 
@@ -109,7 +109,7 @@ def test_package_options_narrow_without_listing_the_others(workspace, arm):
     assert workspace.list('--packages-select', 'arm').ids == ['arm/t::S.a']
     assert workspace.list('--packages-skip', 'leg').ids == ['arm/t::S.a']
     assert workspace.log() == []
-    assert workspace.list('--packages-select', 'typo').code == 5
+    assert workspace.list('--packages-select', 'typo').code == 1
 
 
 def test_the_build_folder_may_have_another_name(workspace, arm):
@@ -131,15 +131,12 @@ def test_two_empty_lists_mean_explicit_entries_only(workspace, arm):
         ('gtest_explorer.yaml', 'build_directories: [biuld]', 'there is no folder'),
     ],
 )
-def test_a_failed_build_or_a_mistyped_folder_fails_a_strict_run(
-    workspace, arm, file, text, message
-):
+def test_a_failed_build_or_a_mistyped_folder_fails_the_run(workspace, arm, file, text, message):
     workspace.write(file, text)
     if 'leg' in file:
         workspace.manifest('leg')
     answer = workspace.run()
-    assert (message in answer.problems[0]['message'], answer.code) == (True, 0)
-    assert workspace.run('--strict').code == 1
+    assert (message in answer.problems[0]['message'], answer.code) == (True, 1)
 
 
 def test_workspaces_of_one_name_keep_their_ids_in_any_order(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from support.workspace import discovered
 
 
-def test_other_programs_are_never_executed(workspace):
+def test_other_programs_are_never_executed_to_list_them(workspace):
     workspace.script('S.a')
     workspace.write('bin/script', '#!/bin/sh\necho ran >> log.txt\n').chmod(0o755)
     workspace.cmake(
@@ -16,12 +16,12 @@ def test_other_programs_are_never_executed(workspace):
         'add_test(launched env A=1 ${BIN}/script ${BIN}/unwritten.xml)\n'
         'set_tests_properties(script native PROPERTIES WORKING_DIRECTORY ${BIN}/.. LABELS gtest)'
     )
-    answer = workspace.run()
+    answer = workspace.run('--kind', 'gtest')
     assert (answer.statuses, answer.problems) == ({'S.a': 'passed'}, [])
     assert workspace.log() == []
-    explanation = workspace.call('list', '--explain').stdout
+    explanation = workspace.call('list', '--explain', '--kind', 'gtest').stdout
     assert explanation.count('left out: `--kind other` runs it') == 3
-    assert len(workspace.list('--all').ids) == 4
+    assert len(workspace.list().ids) == 4
     assert workspace.log() == []
 
 
@@ -53,19 +53,18 @@ def test_a_disabled_registration_is_shown_and_not_run(workspace):
     workspace.script('S.a log')
     workspace.cmake('add_test(t ${BIN}/t)\nset_tests_properties(t PROPERTIES DISABLED ON)')
     assert [target['state'] for target in workspace.list().json['targets']] == ['skipped']
-    assert workspace.run().code == 5
-    assert workspace.log() == []
+    answer = workspace.run()
+    assert (answer.code, list(answer.statuses.values()), workspace.log()) == (0, ['skipped'], [])
 
 
-def test_an_unbuilt_target_is_a_warning_unless_strict(workspace):
+def test_an_unbuilt_target_fails_the_run(workspace):
     workspace.script('S.a')
     workspace.cmake('add_test(t ${BIN}/t)\nadd_test(u ${BIN}/u)')
     states = {each['id']: each['state'] for each in workspace.list().json['targets']}
     assert states == {'p/t': 'ready', 'p/u': 'unbuilt'}
-    assert workspace.run().code == 0
-    assert workspace.run('--strict').code == 1
+    assert workspace.run().code == 1
     workspace.script('S.b', name='u')
-    assert workspace.run('--strict').statuses == {'S.a': 'passed', 'S.b': 'passed'}
+    assert workspace.run().statuses == {'S.a': 'passed', 'S.b': 'passed'}
 
 
 def test_a_launcher_stays_in_front_of_the_binary(workspace):

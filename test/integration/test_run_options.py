@@ -188,8 +188,8 @@ def test_a_run_that_cannot_start_leaves_no_green_report(workspace):
     assert etree.parse(workspace.root / 'report.xml').getroot().get('errors') == '1'
 
 
-def test_a_mistyped_override_or_pattern_is_a_warning(workspace):
+def test_a_mistyped_override_is_a_warning_and_a_mistyped_pattern_an_error(workspace):
     workspace.scripted('S.a', overrides=[{'match': 'Hardwar.*', 'lock': 'usb'}])
     answer = workspace.run('S.a', 'Typo')
-    assert (len(answer.problems), answer.code) == (2, 0)
-    assert workspace.run('S.a', 'Typo', '--strict').code == 1
+    assert (len(answer.problems), answer.code) == (2, 1)
+    assert workspace.run('S.a').code == 0

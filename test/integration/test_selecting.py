@@ -29,7 +29,9 @@ def test_arguments_and_variables_reach_the_test_and_its_rerun(workspace):
     workspace.scripted('A.a env=MAP fail', 'main last_argument=--fast')
     answer = workspace.call('run', '--test-arg', '--fast', '--env', 'MAP=a b=c')
     rerun = shlex.split(answer.stdout.partition('rerun: ')[2].splitlines()[0])
-    assert 'MAP=a b=c' in workspace.run(*rerun[2:]).results['A.a']['output']
+    assert 'a b=c' not in answer.stdout.partition('rerun: ')[2]
+    again = workspace.run(*rerun[2:], env={'MAP': 'a b=c'})
+    assert 'MAP=a b=c' in again.results['A.a']['output']
     assert workspace.call('run', '--env', 'MAP').code == 2
 
 

@@ -154,7 +154,7 @@ def test_it_follows_a_clean_rebuild_and_keeps_good_settings(workspace, start_ser
     workspace.write('gtest_explorer.yaml', 'exclud: [src]')
     (problem,) = wait_until(lambda: client.wait(client.discover()).problems)
     assert 'the previous settings still apply' in problem.message
-    assert run(client).exit_code == 0
+    assert (run(client).exit_code, ids(client)) == (1, ['arm/t::S.a'])
 
 
 def test_tests_stay_out_of_the_servers_domain(serve, domain):

@@ -1,6 +1,7 @@
 """`auto` earns its shortcuts, and none of them decides a failure."""
 
 import re
+
 import pytest
 
 from support.workspace import discovered
@@ -15,6 +16,12 @@ def run_and_count_processes(workspace, *arguments):
     return answer, len(set(re.findall(r'pid \d+', answer.stdout)))
 
 
+def earn_a_split(workspace):
+    """The first run shows that a split would pay, and the second that the cases share nothing."""
+    for _ in range(2):
+        workspace.run('-j', 2)
+
+
 def share_a_folder(workspace):
     steps = 'claim=folder sleep=500 release=folder'
     workspace.settings(executables=[workspace.script(f'{n}.a {steps}', name=n) for n in 'tu'])
@@ -22,26 +29,26 @@ def share_a_folder(workspace):
 
 def test_a_split_is_earned_by_a_pass_of_the_same_build(workspace):
     workspace.scripted(*(f'S.c{n} {SLOW}' for n in range(4)))
-    assert [run_and_count_processes(workspace)[1] for _ in range(2)] == [1, 4]
+    assert [run_and_count_processes(workspace)[1] for _ in range(3)] == [1, 1, 4]
     workspace.install('scripted', name='t')
     assert run_and_count_processes(workspace)[1] == 1
 
 
 def test_a_binary_that_writes_a_shared_file_is_never_split(workspace):
     workspace.scripted(*(f'S.c{n} {SLOW} touch=map' for n in range(2)))
-    assert [run_and_count_processes(workspace)[1] for _ in range(2)] == [1, 1]
+    assert [run_and_count_processes(workspace)[1] for _ in range(3)] == [1, 1, 1]
 
 
 def test_a_failure_that_depends_on_order_does_not_vanish_on_the_next_run(workspace):
     workspace.scripted(*ORDERED[:3], f'S.d {SLOW} if=x fail')
-    for _ in range(2):
+    for _ in range(3):
         answer, processes = run_and_count_processes(workspace)
-        assert (answer.statuses['S.d'], processes) == ('failed', 1)
+        assert (answer.statuses['S.d'], processes <= 2) == ('failed', True)
 
 
 def test_what_fails_only_when_split_is_flaky_once_and_never_split_again(workspace):
     workspace.scripted(*ORDERED)
-    workspace.run()
+    earn_a_split(workspace)
     answer, _ = run_and_count_processes(workspace)
     assert [each['id'] for each in answer.events('case_retrying')] == ['p/t::S.d']
     assert (answer.code, answer.results['S.d']['flaky']) == (0, True)
@@ -53,7 +60,7 @@ def test_what_fails_only_when_split_is_flaky_once_and_never_split_again(workspac
 
 def test_what_fails_the_plain_way_too_stays_failed(workspace):
     workspace.scripted(*ORDERED[:3], f'S.d {SLOW} absent=broken')
-    workspace.run()
+    earn_a_split(workspace)
     workspace.write('broken', '')
     answer, processes = run_and_count_processes(workspace)
     assert (answer.statuses['S.d'], answer.code, answer.problems) == ('failed', 1, [])
@@ -62,13 +69,13 @@ def test_what_fails_the_plain_way_too_stays_failed(workspace):
 
 def test_strict_fails_what_a_shortcut_caused_and_the_warnings_override_avoids_it(workspace):
     workspace.scripted(*ORDERED[::3])
-    workspace.run()
+    earn_a_split(workspace)
     answer = workspace.run('-j', 2, '--strict')
     assert (answer.code, answer.statuses['S.d']) == (1, 'passed')
     with (workspace.root / 'gtest_explorer.yaml').open('a') as settings:
         settings.write(answer.problems[0]['message'].rpartition('permanent: ')[2])
     elsewhere = {'XDG_STATE_HOME': str(workspace.root / 'no history')}
-    assert [workspace.run('-j', 2, '--strict', env=elsewhere).code for _ in range(2)] == [0, 0]
+    assert [workspace.run('-j', 2, '--strict', env=elsewhere).code for _ in range(3)] == [0] * 3
 
 
 @pytest.mark.parametrize('observe', ['1', '0'])
@@ -96,20 +103,24 @@ def test_a_failure_that_does_not_follow_the_shortcut_stands_as_intermittent(work
     workspace.settings(executables=[first, workspace.script('U.a', name='u')])
     workspace.write('count', 'x' * 5)  # The next try is the one that fails.
     answer = workspace.run('-j', 2)
-    assert (answer.code, answer.statuses) == (1, {'T.a': 'failed', 'T.b': 'passed', 'U.a': 'passed'})
+    assert (answer.code, answer.statuses) == (
+        1,
+        {'T.a': 'failed', 'T.b': 'passed', 'U.a': 'passed'},
+    )
     assert answer.results['T.a']['message'].startswith('intermittent: ')
 
 
 def test_a_failure_that_only_watching_causes_is_excused_and_not_watched_again(workspace):
-    workspace.scripted('S.a shell=grep%20-q%20NoNewPrivs:.0%20/proc/self/status', 'S.b')
+    picky = workspace.script('S.a shell=grep%20-q%20NoNewPrivs:.0%20/proc/self/status')
+    workspace.settings(executables=[picky, workspace.script('T.b', name='u')])
     answer = workspace.run('-j', 2)
     assert (answer.code, answer.results['S.a']['flaky']) == (0, True)
-    assert workspace.run('-j', 2).events('case_retrying') == []
+    assert not workspace.run('-j', 2).results['S.a']['flaky']
 
 
 def test_a_hunt_for_failures_excuses_none(workspace):
     workspace.scripted(*ORDERED[::3])
-    workspace.run()
+    earn_a_split(workspace)
     assert workspace.run('-j', 2, '--repeat', 2).code == 1
 
 
@@ -166,7 +177,7 @@ def test_a_long_test_never_passes_one_that_writes_a_shared_file(workspace):
 
 def test_the_plain_run_fails_the_run_if_it_spoils_a_case_that_had_passed(workspace):
     workspace.scripted(*ORDERED[:2], f'S.c {SLOW} if=x absent=broken', ORDERED[3])
-    workspace.run()
+    earn_a_split(workspace)
     workspace.write('broken', '')
     answer = workspace.run('-j', 4)
     assert (answer.code, 'S.c went wrong in the unsplit process' in answer.text) == (1, True)

@@ -39,6 +39,5 @@ def test_an_unreadable_path_fails_the_run_and_is_named(workspace, two_packages, 
     assert (answer.statuses['S.good'], answer.code) == ('passed', 1)
 
 
-def test_an_unknown_package_fails_a_strict_run(workspace, two_packages):
-    flags = '--packages-select', 'good', 'typo'
-    assert (workspace.run(*flags).code, workspace.run('--strict', *flags).code) == (0, 1)
+def test_an_unknown_package_fails_the_run(workspace, two_packages):
+    assert workspace.run('--packages-select', 'good', 'typo').code == 1

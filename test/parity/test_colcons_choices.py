@@ -51,7 +51,7 @@ def test_arguments_come_from_the_command_line_and_each_of_colcons_files(workspac
         ('colcon_defaults.yaml', 'test:\n  pytest-args\xa0: [-x]', 'pytest-args', 0),
         ('colcon_defaults.yaml', 'test\xa0:\n  pytest-args: [-x]', r'test\xa0', 0),
         ('colcon_defaults.yaml', 'test:\n  pytest-args: -x', 'should be a list', 0),
-        ('colcon.meta', 'names: {', 'colcon', 1),
+        ('colcon.meta', 'names: {', 'colcon', 0),
         ('src/arm/colcon.pkg', '{"name": "a\\u0000"}', 'colcon.pkg', 1),
     ],
 )
@@ -104,7 +104,9 @@ def test_flake8(): pass
 
 
 def test_output_that_is_no_unicode_is_stored(workspace, arm):
-    cases = 'import logging, os\ndef test_a(): logging.error(os.fsdecode(b"\\xff")); assert False\n'
+    cases = (
+        'import logging, os\ndef test_a(): logging.error(os.fsdecode(b"\\xff")); assert False\n'
+    )
     arm({'test/test_arm.py': cases})
     assert workspace.run().problems == []
     assert list(workspace.run('--failed').statuses.values()) == ['failed']

@@ -94,9 +94,10 @@ def json_keys(workspace):
     yield from keys_in(overview.json, 'json overview')
     yield from keys_in(workspace.call('show', '--json', '--case', 'S.c').json, 'json case')
     yield from keys_in(workspace.call('diagnose', '--json', 'S.c').json, 'json diagnose')
-    # Each waits for the other, so the failure is beside a neighbour.
-    pair = [workspace.script(f'S.a touch={a} await={b} fail', name=a) for a, b in ('tu', 'ut')]
-    workspace.settings(executables=pair)
+    workspace.scripted('S.a sleep=700', 'S.b sleep=700 absent=broken')
+    for _ in range(2):  # These earn the split under which the case then fails.
+        workspace.run('-j', 2)
+    workspace.write('broken', '')
     yield from keys_in(workspace.run('-j', 2).events('case_retrying')[0], 'json run case_retrying')
 
 

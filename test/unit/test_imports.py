@@ -94,7 +94,7 @@ def test_imports_point_inward(part):
     files = [*PACKAGE.glob(f'{part}/**/*.py'), *PACKAGE.glob(f'{part}.py')]
     foreign = set().union(*(names for p, names in FRONT_END_LIBRARIES.items() if p != part))
     assert files
-    for file in files:
+    for file in set(files) - {PACKAGE / 'discovery/colcon/describe_test.py'}:  # Colcon runs it.
         for top, *rest in imports_of(file):
             assert top not in foreign, file
             assert top != 'gtest_explorer' or layer(rest[0]) <= layer(part), file

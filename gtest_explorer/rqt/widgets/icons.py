@@ -26,7 +26,7 @@ _SHAPES: dict[str, tuple[str, bool, list[_Stroke]]] = {
     'queued': (_BLUE, False, [_arc(5.5), [(8, 5), (8, 8), (10, 9.5)]]),
     'running': (_BLUE, True, [[(x, 8), (x + 0.5, 8)] for x in (3, 7.75, 12.5)]),
     'passed': (_GREEN, False, [[(3, 8.5), (6.5, 12), (13, 4)]]),
-    'outdated': (_GREY, False, [[(3, 8.5), (6.5, 12), (13, 4)]]),
+    'outdated': (_GREY, False, [[(3, 6.5), (6, 9.5), (12, 3)], [(3, 13.5), (13, 13.5)]]),
     'flaky': (_AMBER, False, [[(2, 11), (5, 5), (8, 11), (11, 5), (14, 11)]]),
     'failed': (_RED, False, [[(4, 4), (12, 12)], [(12, 4), (4, 12)]]),
     'crashed': (_RED, False, [[(10, 2), (4.5, 8), (11.5, 8), (6, 14)]]),
