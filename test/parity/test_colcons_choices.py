@@ -64,7 +64,7 @@ def test_a_colcon_file_is_never_misread_without_a_word(workspace, arm, path, tex
 
 def test_a_coverage_threshold_holds_for_the_whole_suite_alone(workspace, arm):
     add_python_package(workspace, 'arm', {'arm/__init__.py': 'def unused():\n    pass\n'})
-    edit(workspace, 'src/arm/setup.py', "['pytest']", "['pytest~=9.0', 'pytest-cov']")
+    edit(workspace, 'src/arm/setup.py', "['pytest']", "['pytest', 'pytest-cov']")
     workspace.write('src/arm/test/test_arm.py', WARNS)
     workspace.write('src/arm/.coveragerc', '[report]\nfail_under = 100\n')
     colcon_build(workspace)
