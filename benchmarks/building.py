@@ -6,7 +6,7 @@ import workloads
 from measuring import Cost, command, in_turn, report, report_faster
 
 from gtest_explorer.discovery.builds.staleness import stale_warnings
-from gtest_explorer.explorer import Explorer
+from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.settings.model import SettingsSource
 
 _QUIET = '--event-handlers desktop_notification-'

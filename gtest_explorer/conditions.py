@@ -1,11 +1,12 @@
 """What registrations and settings demand of the processes of a target."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
 class Change(NamedTuple):
-    """One change to an environment variable. system/environments.py has the operations."""
+    """One change to an environment variable. inputs/environments.py has the operations."""
 
     operation: str
     name: str
@@ -20,6 +21,12 @@ class Environment:
     root: str = ''
     scripts: tuple[str, ...] = ()
     changes: tuple[Change, ...] = ()
+    # What the scripts gave at the discovery.
+    sourced: Mapping[str, str] | None = field(default=None, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Leave the variables behind: another machine sources the scripts for itself."""
+        return Environment, (self.root, self.scripts, self.changes)
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,15 @@ class TargetWatched(NamedTuple):
 
     target_id: str
     shares: str
+    # See `Outcome.inputs`.
+    inputs: bytes | None = None
+    has_passed: bool = False
+
+
+class FilesWritten(NamedTuple):
+    """A process whose inputs are recorded has written these."""
+
+    paths: tuple[str, ...]
 
 
 class ProblemFound(NamedTuple):
@@ -96,6 +105,7 @@ Event = (
     | CaseRetrying
     | ShortcutsRuledOut
     | TargetWatched
+    | FilesWritten
     | ProblemFound
     | JobFinished
     | TotalChanged

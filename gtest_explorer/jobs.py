@@ -97,6 +97,10 @@ class Job:
     is_watched: bool = False
     # If it was planned to keep apart, the seconds of it and of all that follow it in its package.
     remaining_seconds: float | None = None
+    # Whether to watch what it reads too.
+    records_inputs: bool = False
+    # The seconds to wait before it starts.
+    delay: float = 0.0
     # How many workers of a cluster have been lost while they ran it.
     losses: int = 0
     # For many cases: beginnings of names that select the same, each with whether it is whole.
@@ -188,6 +192,9 @@ class Outcome:
     was_forked: bool = False
     # What it shares with other processes, as in "it writes /tmp/map". None if it was not watched.
     shares: str | None = None
+    # What it read, if that is all that it depends on; and the paths that it wrote.
+    inputs: bytes | None = field(default=None, repr=False)
+    written: tuple[str, ...] = ()
     # The names of the cases that it started, in order.
     order: Collection[str] = ()
     # The worker that was lost with it. It then has no verdict, and `order` names what had ended.

@@ -1,6 +1,5 @@
 """The kinds of tests, and how we tell people about those that were left out."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 from gtest_explorer.errors import UsageError
@@ -9,7 +8,6 @@ KINDS = ('gtest', 'pytest', 'catch2', 'doctest', 'launch', 'lint', 'other')
 # The released ROS messages have no field for a kind, so it travels as a label that starts so.
 KIND_LABEL = 'kind:'
 UNLABELLED_KIND = 'gtest'
-_LEFT_OUT = re.compile(r'left out, by kind: (.*?)\. ')
 
 
 def kinds_named(names: str | Iterable[str]) -> tuple[str, ...]:
@@ -26,9 +24,3 @@ def left_out_text(counts: Mapping[str, int]) -> str:
     listed = ', '.join(f'{counts[kind]} {kind}' for kind in KINDS if counts.get(kind))
     advice = 'To run them, give --all.'
     return listed and f'left out, by kind: {listed}. {advice}'
-
-
-def left_out_counts(text: str) -> dict[str, int]:
-    """Undo `left_out_text`. The released ROS messages can carry the counts only as that text."""
-    match = _LEFT_OUT.match(text)
-    return {kind: int(n) for n, kind in re.findall(r'(\d+) (\w+)', match[1] if match else '')}

@@ -270,7 +270,7 @@ class Workspace:
 
 @dataclass(frozen=True)
 class Catalog:
-    """All that one discovery found."""
+    """All that one discovery found, environments included. It never changes."""
 
     workspaces: tuple[Workspace, ...] = ()
     targets: tuple[Target, ...] = ()
@@ -281,8 +281,8 @@ class Catalog:
     notes: tuple[Note, ...] = ()
     # What to do next if there are no cases.
     advice: str = ''
-    # The files and folders whose change would make this catalog stale, with their stamps.
-    inputs: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # All that the discovery read, in parts. None stands for a part that is unknown.
+    inputs: frozenset[bytes | None] = field(default=frozenset([None]), repr=False)
     # A (package, kind) for each registration of a kind that was not chosen.
     left_out: tuple[tuple[str, str], ...] = ()
     # Every package of the workspaces, selected or not, by id.

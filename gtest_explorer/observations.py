@@ -1,6 +1,7 @@
 """What some work did to the world, as the observer saw it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -27,9 +28,13 @@ class Contact(NamedTuple):
 class Observation:
     """What one process tree read, wrote and reached."""
 
-    # Each path that it read, ran, listed or looked for, as it was then. See system/observer.py.
-    inputs: bytes = b''
+    # Each path that it read, ran, listed or looked for, as it was then. See system/accesses.py.
+    inputs: bytes = field(default=b'', repr=False)
     writes: tuple[Write, ...] = ()
     contacts: tuple[Contact, ...] = ()
     # Why some of that could not be seen; empty if all was.
     why_incomplete: str = ''
+    # Whether it changed something that it had read before, so that it may act otherwise next time.
+    changes_own_input: bool = False
+    # On request, each child of the first process is apart, with its descendants, by its folder.
+    groups: Mapping[str, 'Observation'] = field(default_factory=dict)

@@ -309,6 +309,8 @@ class RunOptions:
         'only warn of a build that is older than its sources',
         in_rerun=True,
     )
+    # Whether to observe what the tests read, as --changed does.
+    observes_inputs: bool = False
 
     def __post_init__(self) -> None:
         check_bounds(self)

@@ -48,11 +48,10 @@
 #define FCHMODAT2 452
 #define X32_CALLS 0x40000000
 #define WRITING (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)
-#define MOST_BYTES (64u << 20)
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
 // What a record says. `Access` in observer.py has the same order.
-enum {READ, READ_LINK, RUN, LIST, WRITE, WRITE_TEMPORARY, BIND, CONNECT, BLIND};
+enum {READ, READ_LINK, RUN, LIST, WRITE, WRITE_TEMPORARY, BIND, CONNECT, BLIND, GROUP};
 // The calls whose arguments decide what they are.
 enum {OPEN = 16, OPEN_HOW, STAT, MAKE_FOLDER, SEND_TO, SEND_MESSAGE, KEYED};
 
@@ -68,6 +67,8 @@ struct __attribute__((packed)) record {
   int64_t modified, changed;
   // A hash of a listed folder's names, or of a link's text.
   uint64_t names;
+  // The offset plus one of the GROUP record that names the caller's group; 0 for none.
+  uint32_t group;
 };
 
 // Each is the number of an argument, counted from 1, or 0 for none.
@@ -112,9 +113,12 @@ static const struct call {int number, kind, folder, path, flags, folder2, path2;
 struct observer {
   pthread_mutex_t lock;
   sem_t has_listener;
-  int listener, with_reads, holders, is_recording, is_full;
+  int listener, with_reads, with_groups, holders, is_recording, is_full;
   char * records;
-  size_t size;
+  size_t size, capacity;
+  // The group of the present call, and those of the threads that have called lately.
+  uint32_t group;
+  struct {pid_t thread; uint32_t group; time_t seen;} callers[64];
   // A hash table of the records' offsets plus one, so that each is kept once.
   uint32_t * table;
   size_t count, slots;
@@ -202,13 +206,15 @@ void observer_look(struct record * record, int access, const char * path)
   look(record, path, NULL);
 }
 
-static uint32_t * slot_for(struct observer * observer, int access, const char * path)
+static uint32_t * slot_for(struct observer * observer, int access, uint32_t group, const char * path)
 {
-  size_t slot = hash_of(path, strlen(path)) + access;
+  size_t slot = hash_of(path, strlen(path)) + access + group;
   for (;; ++slot) {
     uint32_t * entry = &observer->table[slot & (observer->slots - 1)];
     const struct record * record = *entry ? (void *)(observer->records + *entry - 1) : NULL;
-    if (!record || (record->access == access && !strcmp((const char *)(record + 1), path))) {
+    if (!record || (record->access == access && record->group == group &&
+      !strcmp((const char *)(record + 1), path)))
+    {
       return entry;
     }
   }
@@ -224,8 +230,8 @@ static void * reserve(size_t size)
 
 static int make_room(struct observer * observer)
 {
-  if (!observer->records && !(observer->records = reserve(MOST_BYTES))) {return 0;}
-  if (MOST_BYTES - observer->size < sizeof(struct record) + 2 * PATH_MAX + 1) {return 0;}
+  if (!observer->records && !(observer->records = reserve(observer->capacity))) {return 0;}
+  if (observer->capacity - observer->size < sizeof(struct record) + 2 * PATH_MAX + 1) {return 0;}
   if (2 * observer->count >= observer->slots) {
     const size_t slots = observer->slots ? 4 * observer->slots : 1024;
     uint32_t * table = reserve(slots * sizeof *table);
@@ -235,29 +241,64 @@ static int make_room(struct observer * observer)
     observer->slots = slots;
     for (size_t offset = 0; offset < observer->size; ) {
       const struct record * record = (void *)(observer->records + offset);
-      *slot_for(observer, record->access, (const char *)(record + 1)) = offset + 1;
+      *slot_for(observer, record->access, record->group, (const char *)(record + 1)) = offset + 1;
       offset += sizeof *record + record->length + 1;
     }
   }
   return 1;
 }
 
-static void note(struct observer * observer, int access, const char * text)
+// Returns the record's offset plus one, or 0 if there is none.
+static uint32_t note(struct observer * observer, int access, const char * text)
 {
-  if (access < WRITE && !observer->with_reads) {return;}
+  if (access < WRITE && !observer->with_reads) {return 0;}
   if (!make_room(observer)) {
     observer->is_full = 1;
-    return;
+    return 0;
   }
-  uint32_t * slot = slot_for(observer, access, text);
-  if (*slot) {return;}
+  const uint32_t group = access == GROUP ? 0 : observer->group;
+  uint32_t * slot = slot_for(observer, access, group, text);
+  if (*slot) {return *slot;}
   struct record * record = (void *)(observer->records + observer->size);
-  *record = (struct record) {.access = access, .length = strlen(text)};
+  *record = (struct record) {.access = access, .length = strlen(text), .group = group};
   if (access < BIND) {look(record, text, NULL);}
   strcpy((char *)(record + 1), text);
   *slot = observer->size + 1;
   observer->size += sizeof *record + record->length + 1;
   ++observer->count;
+  return *slot;
+}
+
+static pid_t parent_of(pid_t thread)
+{
+  char text[512];
+  sprintf(text, "/proc/%d/stat", thread);
+  const int file = open(text, O_RDONLY | O_CLOEXEC);
+  const ssize_t length = read(file, text, sizeof text - 1);
+  if (file >= 0) {close(file);}
+  text[length < 0 ? 0 : length] = 0;
+  const char * name_end = strrchr(text, ')');
+  return name_end ? atoi(name_end + 3) : 0;
+}
+
+// A group is a child of the process that we started, with all its descendants. It is named by
+// that child's folder, as colcon starts the commands of each package in a folder of the package.
+static uint32_t group_of(struct observer * observer, pid_t thread)
+{
+  __typeof__(*observer->callers) * known = &observer->callers[thread % COUNT(observer->callers)];
+  // No id comes round again within a second or two.
+  const time_t now = time(NULL);
+  if (known->thread != thread || now - known->seen > 1) {
+    pid_t leader = 0, below = thread, above;
+    for (; (above = parent_of(below)) > 1 && above != getpid(); below = above) {leader = below;}
+    char link[64], folder[PATH_MAX] = "";
+    sprintf(link, "/proc/%d/cwd", leader);
+    const int has_group = leader && above > 1 && readlink(link, folder, sizeof folder - 1) > 0;
+    known->group = has_group ? note(observer, GROUP, folder) : 0;
+    known->thread = thread;
+  }
+  known->seen = now;
+  return known->group;
 }
 
 // Copies from the caller's memory. A bad address is the caller's own fault, and its call fails.
@@ -309,7 +350,10 @@ static void note_open(struct observer * observer, const char * path, uint64_t fl
 {
   if ((flags & O_TMPFILE) == O_TMPFILE) {return;}
   const int is_new = (flags & O_CREAT) && (flags & O_EXCL);
-  if (!(flags & O_TRUNC) && !is_new) {note(observer, flags & O_NOFOLLOW ? READ_LINK : READ, path);}
+  const int only_appends = (flags & O_ACCMODE) == O_WRONLY && (flags & O_APPEND);
+  if (!(flags & O_TRUNC) && !is_new && !only_appends) {
+    note(observer, flags & O_NOFOLLOW ? READ_LINK : READ, path);
+  }
   // As mkstemp and its likes make a file.
   if (flags & WRITING) {note(observer, is_new && !(mode & 077) ? WRITE_TEMPORARY : WRITE, path);}
 }
@@ -393,6 +437,11 @@ static void note_call(struct observer * observer, const struct seccomp_notif * c
   const struct call * known = calls;
   const __u64 * arguments = call->data.args;
   while (known < calls + COUNT(calls) && known->number != call->data.nr) {++known;}
+  if (observer->with_groups) {
+    observer->group = group_of(observer, call->pid);
+    // A child changes to its folder only after the fork.
+    if (call->data.nr == SYS_chdir) {observer->callers[call->pid % COUNT(observer->callers)].thread = 0;}
+  }
   if (call->data.arch != ARCHITECTURE || known == calls + COUNT(calls)) {
     note(observer, BLIND, "it runs a program of another architecture");
   } else if (known->kind == BLIND) {
@@ -414,7 +463,7 @@ static void note_call(struct observer * observer, const struct seccomp_notif * c
 static void release(struct observer * observer)
 {
   if (__atomic_sub_fetch(&observer->holders, 1, __ATOMIC_ACQ_REL)) {return;}
-  if (observer->records) {munmap(observer->records, MOST_BYTES);}
+  if (observer->records) {munmap(observer->records, observer->capacity);}
   if (observer->table) {munmap(observer->table, observer->slots * sizeof *observer->table);}
   free(observer);
 }
@@ -486,12 +535,13 @@ static int install_filter(int with_reads)
 
 // Observes the calling thread from now on, and every process that it starts. That cannot be undone,
 // so the thread must have no other use. Returns NULL and sets errno if it is not possible here.
-struct observer * observer_start(int with_reads)
+struct observer * observer_start(int with_reads, int with_groups)
 {
   struct observer * observer = malloc(sizeof *observer);
   if (!observer) {return NULL;}
   *observer = (struct observer) {
-    .lock = PTHREAD_MUTEX_INITIALIZER, .with_reads = with_reads, .holders = 2, .is_recording = 1};
+    .lock = PTHREAD_MUTEX_INITIALIZER, .with_reads = with_reads, .with_groups = with_groups,
+    .capacity = (with_groups ? 1024u : 64u) << 20, .holders = 2, .is_recording = 1};
   sem_init(&observer->has_listener, 0, 0);
   // The server comes first, or it would inherit the filter. It must take no signal of Python's.
   pthread_t server;

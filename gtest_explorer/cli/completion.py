@@ -19,13 +19,13 @@ def complete_cases(prefix: str, parsed_args: argparse.Namespace, **_: object) ->
 
 
 def _cached(arguments: argparse.Namespace) -> tuple[list[str], list[str]]:
+    from gtest_explorer.inputs.memo import IDS_FILE, Memo
     from gtest_explorer.settings.loading import workspace_roots
     from gtest_explorer.settings.model import SettingsSource
-    from gtest_explorer.system.cache import IDS_FILE, Cache
 
     try:
         root = workspace_roots(SettingsSource(tuple(arguments.workspaces or ())))[0]
-        text = os.fsdecode(Cache(root).read(IDS_FILE))
+        text = os.fsdecode(Memo(root).read(IDS_FILE))
     except ExplorerError:
         return [], []
     packages, _, ids = text.partition('\n\n')

@@ -7,20 +7,18 @@ from argparse import Namespace
 from dataclasses import replace
 
 from gtest_explorer import frameworks
-from gtest_explorer.cli.backend import LocalBackend, local_backend
 from gtest_explorer.cli.flags import given
 from gtest_explorer.cli.following import follow, on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems, print_warnings
 from gtest_explorer.cli.requests import options_of, reruns_of, selection_of
+from gtest_explorer.cli.services import local_service
 from gtest_explorer.debugging.session import debugger_kind
-from gtest_explorer.debugging.vscode import launch_configuration
 from gtest_explorer.errors import ExitCode, UsageError
-from gtest_explorer.execution.extras import command_with_extras
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Case, Mode, Target
-from gtest_explorer.options import DebugOptions, RunOptions, Selection
+from gtest_explorer.options import DebugOptions, Selection
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.selection.selector import only_case
+from gtest_explorer.service.local import LocalService
 from gtest_explorer.system.elf import FileKind, file_kind
 
 
@@ -29,16 +27,16 @@ def execute(arguments: Namespace) -> ExitCode:
         raise UsageError('name the case to debug with a PATTERN, or give --failed')
     if arguments.gdbserver and (arguments.break_at_start or arguments.follow_child):
         raise UsageError('with --gdbserver, set breakpoints and follow-fork-mode in your own gdb')
-    with local_backend(arguments) as backend:
-        listing = backend.list(
+    with local_service(arguments) as service:
+        listing = service.list(
             selection_of(arguments),
             refresh=arguments.refresh,
             failed_only=bool(arguments.failed_only),
         )
         print_problems(() if listing.cases else listing.problems)
         case = only_case(listing)
-        explorer, target = backend.explorer, backend.catalog.targets_by_id[case.target_id]
-        default = explorer.workspaces[target.workspace].debugger
+        target = next(each for each in listing.targets if each.id == case.target_id)
+        default = service.debugger_for(target)
         options = DebugOptions(
             debugger='gdbserver' if arguments.gdbserver else arguments.debugger or default,
             arguments=tuple(arguments.trailing),
@@ -46,7 +44,7 @@ def execute(arguments: Namespace) -> ExitCode:
             **given(DebugOptions, arguments),
         )
         is_native = _check_kind(target, arguments)
-        earlier = _earlier_cases(backend, case, arguments)
+        earlier = _earlier_cases(service, case, arguments)
         if target.command.launcher:
             print_warnings([f'the registered launcher {target.command.launcher[0]} is not used'])
         run_options = replace(
@@ -59,29 +57,33 @@ def execute(arguments: Namespace) -> ExitCode:
             debug=options,
         )
         if arguments.launch_json:
-            return _print_configuration(arguments.launch_json, explorer, target, case, run_options)
+            kind = arguments.launch_json
+            configuration, warnings = service.launch_configuration(kind, target, case, run_options)
+            print_warnings(warnings)
+            print_lines([json.dumps(configuration, indent=2)])
+            return ExitCode.OK
         if is_native:
             debugger_kind(options.debugger)
         if is_native and not (options.starts_at_once or options.arguments or arguments.gdbserver):
             print('Set your breakpoints, then type `run`.', file=sys.stderr)
-        console = ConsoleOptions(backend.locate, reruns_of(arguments), verbose=True)
+        console = ConsoleOptions(service.locate, reruns_of(arguments), verbose=True)
         # gdbserver's protocol has stdout to itself.
         stream = sys.stderr if arguments.gdbserver else sys.stdout
         reporter = ConsoleReporter(stream, replace(console, progress=False))
         # Ctrl-C belongs to the debugger.
         with on_signals([signal.SIGINT], lambda: None):
-            run = explorer.start(backend.catalog, Selection(ids=(*earlier, case.id)), run_options)
+            run = service.start(Selection(ids=(*earlier, case.id)), run_options)
             return follow(run, [reporter], [signal.SIGTERM, signal.SIGHUP])
 
 
-def _earlier_cases(backend: LocalBackend, case: Case, arguments: Namespace) -> list[str]:
+def _earlier_cases(service: LocalService, case: Case, arguments: Namespace) -> list[str]:
     """Return the ids of the cases that --after names."""
     if not arguments.after:
         return []
     if arguments.launch_json:
         raise UsageError('--after cannot be used with --launch-json')
     selection = Selection(tuple(arguments.after), only_targets=frozenset([case.target_id]))
-    listing = backend.explorer.list(backend.catalog, selection)
+    listing = service.narrow(selection)
     if not (ids := [each.id for each in listing.cases if each != case]):
         raise UsageError(f'--after matches no other case of {case.target_id}')
     return ids
@@ -101,17 +103,3 @@ def _check_kind(target: Target, arguments: Namespace) -> bool:
                 f'{flag} does not apply to {target.kind}, which runs under {debugger}'
             )
     return False
-
-
-def _print_configuration(
-    kind: str, explorer: Explorer, target: Target, case: Case, options: RunOptions
-) -> ExitCode:
-    with explorer.domains.borrowed(target.ros, explorer.supervisor.check_open) as domain:
-        plain = command_with_extras(explorer.environments.command_of(target, domain), options)
-    properties = explorer.workspaces[target.workspace].launch_properties.get(kind, {})
-    configuration, warnings = launch_configuration(
-        kind, target, case, plain, options.debug or DebugOptions(), properties
-    )
-    print_warnings(warnings)
-    print_lines([json.dumps(configuration, indent=2)])
-    return ExitCode.OK

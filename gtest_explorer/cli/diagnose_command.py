@@ -1,17 +1,16 @@
 """`diagnose`: why one case fails."""
 
-import shlex
 import sys
 import threading
 from argparse import Namespace
 
-from gtest_explorer.cli.backend import open_backend
 from gtest_explorer.cli.following import STOP_SIGNALS, on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems
 from gtest_explorer.cli.requests import invocation_in, options_of, place_flags, selection_of
+from gtest_explorer.cli.services import open_service
 from gtest_explorer.diagnoses import Cause
 from gtest_explorer.errors import ExitCode
-from gtest_explorer.invocations import PROGRAM
+from gtest_explorer.invocations import command_line
 from gtest_explorer.reporting import json_output
 from gtest_explorer.reporting.building import BuildConsole
 from gtest_explorer.reporting.style import Style, one_line
@@ -24,15 +23,15 @@ def execute(arguments: Namespace) -> ExitCode:
     if arguments.server is None:
         arguments.concurrency = max(2, usable_cpus())  # Room for a neighbour.
     stop, selection = threading.Event(), selection_of(arguments)
-    with open_backend(arguments) as backend:
-        listing = backend.list(selection, refresh=arguments.refresh)
+    with open_service(arguments) as service:
+        listing = service.list(selection, refresh=arguments.refresh)
         print_problems(() if listing.cases else listing.problems)
         case, console = only_case(listing), BuildConsole(sys.stderr)
         with on_signals(STOP_SIGNALS, stop.set):
-            found = backend.diagnose(
+            found = service.diagnose(
                 case, selection, options_of(arguments), arguments.budget, console, stop.is_set
             )
-    reproduce = shlex.join([PROGRAM, 'run', *found.reproduce, *flags])
+    reproduce = command_line('run', *found.reproduce, *flags)
     if arguments.json:
         sys.stdout.write(json_output.dumps(json_output.diagnosis_json(found, reproduce)))
     else:
@@ -41,8 +40,8 @@ def execute(arguments: Namespace) -> ExitCode:
         if found.cause is Cause.ORDER and set(found.culprits) <= set(found.reproduce):
             after = [word for each in found.culprits for word in ('--after', each)]
             seed = found.reproduce[-2:] if '--shuffle' in found.reproduce[-2:] else ()
-            lines['Debug'] = shlex.join(
-                [PROGRAM, 'debug', found.id, *after, *seed, *place_flags(arguments)]
+            lines['Debug'] = command_line(
+                'debug', found.id, *after, *seed, *place_flags(arguments)
             )
         print_lines(f'{label(word, "bold")} {one_line(text)}' for word, text in lines.items())
     return ExitCode.INTERRUPTED if stop.is_set() else ExitCode.OK

@@ -3,9 +3,9 @@
 import sys
 from argparse import Namespace
 
-from gtest_explorer.cli.backend import open_backend
 from gtest_explorer.cli.printing import print_lines, print_problems
 from gtest_explorer.cli.requests import selection_of
+from gtest_explorer.cli.services import open_service
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.reporting import json_output
@@ -17,9 +17,9 @@ from gtest_explorer.text import printable
 
 def execute(arguments: Namespace) -> ExitCode:
     selection = selection_of(arguments)
-    with open_backend(arguments) as backend:
+    with open_service(arguments) as service:
         namespaces = arguments.group_by == 'namespace'
-        listing = backend.list(
+        listing = service.list(
             selection,
             refresh=arguments.refresh,
             namespaces=namespaces,

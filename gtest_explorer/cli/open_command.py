@@ -6,10 +6,10 @@ import subprocess
 from argparse import Namespace
 from dataclasses import replace
 
-from gtest_explorer.cli.backend import local_backend
 from gtest_explorer.cli.following import on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems
 from gtest_explorer.cli.requests import selection_of
+from gtest_explorer.cli.services import local_service
 from gtest_explorer.debugging.editors import editor_command
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.reporting.style import one_line
@@ -17,8 +17,8 @@ from gtest_explorer.selection.selector import only_case
 
 
 def execute(arguments: Namespace) -> ExitCode:
-    with local_backend(arguments) as backend:
-        listing = backend.list(selection_of(arguments), refresh=arguments.refresh)
+    with local_service(arguments) as service:
+        listing = service.list(selection_of(arguments), refresh=arguments.refresh)
     print_problems(() if listing.cases else listing.problems)
     # The parameterised or typed cases of one line are as good as one.
     if len({case.location or case.id for case in listing.cases}) == 1:

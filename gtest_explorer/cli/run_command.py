@@ -6,15 +6,16 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
-from gtest_explorer.cli.backend import Backend, LocalBackend, open_backend
 from gtest_explorer.cli.following import Reporter, follow
 from gtest_explorer.cli.printing import print_lines, print_problems
 from gtest_explorer.cli.requests import options_of, reruns_of, selection_of
+from gtest_explorer.cli.services import open_service
 from gtest_explorer.errors import ExitCode, UsageError
 from gtest_explorer.events import Event, ProblemFound, RunFinished, RunHandle, RunStarted, Tally
 from gtest_explorer.kinds import left_out_text
-from gtest_explorer.model import Catalog, Listing
+from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.reporting.building import BuildConsole
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
@@ -22,6 +23,7 @@ from gtest_explorer.reporting.files import Collector, ReportFiles
 from gtest_explorer.reporting.json_output import JsonReporter
 from gtest_explorer.results import RunState, StoredRun, Summary
 from gtest_explorer.selection.selector import EmptySelection
+from gtest_explorer.service.protocol import Service
 from gtest_explorer.text import printable
 
 _CLASHES = (
@@ -53,47 +55,41 @@ def execute(arguments: Namespace) -> ExitCode:
 def _execute(arguments: Namespace, keep: Callable[[StoredRun], None]) -> ExitCode:
     selection, options = selection_of(arguments), options_of(arguments)
     console = BuildConsole(sys.stderr if arguments.json else sys.stdout)
-    with open_backend(arguments) as backend, ExitStack() as stack:
-        if isinstance(backend, LocalBackend) and arguments.watch:
-            return _watch(arguments, backend, selection, options)
+    with open_service(arguments) as service, ExitStack() as stack:
+        if arguments.watch:
+            return _watch(arguments, service, selection, options)
         stack.callback(console.erase_progress)
-        backend.prepare(selection, options, console, refresh=arguments.refresh)
-        if isinstance(backend, LocalBackend) and options.coverage:
-            from gtest_explorer.cli.coverage import measuring
-
-            options = stack.enter_context(measuring(backend, selection, options, console))
+        service.prepare(selection, options, console, refresh=arguments.refresh)
+        if options.coverage:
+            show = partial(console.coverage, options.coverage)
+            options = stack.enter_context(service.measuring(selection, options, show))
 
         def start() -> RunHandle:
             try:
-                return backend.start(selection, options)
+                return service.start(selection, options)
             finally:
                 console.erase_progress()
 
-        return _run_once(arguments, backend, start, keep=keep)
+        return _run_once(arguments, service, start, keep=keep)
 
 
 def _watch(
-    arguments: Namespace, backend: LocalBackend, selection: Selection, options: RunOptions
+    arguments: Namespace, service: Service, selection: Selection, options: RunOptions
 ) -> ExitCode:
     from gtest_explorer.cli.watching import WatchTerminal
-    from gtest_explorer.workflows.watch_loop import WatchLoop
 
-    def run(
-        catalog: Catalog, start: Callable[[], RunHandle], should_cancel: Callable[[], bool]
-    ) -> ExitCode:
-        backend.catalog = catalog
+    def run(start: Callable[[], RunHandle], should_cancel: Callable[[], bool]) -> ExitCode:
         ReportFiles(arguments.junit, arguments.html).claim()
-        return _run_once(arguments, backend, start, should_cancel)
+        return _run_once(arguments, service, start, should_cancel)
 
     face = WatchTerminal(sys.stderr if arguments.json else sys.stdout, run, builds=options.build)
-    catalog = backend.explorer.discover(selection, refresh=arguments.refresh)
     with face.reading_keys():
-        return WatchLoop(backend.explorer, selection, options, face).run(catalog)
+        return service.watch(selection, options, face, refresh=arguments.refresh)
 
 
 def _run_once(
     arguments: Namespace,
-    backend: Backend,
+    service: Service,
     start: Callable[[], RunHandle],
     should_cancel: Callable[[], bool] = lambda: False,
     keep: Callable[[StoredRun], None] = lambda run: None,
@@ -102,18 +98,18 @@ def _run_once(
 
     def write_reports(run: StoredRun) -> None:
         keep(run)
-        ReportFiles(arguments.junit, arguments.html, reruns, backend.junit_style).write(run)
+        ReportFiles(arguments.junit, arguments.html, reruns, service.junit_style).write(run)
 
     reporters: list[Reporter] = [JsonReporter(sys.stdout)] if arguments.json else []
     if arguments.junit or arguments.html or arguments.github:
-        reporters.append(Collector(backend.cases, write_reports))
+        reporters.append(Collector(service.cases, write_reports))
     try:
         run = start()
     except EmptySelection as empty:
         return _report_nothing(arguments, empty.listing, reporters)
     if not arguments.json:
         console = ConsoleOptions(
-            backend.locate,
+            service.locate,
             reruns,
             verbose=arguments.verbose,
             live_output=arguments.live_output,

@@ -6,11 +6,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from gtest_explorer.cli.backend import Backend, LocalBackend, open_backend
 from gtest_explorer.cli.printing import print_lines, print_warnings
 from gtest_explorer.cli.requests import reruns_of
-from gtest_explorer.errors import ExitCode, ExplorerError, NothingSelected, UsageError
-from gtest_explorer.history.database import Database
+from gtest_explorer.cli.services import open_service
+from gtest_explorer.errors import ExitCode, NothingSelected, UsageError
 from gtest_explorer.ids import Id
 from gtest_explorer.options import Selection
 from gtest_explorer.reporting import json_output, stored
@@ -19,29 +18,23 @@ from gtest_explorer.reporting.files import ReportFiles
 from gtest_explorer.reporting.style import Style
 from gtest_explorer.selection.patterns import catalog_of
 from gtest_explorer.selection.selector import only_case, select
+from gtest_explorer.service.protocol import Service
 
 _ALL = 2**31 - 1
 
 
 def execute(arguments: Namespace) -> ExitCode:
-    with open_backend(arguments) as backend:
+    with open_service(arguments) as service:
         try:
             if arguments.case is not None:
-                _show_case(arguments, backend)
+                _show_case(arguments, service)
             elif arguments.runs or arguments.slowest or arguments.flakiest:
-                _show_overview(arguments, backend)
+                _show_overview(arguments, service)
             else:
-                _show_run(arguments, backend)
+                _show_run(arguments, service)
         finally:
-            if isinstance(backend, LocalBackend):
-                _report_history_faults(backend.explorer.history.database)
+            print_warnings([service.history_warning()])
     return ExitCode.OK
-
-
-def _report_history_faults(database: Database) -> None:
-    if database.is_in_memory:
-        raise ExplorerError(database.take_warning())
-    print_warnings([database.take_warning()])
 
 
 def _is_wanted(arguments: Namespace, case_id: str) -> bool:
@@ -55,22 +48,19 @@ def _has_filter(arguments: Namespace) -> bool:
     return bool(arguments.packages_select or arguments.packages_skip)
 
 
-def _show_case(arguments: Namespace, backend: Backend) -> None:
-    if not isinstance(backend, LocalBackend):
-        raise UsageError('--case cannot be used with --server')
-    history = backend.explorer.history
-    ids = (each for each in history.case_ids() if _is_wanted(arguments, each))
+def _show_case(arguments: Namespace, service: Service) -> None:
+    ids = (each for each in service.stored_ids() if _is_wanted(arguments, each))
     listing = select(catalog_of(ids), Selection((arguments.case,)))
     advice = f'No stored case matches {arguments.case!r}.'
-    story = history.story(only_case(replace(listing, advice=advice)).id)
+    story = service.story(only_case(replace(listing, advice=advice)).id)
     if arguments.json:
         sys.stdout.write(json_output.dumps(json_output.story_json(story)))
     else:
         print_lines(stored.story_lines(story, Style.of(sys.stdout)))
 
 
-def _show_run(arguments: Namespace, backend: Backend) -> None:
-    run = backend.stored_run(arguments.run)
+def _show_run(arguments: Namespace, service: Service) -> None:
+    run = service.stored_run(arguments.run)
     if not run and arguments.run:
         raise UsageError(f'no stored run has the id {arguments.run!r}; `show --runs` lists them')
     if not run:
@@ -78,12 +68,12 @@ def _show_run(arguments: Namespace, backend: Backend) -> None:
     if _has_filter(arguments):
         run = stored.of_packages(run, partial(_is_wanted, arguments))
     reruns = reruns_of(arguments, run.summary.invocation)
-    ReportFiles(arguments.junit, arguments.html, reruns, backend.junit_style).write(run)
+    ReportFiles(arguments.junit, arguments.html, reruns, service.junit_style).write(run)
     if arguments.json:
         sys.stdout.write(json_output.dumps(json_output.stored_run_json(run)))
         return
     options = ConsoleOptions(
-        locate=backend.locate,
+        locate=service.locate,
         reruns=reruns,
         verbose=arguments.verbose,
         progress=False,
@@ -92,10 +82,10 @@ def _show_run(arguments: Namespace, backend: Backend) -> None:
     ConsoleReporter(sys.stdout, options).report(stored.replay(run))
 
 
-def _show_overview(arguments: Namespace, backend: Backend) -> None:
+def _show_overview(arguments: Namespace, service: Service) -> None:
     limits = {name: getattr(arguments, name) for name in ('runs', 'slowest', 'flakiest')}
     # A filter comes before the limits.
-    overview = backend.overview(
+    overview = service.overview(
         **{name: _ALL if n and _has_filter(arguments) else n for name, n in limits.items()}
     )
     tables = {
@@ -103,7 +93,7 @@ def _show_overview(arguments: Namespace, backend: Backend) -> None:
         for name in ('slowest', 'flakiest')
     }
     if _has_filter(arguments):
-        whole = filter(None, (backend.stored_run(each.run_id) for each in overview.runs))
+        whole = filter(None, (service.stored_run(each.run_id) for each in overview.runs))
         parts = (stored.of_packages(run, partial(_is_wanted, arguments)) for run in whole)
         overview = replace(
             overview, runs=tuple(islice((p.summary for p in parts if p.results), arguments.runs))

@@ -12,13 +12,13 @@ from typing import TextIO
 from gtest_explorer.cli.printing import print_problems
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.events import RunHandle
-from gtest_explorer.model import Catalog, Problem
+from gtest_explorer.model import Problem
 from gtest_explorer.reporting.building import BuildConsole
-from gtest_explorer.workflows.watch_loop import Wish
+from gtest_explorer.service.watch_loop import Wish
 
 _KEYS = {b'a': Wish.ALL, b'\n': Wish.ALL, b'f': Wish.FAILURES, b'q': Wish.QUIT}
 _CLEAR_SCREEN = '\x1b[H\x1b[2J'
-Follow = Callable[[Catalog, Callable[[], RunHandle], Callable[[], bool]], ExitCode]
+Follow = Callable[[Callable[[], RunHandle], Callable[[], bool]], ExitCode]
 
 
 class WatchTerminal(BuildConsole):
@@ -55,10 +55,10 @@ class WatchTerminal(BuildConsole):
         self._write(_CLEAR_SCREEN * self._is_live)
 
     def follow(
-        self, catalog: Catalog, start: Callable[[], RunHandle], should_cancel: Callable[[], bool]
+        self, start: Callable[[], RunHandle], should_cancel: Callable[[], bool]
     ) -> ExitCode:
         self.erase_progress()
-        return self._follow(catalog, start, should_cancel)
+        return self._follow(start, should_cancel)
 
     def warn(self, problems: tuple[Problem, ...]) -> None:
         print_problems(problems)

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery import ament
@@ -19,17 +19,27 @@ from gtest_explorer.discovery.properties import (
 )
 from gtest_explorer.frameworks import DEFAULT, FALLBACK, FRAMEWORKS, PYTEST, is_disabled_by_name
 from gtest_explorer.frameworks.protocol import Framework
+from gtest_explorer.inputs.environments import apply_changes, changes_from
 from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
-from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.elf import FileKind, file_kind
-from gtest_explorer.system.environments import apply_changes, changes_from
 from gtest_explorer.system.files import exists
 
 # These labels say enough, so the program is not searched for a framework.
 _BENCHMARK_LABELS = frozenset({'google_benchmark', 'performance'})
 # These run their argument and pass on what follows it. Any other program might do anything.
 _LAUNCHER = re.compile(r'(env|valgrind|nice|taskset|timeout|setarch|stdbuf|xvfb-run|qemu-.*)')
+
+
+@dataclass
+class Classified:
+    """What one package registers."""
+
+    tests: list[Candidate] = field(default_factory=list)
+    fixtures: list[Candidate] = field(default_factory=list)
+    # The package and the kind of each test that is not of a chosen kind.
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    has_testing_off: bool = False
 
 
 class Classifier:
@@ -41,22 +51,17 @@ class Classifier:
         subject: str,
         kinds: Collection[str],
         env: Mapping[str, str],
-        cache: Cache,
         findings: Findings,
     ) -> None:
         self._package = package
         self._subject = subject
         self._chosen_kinds = kinds
         self._env = env
-        self._cache = cache
         self._findings = findings
         # Thousands of entries can share one program.
         self._kinds: dict[str, FileKind] = {}
         self._holds: dict[tuple[str, str], bool | None] = {}
-        self.tests: list[Candidate] = []
-        self.fixtures: list[Candidate] = []
-        # The package and the kind of each test that is not of a chosen kind.
-        self.left_out: list[tuple[str, str]] = []
+        self.found = Classified()
 
     def add_package_tests(self, root: str) -> None:
         """Add what colcon runs to test a package that is not built with CMake."""
@@ -78,14 +83,14 @@ class Classifier:
         if not (may_lint or self._is_chosen(test, f'{self._subject}/{test.name}')):
             return
         if package.test_command:
-            self.tests.append(test)
+            self.found.tests.append(test)
         else:
             why = package.why_untestable or 'colcon has given no command for it'
             self._findings.error(self._subject, f'cannot be tested: {why}')
 
     def _is_chosen(self, test: Candidate, subject: str) -> bool:
         if (kind := test.kind or test.framework) not in self._chosen_kinds:
-            self.left_out.append((self._package.name, kind))
+            self.found.left_out.append((self._package.name, kind))
             self._findings.note(subject, f'left out: `--kind {kind}` runs it')
         return kind in self._chosen_kinds
 
@@ -110,7 +115,7 @@ class Classifier:
         is_fixture = bool(launch.rules.fixtures_setup or launch.rules.fixtures_cleanup)
         if is_fixture and not is_off:
             launch = replace(launch, args=DEFAULT.without_report(launch.args))
-            self.fixtures.append(replace(given, launch=launch))
+            self.found.fixtures.append(replace(given, launch=launch))
             self._findings.note(subject, 'a CTest fixture: runs with the tests that require it')
         if entry.is_custom_command:
             return
@@ -123,7 +128,7 @@ class Classifier:
             return
         if not self._is_chosen(test, subject):
             return
-        self.tests.append(_skipped_if_off(test, wrapped))
+        self.found.tests.append(_skipped_if_off(test, wrapped))
 
     def _launch(self, entry: CTestEntry, wrapped: ament.AmentTest | None) -> Launch:
         program, *args = wrapped.command if wrapped else entry.command
@@ -226,7 +231,6 @@ class Classifier:
     def _unbuilt(self, given: Candidate) -> Candidate:
         program = given.launch.program
         if os.path.isabs(program):
-            self._findings.depend_on(program)
             name = os.path.basename(program)
         else:
             name = given.name.partition('_NOT_BUILT')[0]
@@ -242,7 +246,6 @@ class Classifier:
         A file that cannot be told yet counts, so that listing it reports what is wrong.
         """
         if path not in self._kinds:
-            self._findings.depend_on(*([] if index else [path]))
             self._kinds[path] = file_kind(path) if index else settled_kind(path)
         if self._kinds[path] is FileKind.MISSING:
             return is_declared and not index and os.path.isabs(launch.program)
@@ -250,7 +253,7 @@ class Classifier:
             return self._kinds[path] is FileKind.INCOMPLETE and not index
         if (key := (path, framework.name)) not in self._holds:
             env = apply_changes(self._env, launch.changes)
-            self._holds[key] = holds(framework, path, launch.cwd, env, self._cache)
+            self._holds[key] = holds(framework, path, launch.cwd, env)
             if self._holds[key] is None and framework is DEFAULT and not (is_declared or index):
                 self._findings.error(
                     f'{self._subject}/{os.path.basename(path)}',

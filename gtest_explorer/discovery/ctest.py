@@ -12,9 +12,8 @@ from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery import ctest_custom
 from gtest_explorer.discovery.ctest_options import CTestOptions
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.inputs.environments import for_listing
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.cache import Cache
-from gtest_explorer.system.environments import without_profiles
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -62,13 +61,10 @@ class _TestFiles:
 
 
 class CTest:
-    def __init__(
-        self, settings: Settings, env: Mapping[str, str], supervisor: Supervisor, cache: Cache
-    ) -> None:
+    def __init__(self, settings: Settings, env: Mapping[str, str], supervisor: Supervisor) -> None:
         self._settings = settings
         self._env = env
         self._supervisor = supervisor
-        self._cache = cache
 
     def registrations(
         self, build: str, options: CTestOptions, subject: str, findings: Findings
@@ -77,22 +73,7 @@ class CTest:
         files = _TestFiles()
         for file in (f'{build}/CTestTestfile.cmake', ctest_custom.custom_file(build)):
             _read_test_files(file, options.configuration, files, subject, findings)
-        key = ('ctest', build, options.configuration, options.selecting, self._settings.ctest_path)
-        if (answer := self._cache.get(key)) is None:
-            answer = self._ask(build, options, files, subject, findings)
-            # An included script can compute anything, and an unbuilt program can appear.
-            if (
-                answer['tests']
-                and not files.includes
-                and all('command' in t for t in answer['tests'])
-            ):
-                programs = [test['command'][0] for test in answer['tests']]
-                findings.depend_on(*programs)
-                self._cache.put(
-                    key,
-                    answer,
-                    {path: findings.inputs[path] for path in (*files.texts, *programs)},
-                )
+        answer = self._ask(build, options, files, subject, findings)
         tests, custom = answer['tests'], answer['custom']
         for named in _RESOURCE_FILE.findall(files.texts[f'{build}/CTestTestfile.cmake']):
             options = replace(
@@ -140,7 +121,7 @@ class CTest:
                     result = self._supervisor.capture(
                         argv,
                         str(folder),
-                        without_profiles(self._env, folder),
+                        for_listing(self._env, folder),
                         self._settings.discovery_timeout,
                         stdout=stdout,
                     )
@@ -195,7 +176,6 @@ def _parse(answer: Path, subject: str, findings: Findings) -> list[Any]:
 def _read_test_files(
     path: str, configuration: str, files: _TestFiles, subject: str, findings: Findings
 ) -> None:
-    findings.depend_on(path)
     if path in files.texts:
         return
     files.texts[path] = ''

@@ -6,17 +6,17 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from gtest_explorer import frameworks
 from gtest_explorer.discovery.case_lists import Lister
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.namespaces import with_namespaces
 from gtest_explorer.discovery.workspace import WorkspaceDiscovery
-from gtest_explorer.inputs.memo import Memo
+from gtest_explorer.inputs.environments import Environments
+from gtest_explorer.inputs.memo import IDS_FILE, Memo
 from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.options import Selection
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.cache import IDS_FILE, Cache
 from gtest_explorer.system.domains.policy import DomainPolicy
-from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.system.threads import ThreadPool
 
@@ -38,7 +38,6 @@ class Discoverer:
         workspaces: dict[str, Settings],
         supervisor: Supervisor,
         domains: DomainPolicy,
-        environments: Environments,
         slots: int,
         tell_progress: Callable[[str], None],
     ) -> None:
@@ -46,25 +45,23 @@ class Discoverer:
         self._workspaces = workspaces
         self._supervisor = supervisor
         self._domains = domains
-        self._environments = environments
         self._slots = slots
 
     def discover(self, selection: Selection, *, refresh: bool) -> Catalog:
         catalogs = []
-        self._environments.forget(refresh=refresh)
-        caches = [Cache(each.root, refresh=refresh) for each in self._workspaces.values()]
+        environments = self._new_environments(refresh=refresh)
+        memos = [Memo(each.root, refresh=refresh) for each in self._workspaces.values()]
         with self._pool() as pool:
-            for (name, settings), cache in zip(self._workspaces.items(), caches, strict=True):
+            for (name, settings), memo in zip(self._workspaces.items(), memos, strict=True):
                 prefix = f'{name}:' if len(self._workspaces) > 1 else ''
                 discovery = WorkspaceDiscovery(
                     settings,
                     name,
                     prefix,
                     self._supervisor,
-                    self._environments,
+                    environments,
                     self._lister(name),
-                    cache,
-                    Memo(settings.root, self._supervisor.scratch_root, refresh=refresh),
+                    memo,
                     pool,
                     self._tell_progress,
                 )
@@ -74,8 +71,8 @@ class Discoverer:
             catalog, is_partial=not all(map(selection.wants_package, catalog.packages))
         )
         if not catalog.is_partial:
-            _store_ids(catalog, caches[0])
-        if failure := next((cache.failure for cache in caches if cache.failure), ''):
+            _store_ids(catalog, memos[0])
+        if failure := next((memo.failure for memo in memos if memo.failure), ''):
             warning = Problem(Severity.WARNING, '', failure)
             return replace(catalog, problems=(*catalog.problems, warning))
         return catalog
@@ -83,28 +80,16 @@ class Discoverer:
     def relist(self, target: Target) -> tuple[Target, list[Problem]]:
         """Ask one target for its cases again. Return it, and the errors that this met."""
         findings = Findings()
-        cache = Cache(self._workspaces[target.workspace].root, refresh=True)
-        target = self._lister(target.workspace).list_cases(target, cache, findings)
+        memo = Memo(self._workspaces[target.workspace].root, refresh=True)
+        target = self._lister(target.workspace).list_cases(target, memo, findings)
         return target, [problem for problem in findings.problems if problem.is_error]
-
-    def relist_in(self, catalog: Catalog, target_ids: Collection[str]) -> Catalog:
-        """Return the catalog with those targets listed again, whatever the cache holds."""
-        targets = [t for t in catalog.targets if t.id in target_ids and t.cases]
-        with self._pool() as pool:
-            answers = list(pool.map(self.relist, targets))
-        fresh = {target.id: target for target, _ in answers}
-        return replace(
-            catalog,
-            targets=tuple(fresh.get(target.id, target) for target in catalog.targets),
-            problems=(*catalog.problems, *(each for _, found in answers for each in found)),
-        )
 
     def add_namespaces(self, catalog: Catalog, target_ids: Collection[str]) -> Catalog:
         def add(target: Target) -> Target:
             if target.id not in target_ids or target.state is not TargetState.READY:
                 return target
-            cache = Cache(self._workspaces[target.workspace].root)
-            return with_namespaces(target, self._supervisor, cache)
+            memo = Memo(self._workspaces[target.workspace].root)
+            return with_namespaces(target, self._supervisor, memo)
 
         with self._pool() as pool:
             return replace(catalog, targets=tuple(pool.map(add, catalog.targets)))
@@ -122,7 +107,10 @@ class Discoverer:
 
     def _lister(self, workspace: str) -> Lister:
         timeout = self._workspaces[workspace].discovery_timeout
-        return Lister(self._supervisor, self._domains, self._environments, timeout)
+        return Lister(self._supervisor, self._domains, self._new_environments(), timeout)
+
+    def _new_environments(self, *, refresh: bool = False) -> Environments:
+        return Environments(self._supervisor, frameworks.callers_variables(), refresh=refresh)
 
 
 def _combined(catalogs: list[Catalog]) -> Catalog:
@@ -137,14 +125,14 @@ def _combined(catalogs: list[Catalog]) -> Catalog:
         advice='\n'.join(dict.fromkeys(catalog.advice for catalog in catalogs)),
         left_out=tuple(each for catalog in catalogs for each in catalog.left_out),
         builds={id_: each for catalog in catalogs for id_, each in catalog.builds.items()},
-        inputs={path: value for catalog in catalogs for path, value in catalog.inputs.items()},
+        inputs=frozenset(each for catalog in catalogs for each in catalog.inputs),
     )
 
 
-def _store_ids(catalog: Catalog, cache: Cache) -> None:
+def _store_ids(catalog: Catalog, memo: Memo) -> None:
     """Write the ids for tab completion, which has no time to discover."""
     ids = (*sorted(catalog.packages), '', *catalog.cases_by_id)
     content = os.fsencode('\n'.join(ids))
-    if cache.read(IDS_FILE) != content:
-        cache.prune()
-        cache.write(IDS_FILE, content)
+    if memo.read(IDS_FILE) != content:
+        memo.prune()
+        memo.write(IDS_FILE, content)

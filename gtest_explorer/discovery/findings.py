@@ -1,14 +1,16 @@
 """Collects what a discovery has to say besides its targets."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar, cast
+from itertools import starmap
+from typing import TypeVar
 
-from gtest_explorer.inputs.memo import Answer, Memo
+from gtest_explorer.inputs.memo import Answer, Key, Memo
 from gtest_explorer.model import Note, Problem, Severity
-from gtest_explorer.system.files import stamp
-from gtest_explorer.system.observer import records_in
+from gtest_explorer.system.accesses import Access, encoded, look_at
+from gtest_explorer.system.observer import why_unobservable
 from gtest_explorer.text import shorten
 
 _Value = TypeVar('_Value')
@@ -19,7 +21,11 @@ _MAX_PROBLEM_OUTPUT = 16 * 1024
 class Findings:
     problems: list[Problem] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    inputs: dict[str, str] = field(default_factory=dict)
+    # All that was read, in parts. None stands for a part that is unknown.
+    inputs: set[bytes | None] = field(default_factory=set)
+
+    # False once something was found that may differ next time, with the same inputs.
+    is_lasting: bool = True
 
     def note(self, subject: str, text: str) -> None:
         self.notes.append(Note(subject, text))
@@ -46,31 +52,31 @@ class Findings:
             self.error(subject, f'cannot {what}: {error.strerror or error}')
 
     def depend_on(self, *paths: str) -> None:
-        """Call this before reading, so that a change in between is noticed later."""
-        for path in paths:
-            if path not in self.inputs:
-                self.inputs[path] = stamp(path)
+        """Call this before reading outside `recall`, so that a later change is noticed."""
+        accesses = ((p, Access.LIST if os.path.isdir(p) else Access.READ) for p in paths)
+        self.inputs.add(None if why_unobservable() else encoded(starmap(look_at, accesses)))
 
     def recall(
         self,
         memo: Memo,
-        key: tuple[object, ...],
+        key: Key,
         work: 'Callable[[Findings], _Value]',
         env: Mapping[str, str] | None = None,
-    ) -> _Value:
-        """Return the result of `work`, or the remembered one, and add what it found."""
+    ) -> tuple[_Value, bool]:
+        """Return the result of `work` and whether it was remembered, and add what it found."""
 
         def answer() -> Answer:
             value = work(own := Findings())
-            return Answer((value, own), not any(each.is_error for each in own.problems))
+            return Answer(
+                (value, own), own.is_lasting and not any(p.is_error for p in own.problems)
+            )
 
-        (value, found), inputs, _ = memo.recall(key, answer, env)
+        (value, found), inputs, was_remembered = memo.recall(key, answer, env)
         self.extend(found)
-        self.depend_on(*(each.path for each in records_in(inputs or b'') if each.size))
-        return cast(_Value, value)
+        self.inputs.add(inputs)
+        return value, was_remembered
 
     def extend(self, other: 'Findings') -> None:
         self.problems += other.problems
         self.notes += other.notes
-        for path, value in other.inputs.items():
-            self.inputs.setdefault(path, value)
+        self.inputs |= other.inputs

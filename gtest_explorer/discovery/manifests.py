@@ -7,9 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gtest_explorer.system.cache import Cache
-from gtest_explorer.system.files import stamp
-
 _MAX_BYTES = 1024 * 1024
 
 
@@ -25,15 +22,8 @@ class Manifest(NamedTuple):
     groups: Sequence[str] = ()
 
 
-def read_manifest(path: str, cache: Cache) -> Manifest:
-    if not (known := cache.get(key := ('manifest', path))):
-        stamps = {path: stamp(path)}
-        cache.put(key, known := _parse(path), stamps)
-    return Manifest(*known)
-
-
-def _parse(path: str) -> Manifest:
-    # Both are slow to import, and a discovery from the cache needs neither.
+def read_manifest(path: str) -> Manifest:
+    # Both are slow to import, and a discovery from the memo needs neither.
     from xml.etree import ElementTree
 
     from catkin_pkg.package import InvalidPackage, parse_package_string

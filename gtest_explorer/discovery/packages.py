@@ -3,20 +3,19 @@
 import glob
 import os
 import re
-import time
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 from gtest_explorer.discovery.colcon.plan import Colcon
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.manifests import BadManifest, Manifest, read_manifest
 from gtest_explorer.discovery.pruning import Pruner
 from gtest_explorer.discovery.source_tree import SourceTree
-from gtest_explorer.model import Note
+from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import exists, text_of
 
 _PROJECT = re.compile(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
@@ -30,13 +29,10 @@ def read_cmake_cache(build: str) -> dict[str, str]:
 class PackageFinder:
     """Searches one workspace. The result is in `packages`."""
 
-    def __init__(self, settings: Settings, prefix: str, cache: Cache, findings: Findings) -> None:
-        self._cache = cache
+    def __init__(self, settings: Settings, prefix: str, findings: Findings) -> None:
         self._settings = settings
         self._prefix = prefix
         self._findings = findings
-        # What decides the names of packages, besides the inputs among the findings.
-        self._files_read: set[str] = set()
         # colcon builds plain CMake and Python projects too, which no package.xml announces.
         self._is_colcons = os.path.exists(f'{settings.build_base}/.built_by')
         self.pruner = Pruner(settings.root, settings.exclude)
@@ -53,7 +49,7 @@ class PackageFinder:
         for folder in (*self._settings.source_roots, *self._settings.build_directories):
             if folder not in usual and not (os.path.exists(folder) or glob.glob(folder)):
                 self._findings.unbuilt(self._prefix, f'there is no folder {folder}')
-        searched = self._search_sources()
+        searched = self._search_sources(colcon.memo)
         with self._findings.looking_at(self._prefix):
             if self._has_questions_for_colcon(selection):
                 self._follow_colcon(colcon, selection)
@@ -73,47 +69,31 @@ class PackageFinder:
                 with self._findings.looking_at(self._prefix):
                     self._add_cmake_project(build)
 
-    def _search_sources(self) -> Collection[str]:
+    def _search_sources(self, memo: Memo) -> Collection[str]:
         """Add the packages in the source folders. Return the real folders that were searched."""
-        settings, findings = self._settings, self._findings
-        where = settings.source_roots, settings.exclude, settings.build_base, settings.install_base
-        key = ('packages', self._prefix, where, self._is_colcons, 2)
-        if known := self._cache.get_result(key):
-            rows = ([tuple(v) if type(v) is list else v for v in row] for row in known['packages'])
-            self.packages = {row[0]: Package(*row) for row in rows}  # type: ignore[arg-type,misc]
-            self.left_out, self.pruner.pruned = known['left_out'], known['pruned']
-            self._needs_colcon = known['needs_colcon']
-            findings.extend(
-                Findings([], [Note(*each) for each in known['notes']], known['inputs'])
-            )
-            return set(known['searched'])
-        began, self._findings = time.time_ns(), Findings()
-        tree = self._walk_sources()
-        found, self._findings = self._findings, findings
-        findings.extend(found)
-        if not (found.problems or self._twins):
-            known = {
-                'packages': [list(vars(each).values()) for each in self.packages.values()],
-                'left_out': self.left_out,
-                'needs_colcon': self._needs_colcon,
-                'pruned': self.pruner.pruned,
-                'notes': [(each.subject, each.text) for each in found.notes],
-                'inputs': found.inputs,
-                'searched': list(tree.visited),
-            }
-            # A file that appears in a folder changes that folder, so it need not be asked for.
-            asked = (
-                p for p, s in found.inputs.items() if s or os.path.dirname(p) not in tree.read
-            )
-            self._cache.put_result(key, known, (*tree.read, *asked, *self._files_read), began)
-        return tree.visited
+        settings = self._settings
 
-    def _walk_sources(self) -> SourceTree:
-        tree = SourceTree(self._settings, self.pruner, self._prefix, self._findings)
-        for root in self._settings.source_roots:
-            for folder, reason in tree.package_folders(root, self._is_package):
-                self._add_package(folder, reason)
-        return tree
+        def walk(findings: Findings) -> tuple[Any, ...]:
+            own = PackageFinder(settings, self._prefix, findings)
+            tree = SourceTree(settings, own.pruner, self._prefix, findings)
+            for root in settings.source_roots:
+                for folder, reason in tree.package_folders(root, own._is_package):
+                    own._add_package(folder, reason)
+            return (
+                own.packages,
+                own.left_out,
+                own.pruner,
+                own._needs_colcon,
+                own._twins,
+                tree.visited,
+            )
+
+        where = settings.source_roots, settings.exclude, settings.build_base, settings.install_base
+        found, _ = self._findings.recall(memo, ('packages', self._prefix, where), walk)
+        self.packages, self.left_out, self.pruner, self._needs_colcon, self._twins, searched = (
+            found
+        )
+        return set(searched)
 
     def _has_questions_for_colcon(self, selection: Selection) -> bool:
         """Return False if CTest's registrations say all. Asking takes about a second."""
@@ -164,15 +144,13 @@ class PackageFinder:
 
     def _manifest_of(self, folder: str) -> Manifest:
         if os.path.lexists(manifest := f'{folder}/package.xml'):
-            self._files_read.add(manifest)
-            return read_manifest(manifest, self._cache)
+            return read_manifest(manifest)
         return Manifest(self._project_name(folder), 'cmake')
 
     def _project_name(self, folder: str) -> str:
         """Return the name of a plain CMake package. The workspace itself is one only if built."""
         project = _PROJECT.search(text_of(f'{folder}/CMakeLists.txt'))
         name = project[1] if project else ''
-        self._files_read.update((f'{folder}/CMakeLists.txt', self._settings.build_base))
         return (
             name
             if not name or folder != self._settings.root or exists(self._build_of(name))
@@ -190,9 +168,7 @@ class PackageFinder:
                     self._prefix + os.path.basename(folder), f'{manifest}: {error}'
                 )
             return
-        self._findings.depend_on(f'{folder}/colcon.pkg')
         build = self._build_of(declared.name)
-        self._files_read.update([] if self._is_colcons else [f'{build}/CMakeCache.txt'])
         package = Package(
             declared.name,
             folder,

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from gtest_explorer.frameworks.protocol import Framework
 from gtest_explorer.system import elf
-from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.elf import FileKind
 from gtest_explorer.system.files import stamp
 
@@ -24,20 +23,10 @@ def settled_kind(path: str) -> FileKind:
     return kind
 
 
-def holds(
-    framework: Framework, path: str, cwd: str, env: Mapping[str, str], cache: Cache
-) -> bool | None:
+def holds(framework: Framework, path: str, cwd: str, env: Mapping[str, str]) -> bool | None:
     """Look in a native program, then in its libraries. None when one of those is missing."""
     if elf.contains_any(path, framework.program_signatures):
         return True
-    key = ('probe', framework.name, path, sorted(env.get('LD_LIBRARY_PATH', '').split(':')))
-    if (known := cache.get(key)) is not None:
-        return bool(known)
-    stamps = {path: stamp(path)}
-    libraries, complete = elf.linked_libraries(path, cwd, env)
-    stamps |= {library: stamp(library) for library in libraries}
+    libraries, is_complete = elf.linked_libraries(path, cwd, env)
     found = any(elf.contains_any(library, framework.library_signatures) for library in libraries)
-    if not found and not complete:
-        return None
-    cache.put(key, found, stamps)
-    return found
+    return found if found or is_complete else None

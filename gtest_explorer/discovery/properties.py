@@ -7,7 +7,7 @@ from functools import cache
 from gtest_explorer.conditions import Change, Rules
 from gtest_explorer.discovery import resource_groups
 from gtest_explorer.discovery.ctest import CTestEntry
-from gtest_explorer.system.environments import OPERATIONS
+from gtest_explorer.inputs.environments import OPERATIONS
 
 
 class BadProperty(Exception):

@@ -4,9 +4,9 @@ import os
 
 from gtest_explorer.conditions import Environment
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.inputs.environments import SETUP_SECONDS, Environments
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.environments import SETUP_SECONDS, Environments
 from gtest_explorer.system.files import exists
 
 
@@ -55,10 +55,11 @@ class SetupScripts:
     def _sourced(
         self, scripts: tuple[str, ...], subject: str, findings: Findings, limit: float
     ) -> Environment:
-        findings.depend_on(*scripts)
         root = self._settings.root
         while failure := (sourced := self._environments.sourced(root, scripts, limit)).failure:
+            findings.inputs.add(sourced.inputs)
             script = sourced.failed_script
             scripts = tuple(each for each in scripts if each != script)
             findings.error(subject, f'the setup script {script} {failure.ending}', failure.output)
-        return Environment(root, scripts)
+        findings.inputs.add(sourced.inputs)
+        return Environment(root, scripts, sourced=sourced.env)

@@ -24,8 +24,6 @@ class SourceTree:
         self._outputs = {os.path.realpath(settings.build_base), settings.install_base}
         # The real paths of the folders that have been searched.
         self.visited: set[str] = set()
-        # Every folder whose entries were read, also among those that are left out.
-        self.read: set[str] = set()
 
     def package_folders(
         self, top: str, is_package: Callable[[str, Collection[str]], bool]
@@ -39,15 +37,9 @@ class SourceTree:
                 continue
             # Beside src/ lies all sorts: logs, data, and folders of other users.
             is_beside_src = top == self._root and not is_within(folder, f'{top}/src')
-            if not reason:
-                self._findings.depend_on(
-                    *(f'{folder}/{n}' for n in (*IGNORE_MARKERS, 'package.xml'))
-                )
-            self.read.add(folder)
             try:
                 entries = {entry.name: _is_folder(entry) for entry in os.scandir(folder)}
             except OSError as error:
-                self._findings.depend_on(folder)
                 if not (reason or self._pruner.excluded(folder)):
                     self._report(folder, error)
                 continue
@@ -56,7 +48,6 @@ class SourceTree:
             if is_package(folder, entries):
                 yield folder, reason
             elif not (reason and is_beside_src):
-                self._findings.depend_on(*[] if reason else [folder])
                 names = sorted((n for n in entries if entries[n] and n[0] != '.'), reverse=True)
                 pending += [(f'{folder}/{n}', reason, pruned_depth + bool(reason)) for n in names]
 
@@ -72,7 +63,6 @@ class SourceTree:
         """Return why a folder between the workspace and `top` is left out, if one is."""
         for folder in map(str, Path(top).parents):
             if is_within(folder, self._root) and folder != self._root:
-                self.read.add(folder)
                 markers = [n for n in IGNORE_MARKERS if os.path.lexists(f'{folder}/{n}')]
                 if reason := self._pruner.prune(folder, markers):
                     return reason

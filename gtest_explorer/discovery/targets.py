@@ -10,11 +10,11 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.setup_scripts import SetupScripts
 from gtest_explorer.frameworks import callers_variables, is_disabled_by_name
 from gtest_explorer.frameworks.whole import as_skipped
+from gtest_explorer.inputs.environments import Environments, changes_from
 from gtest_explorer.model import Binary, Command, Sources, Target, TargetState
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.leases import domain_of
-from gtest_explorer.system.environments import Environments, changes_from
-from gtest_explorer.system.files import digest, exists
+from gtest_explorer.system.files import digest, exists, stamp
 
 
 @dataclass(frozen=True)
@@ -83,14 +83,12 @@ class TargetMaker:
                 launched_files=launch.launched_files,
                 kind=candidate.kind,
             ),
-            settings_fingerprint=self._fingerprint(candidate, conditions, findings),
+            settings_fingerprint=self._fingerprint(candidate, conditions),
         )
 
         return as_skipped(target, reason) if state is TargetState.SKIPPED else target
 
-    def _fingerprint(
-        self, candidate: Candidate, conditions: Conditions, findings: Findings
-    ) -> str:
+    def _fingerprint(self, candidate: Candidate, conditions: Conditions) -> str:
         launch, settings = candidate.launch, self.settings
         # The order of a set differs between processes.
         rules = [sorted(v) if isinstance(v, frozenset) else v for v in vars(launch.rules).values()]
@@ -99,7 +97,7 @@ class TargetMaker:
             [(each.filter, each.disabled) for each in candidate.registrations],
             (conditions.environment.changes, conditions.timeout, rules),
             (settings.overrides, settings.ros_isolation, settings.run_disabled),
-            [(script, findings.inputs.get(script)) for script in settings.setup_scripts],
+            [(script, stamp(script)) for script in settings.setup_scripts],
         )
 
     def _timeout(self, candidate: Candidate) -> Timeout:

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
 from gtest_explorer.discovery.case_lists import Lister, report_unregistered_cases
-from gtest_explorer.discovery.classifier import Classifier
+from gtest_explorer.discovery.classifier import Classified, Classifier
 from gtest_explorer.discovery.colcon.plan import Colcon
 from gtest_explorer.discovery.ctest import CTest, CTestEntry
 from gtest_explorer.discovery.ctest_options import read_options
@@ -21,14 +21,14 @@ from gtest_explorer.discovery.setup_scripts import (
 )
 from gtest_explorer.discovery.targets import TargetMaker
 from gtest_explorer.frameworks import DEFAULT
+from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import OWN_PACKAGE, Package
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.cache import Cache
-from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.files import exists, text_of
+from gtest_explorer.system.observer import why_unobservable
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import plural
 
@@ -48,7 +48,6 @@ class WorkspaceDiscovery:
         supervisor: Supervisor,
         environments: Environments,
         lister: Lister,
-        cache: Cache,
         memo: Memo,
         pool: Executor,
         tell_progress: Callable[[str], None],
@@ -60,12 +59,10 @@ class WorkspaceDiscovery:
         self._supervisor = supervisor
         self._environments = environments
         self._lister = lister
-        self._cache = cache
         self._memo = memo
         self._pool = pool
         self._findings = Findings()
-        self._finder = PackageFinder(settings, prefix, cache, self._findings)
-        self._without_testing: list[str] = []
+        self._finder = PackageFinder(settings, prefix, self._findings)
 
     def discover(self, selection: Selection) -> Catalog:
         wants_package = selection.wants_package
@@ -83,11 +80,9 @@ class WorkspaceDiscovery:
             if (wants_package(package.name) or settings.executables)
             and not self._is_unasked_for(package, selection)
         ]
-        classifiers = self._in_parallel(self._classify, packages, 'packages read')
-        registered = [
-            test for classifier in classifiers for test in merge(self._kept(classifier.tests))
-        ]
-        left_out = [each for classifier in classifiers for each in classifier.left_out]
+        classified = self._in_parallel(self._classify, packages, 'packages read')
+        registered = [test for each in classified for test in merge(self._kept(each.tests))]
+        left_out = [pair for each in classified for pair in each.left_out]
         if DEFAULT.name in self._kinds:
             registered = with_entries(registered, settings, finder, findings)
         else:
@@ -104,7 +99,7 @@ class WorkspaceDiscovery:
         report_unregistered_cases(targets, findings)
         left_out += [(t.package, kind) for t in targets for kind in self._unchosen_kinds(t)]
         targets = list(filter(None, map(self._with_chosen_kinds, targets)))
-        fixtures = [maker.make(c, findings, ' (fixture)') for s in classifiers for c in s.fixtures]
+        fixtures = [maker.make(c, findings, ' (fixture)') for s in classified for c in s.fixtures]
         return Catalog(
             workspaces=(Workspace(self._name, settings.root, settings.file),),
             targets=tuple(sorted(targets, key=lambda target: (target.package, target.name))),
@@ -112,8 +107,8 @@ class WorkspaceDiscovery:
             packages=frozenset(finder.packages) | {each.package.name for each in candidates},
             problems=tuple(dict.fromkeys(findings.problems)),
             notes=tuple(sorted(dict.fromkeys(findings.notes), key=lambda note: note.subject)),
-            advice=self._advice(targets),
-            inputs=findings.inputs,
+            advice=self._advice(targets, any(each.has_testing_off for each in classified)),
+            inputs=frozenset(findings.inputs),
             left_out=tuple(left_out),
             searched=frozenset(each.name for each in packages),
             builds={
@@ -158,6 +153,8 @@ class WorkspaceDiscovery:
     def _explain_settings(self) -> None:
         settings = self._settings
         self._findings.depend_on(*settings.candidate_files)
+        if why := why_unobservable():
+            self._findings.note(settings.root, f'nothing is remembered between runs, as {why}')
         for error in settings.errors:
             self._findings.error(self._prefix, error)
         for warning in settings.warnings:
@@ -169,13 +166,32 @@ class WorkspaceDiscovery:
         else:
             self._findings.note(settings.file, 'settings read from this file')
 
-    def _classify(self, package: Package, findings: Findings) -> Classifier:
-        subject = self._prefix + package.name
+    def _classify(self, package: Package, findings: Findings) -> Classified:
+        subject, settings = self._prefix + package.name, self._settings
         env = self._environments.resolve(self._scripts.environment_of(package, findings))
-        classifier = Classifier(package, subject, self._kinds, env, self._cache, findings)
+
+        def work(own: Findings) -> Classified:
+            classifier = Classifier(package, subject, self._kinds, env, own)
+            with own.looking_at(subject):
+                self._fill(classifier, package, env, subject, own)
+            return classifier.found
+
         with findings.looking_at(subject):
-            self._fill(classifier, package, env, subject, findings)
-        return classifier
+            if self._may_matter(package) and _last_build_failed(package.build, findings):
+                message = 'its last build failed, so its tests may be missing or out of date'
+                findings.unbuilt(subject, message)
+        key = (
+            'tests',
+            subject,
+            package,
+            self._kinds,
+            settings.ctest_path,
+            settings.build_configuration,
+        )
+        return findings.recall(self._memo, key, work, env)[0]
+
+    def _may_matter(self, package: Package) -> bool:
+        return package.uses_cmake or not _KINDS_WITHOUT_CMAKE.isdisjoint(self._kinds)
 
     def _fill(
         self,
@@ -185,14 +201,7 @@ class WorkspaceDiscovery:
         subject: str,
         findings: Findings,
     ) -> None:
-        findings.depend_on(
-            f'{package.build}/CMakeCache.txt', f'{package.build}/CTestTestfile.cmake'
-        )
         cmake = read_cmake_cache(package.build)
-        may_matter = package.uses_cmake or not _KINDS_WITHOUT_CMAKE.isdisjoint(self._kinds)
-        if may_matter and _last_build_failed(package.build, findings):
-            message = 'its last build failed, so its tests may be missing or out of date'
-            findings.unbuilt(subject, message)
         if exists(f'{package.build}/CTestTestfile.cmake'):
             registrations = self._registrations(package, cmake, env, findings)
             findings.note(
@@ -201,13 +210,13 @@ class WorkspaceDiscovery:
             for registration in registrations:
                 classifier.add(registration)
         elif cmake.get('BUILD_TESTING', 'ON').upper() in ('OFF', '0', 'FALSE', 'NO', 'N'):
-            self._without_testing.append(package.name)
+            classifier.found.has_testing_off = True
             findings.note(subject, 'no tests: it was built with BUILD_TESTING off')
         elif cmake and os.path.exists(f'{package.build}/cmake_install.cmake'):
             findings.note(subject, 'no tests: its top CMakeLists.txt does not enable testing')
         elif package.uses_cmake:
             findings.unbuilt(subject, f'not built: no finished build is in {package.build}')
-        elif exists(package.build) or not may_matter:
+        elif exists(package.build) or not self._may_matter(package):
             classifier.add_package_tests(self._settings.root)
         else:
             findings.unbuilt(subject, f'not built: there is no {package.build}')
@@ -216,7 +225,7 @@ class WorkspaceDiscovery:
         self, package: Package, cmake: dict[str, str], env: dict[str, str], findings: Findings
     ) -> list[CTestEntry]:
         subject = self._prefix + package.name
-        ctest = CTest(self._settings, env, self._supervisor, self._cache)
+        ctest = CTest(self._settings, env, self._supervisor)
         options = read_options(package.ctest_arguments, package.build, subject, findings)
         chosen = self._settings.build_configuration or options.configuration
         available = [
@@ -272,9 +281,9 @@ class WorkspaceDiscovery:
             findings.depend_on(target.command.program)
         if target.state is not TargetState.READY:
             return target
-        return self._lister.list_cases(target, self._cache, findings)
+        return self._lister.list_cases(target, self._memo, findings)
 
-    def _advice(self, targets: list[Target]) -> str:
+    def _advice(self, targets: list[Target], has_testing_off: bool) -> str:
         root = self._settings.root
         if not self._finder.packages and not targets:
             if os.path.exists(f'{root}/CMakeLists.txt'):
@@ -288,7 +297,7 @@ class WorkspaceDiscovery:
             )
         if any(problem.unbuilt for problem in self._findings.problems):
             return 'The tests are not built yet: run `colcon build`, or `cmake --build`.'
-        if self._without_testing:
+        if has_testing_off:
             return 'BUILD_TESTING is off: build again with `--cmake-args -DBUILD_TESTING=ON`.'
         return 'No test was found. `list --explain` says what was left out, and why.'
 

@@ -18,12 +18,12 @@ from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.execution.places import Places
 from gtest_explorer.frameworks.trace import Trace
-from gtest_explorer.inputs.sharing import what_is_shared
+from gtest_explorer.inputs.environments import Environments
+from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs, what_is_shared
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
 from gtest_explorer.model import Command
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.system.elf import FileKind, file_kind
-from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.fork_server import CannotFork
 from gtest_explorer.system.limits import spare_fork_servers
 from gtest_explorer.system.observer import observe, why_unobservable
@@ -33,13 +33,16 @@ _LINKER_SECONDS = 5.0
 
 
 class LocalExecutor:
-    def __init__(self, supervisor: Supervisor, environments: Environments, slots: int) -> None:
+    def __init__(self, supervisor: Supervisor, slots: int) -> None:
         self._supervisor = supervisor
-        self._environments = environments
+        self._environments = Environments(supervisor, frameworks.callers_variables())
         self._servers = ForkServers(supervisor, spare_fork_servers(slots))
         self._gone_since: dict[str, float] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
+        start = time.monotonic() + job.delay
+        while (left := start - time.monotonic()) > 0 and not placement.should_stop():
+            time.sleep(min(left, 0.05))
         is_compiled = frameworks.of(job.target).program_signatures
         if is_compiled and not job.target.binary.launched_files:
             self._wait_for_linker(job.target.command.program, placement)
@@ -81,14 +84,16 @@ class LocalExecutor:
                 self._servers.borrowed(job, command, placement.run_id) if forks else nullcontext()
             )
             with borrowed as server:
-                trace, supervisor, shares = monitor.trace, self._supervisor, None
+                trace, supervisor, seen = monitor.trace, self._supervisor, None
                 run = partial(
                     run_process, job, command, trace, placement, supervisor, at_timeout, server
                 )
                 if job.is_watched and not why_unobservable():
-                    private = f'{supervisor.scratch_root}/', job.target.rules.result_file or '//'
-                    ended, seen = observe(run, with_reads=False, private=private)
-                    shares = what_is_shared(seen, command.env, placement.domain)
+                    private = (
+                        f'{ros_log_folder(command.env)}/',
+                        job.target.rules.result_file or '//',
+                    )
+                    ended, seen = observe(run, with_reads=job.records_inputs, private=private)
                 else:
                     ended = run()
             evidence = monitor.finish(ended.ending)
@@ -102,9 +107,13 @@ class LocalExecutor:
             ),
             usage=ended.usage,
             was_forked=forks,
-            shares=shares,
             order=monitor.trace.cases.keys(),
         )
+        if seen:
+            outcome = replace(outcome, shares=what_is_shared(seen, command.env, placement.domain))
+        if seen and job.records_inputs:
+            inputs = seen.inputs if sees_all_inputs(seen, placement.domain) else None
+            outcome = replace(outcome, inputs=inputs, written=tuple(w.path for w in seen.writes))
         if takes_stacks and not placement.should_stop():
             outcome = stacks.added_to(outcome)
         if job.takes_new_cases and job.registration and evidence.reported_names is not None:

@@ -27,7 +27,7 @@ class Registered:
 class CaseList:
     """What a program has said about its cases."""
 
-    # In any form that JSON can hold, for the cache; None if it could not be listed.
+    # Plain data, for the memo; None if it could not be listed.
     content: Any
     # What went wrong, as the predicate of a sentence, and what the program printed then.
     fault: str = ''
@@ -94,7 +94,7 @@ class Framework(Protocol):
 
     # Why its tests always run whole; empty if they can be listed.
     why_whole: str
-    # Its verdicts depend on the package's files whose names end like this.
+    # An edit to a file of the package whose name ends like this makes a new build of its tests.
     source_suffixes: tuple[str, ...]
     # Whether its tests use what is built, and do not just read the sources.
     needs_build: bool

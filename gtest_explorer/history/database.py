@@ -5,8 +5,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -72,6 +72,8 @@ _MIGRATIONS = (
     ALTER TABLE shortcuts ADD never_watch INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE shortcuts ADD watched TEXT NOT NULL DEFAULT '';
     ALTER TABLE shortcuts ADD shares TEXT NOT NULL DEFAULT '';
+    ALTER TABLE results RENAME properties TO details;
+    UPDATE results SET details = '{"properties": ' || details || '}' WHERE details != '';
     """,
 )
 FORMAT_VERSION = len(_MIGRATIONS)
@@ -82,8 +84,8 @@ _HURRIED_SECONDS = 0.3
 # SQLite's words for faults of the machine, not the file. Python 3.10 does not give the codes.
 _LOCKED = ('database is locked', 'database table is locked', 'locking protocol')
 _UNUSABLE = ('disk I/O error', 'disk is full', 'unable to open', 'readonly', 'permission denied')
-# A flipped bit can surface as any of these, in SQLite or when a row is converted.
-_FAULTS = (sqlite3.Error, OSError, ValueError, TypeError, LookupError, ArithmeticError)
+# SQLite quotes a damaged schema in its message, which may then be no text.
+_FAULTS = (sqlite3.Error, OSError, UnicodeDecodeError)
 
 
 class _Unusable(OSError):
@@ -92,6 +94,15 @@ class _Unusable(OSError):
 
 class GaveUp(Exception):
     """The history was locked, and the caller was in a hurry."""
+
+
+@contextmanager
+def converting() -> Iterator[None]:
+    """Count a row that makes no sense to the block as damage. Any other error of ours is none."""
+    try:
+        yield
+    except (ValueError, TypeError, LookupError, ArithmeticError) as error:
+        raise sqlite3.DatabaseError(f'a row cannot be read: {error}') from error
 
 
 class Database:

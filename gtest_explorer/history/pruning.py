@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
-from gtest_explorer.history.database import Database
+from gtest_explorer.history.database import Database, converting
 
 KEPT_RUNS = 100
 KEPT_BYTES = 200 * 1024 * 1024
@@ -33,6 +33,8 @@ class ActiveMark:
 def prune(database: Database, db: sqlite3.Connection, this_run: int, now: float) -> None:
     """Keep the newest runs that fit. One that took more than its share goes first."""
     runs = db.execute('SELECT number, id, size FROM runs ORDER BY number DESC').fetchall()
+    with converting():
+        runs = [(number, str(run_id), int(size)) for number, run_id, size in runs]
     newest = {number for number, _, _ in runs[:KEPT_RUNS]}
     total = 0
     for number, run_id, size in sorted(runs, key=lambda r: r[0] != this_run and r[2] > RUN_BYTES):

@@ -1,11 +1,12 @@
 """Answers questions about stored runs."""
 
 import math
+import sqlite3
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any, TypeVar
 
-from gtest_explorer.history.database import Database
+from gtest_explorer.history.database import Database, converting
 from gtest_explorer.history.rows import (
     RESULT_COLUMNS,
     build_mark,
@@ -197,9 +198,13 @@ class History:
         self, convert: Callable[[Any], _Row], query: str, *parameters: object
     ) -> tuple[_Row, ...]:
         """Convert inside the transaction, where a row that makes no sense counts as damage."""
-        return self.database.transact(
-            lambda db: tuple(map(convert, db.execute(query, parameters))), write=False
-        )
+
+        def read(db: sqlite3.Connection) -> tuple[_Row, ...]:
+            rows = db.execute(query, parameters)
+            with converting():
+                return tuple(map(convert, rows))
+
+        return self.database.transact(read, write=False)
 
 
 def _id_and_duration(row: tuple[str, float]) -> tuple[str, float]:

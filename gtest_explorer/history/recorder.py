@@ -1,7 +1,7 @@
 """Writes a run into the history as its events arrive."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -98,10 +98,10 @@ class Recorder:
         """From now on, stop recording rather than wait for a locked history."""
         self._is_hurried = True
 
-    def relay(self, source: EventStream, readers: EventStream) -> None:
+    def relay(self, batches: Iterable[list[Event]], readers: EventStream) -> None:
         """Store each batch of the run, and then pass it on."""
         try:
-            for batch in source.batches():
+            for batch in batches:
                 problems = self._try_to_record(batch)
                 place = len(batch) - bool(batch and type(batch[-1]) is RunFinished)
                 readers.put([*batch[:place], *map(ProblemFound, problems), *batch[place:]])

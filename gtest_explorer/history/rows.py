@@ -13,6 +13,7 @@ from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import (
     CaseHistory,
     CaseResult,
+    CaseStory,
     Failure,
     Invocation,
     JobRecord,
@@ -27,8 +28,10 @@ from gtest_explorer.text import KEPT_OUTPUT, shorten
 
 RESULT_COLUMNS = (
     'id, status, duration, message, failures, output, round, attempts, leaked, '
-    'properties, file, line, host'
+    'details, file, line, host'
 )
+# Each other field of a result is in `details`, as JSON, so a new one needs no migration.
+_DETAILS = [each for each in fields(CaseResult) if each.name not in RESULT_COLUMNS.split(', ')]
 EXCERPT = 200
 _NAME_LISTS = ('names', 'bad_names')
 _Record = TypeVar('_Record', CaseHistory, CaseResult, Failure, JobRecord, Problem, Summary)
@@ -54,6 +57,7 @@ def result_row(
     result: CaseResult, case: Case | None, kept_output: int = KEPT_OUTPUT
 ) -> tuple[Any, ...]:
     failures = result.failures and [(f.file, f.line, f.message) for f in result.failures]
+    details = {f.name: v for f in _DETAILS if (v := getattr(result, f.name)) != f.default}
     return (
         storable(result.id),
         result.status.value,
@@ -64,7 +68,7 @@ def result_row(
         result.round,
         result.attempts,
         result.leaked,
-        json.dumps(result.properties) if result.properties else '',
+        json.dumps(details) if details else '',
         storable(case.file) if case else '',
         case.line if case else 0,
         result.host,
@@ -79,36 +83,26 @@ def excerpt_of(result: CaseResult) -> CaseResult:
 
 
 def result_from(row: Sequence[Any]) -> CaseResult:
-    (
-        id_,
-        status,
-        duration,
-        message,
-        failures,
-        output,
-        round_,
-        attempts,
-        leaked,
-        properties,
-        *place,
-    ) = row
-    pairs = tuple((str(n), str(v)) for n, v in json.loads(properties)) if properties else ()
+    id_, status, duration, message, failures, *plain, leaked, details, file, line, host = row
     parsed = tuple(_checked(Failure(*each)) for each in json.loads(failures)) if failures else ()
-    return _checked(
-        CaseResult(
-            id_,
-            Status(status),
-            duration,
-            message,
-            parsed,
-            output,
-            round_,
-            attempts,
-            bool(leaked),
-            pairs,
-            *place,
-        )
-    )
+    values = {n: _frozen(v) for n, v in dict(json.loads(details)).items()} if details else {}
+    values |= {'leaked': bool(leaked), 'file': file, 'line': line, 'host': host}
+    return _checked(CaseResult(id_, Status(status), duration, message, parsed, *plain, **values))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def story_text(story: CaseStory) -> str:
+    rows = [(summary_text(run), result_row(result, None)) for run, result in story.results]
+    return json.dumps({'id': story.id, 'results': rows})
+
+
+def story_from(text: str) -> CaseStory:
+    story = json.loads(text)
+    results = tuple((summary_from(run), result_from(row)) for run, row in story['results'])
+    return CaseStory(story['id'], results)
 
 
 def problem_row(problem: Problem, kept_output: int) -> tuple[str, ...]:

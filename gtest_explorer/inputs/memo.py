@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import time
 import zlib
 from collections.abc import Callable, Mapping
@@ -10,13 +11,26 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gtest_explorer.inputs.sharing import ros_log_folder, what_is_shared
+from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs
 from gtest_explorer.observations import Observation
+from gtest_explorer.system.accesses import changed_records
 from gtest_explorer.system.files import cache_directory, digest, modified, replacing
-from gtest_explorer.system.observer import changed_records, is_observed, observe
+from gtest_explorer.system.observer import is_observed, observe, why_unobservable
 
+# The packages, an empty line, and the case ids of the last whole discovery.
+IDS_FILE = 'ids'
 _FORMAT = 5
 _MAX_AGE = 30 * 24 * 3600
+# These name a terminal or a session, and differ between two shells of one person.
+_VOLATILE = re.compile(
+    r"""
+    _ | (OLD)?PWD | SHLVL | WINDOWID | COLUMNS | LINES | STY | NO_COLOR | (COLOR)?TERM
+    | (TERM|TERMINATOR|GNOME_TERMINAL|KITTY|KONSOLE|VSCODE|XDG_SESSION|COMP|WT)_\w+ | TMUX\w*
+    | SSH_(CLIENT|CONNECTION|TTY) | COLCON_LOG_PATH | GTEST_EXPLORER_PROCESS | PYTEST_CURRENT_TEST
+    """,
+    re.VERBOSE,
+)
+Key = tuple[object, ...]
 
 
 class Answer(NamedTuple):
@@ -27,7 +41,7 @@ class Answer(NamedTuple):
     is_lasting: bool = True
 
 
-class Recalled(NamedTuple):
+class Entry(NamedTuple):
     value: Any
     # What the work read; None if that is unknown.
     inputs: bytes | None
@@ -35,36 +49,56 @@ class Recalled(NamedTuple):
 
 
 class Memo:
-    """One workspace's answers. A memo that cannot be read or written only costs time."""
+    """One workspace's answers. A memo that cannot be read or written only costs time.
 
-    def __init__(self, root: str, scratch: str, *, refresh: bool = False) -> None:
-        """Nothing in the folder `scratch` is an input. With `refresh`, all work is done again."""
-        self._root = root
-        self._scratch = scratch
+    A key holds all that an answer depends on besides files and `env`, the variables of its
+    processes. Those processes must be given `steady(env)`.
+    """
+
+    def __init__(self, root: str, *, refresh: bool = False) -> None:
+        """With `refresh`, all work is done again."""
+        self.root = root
         self._refresh = refresh
         # Why something could not be stored.
         self.failure = ''
 
     def recall(
         self,
-        key: tuple[object, ...],
+        key: Key,
         work: Callable[[], Answer],
         env: Mapping[str, str] | None = None,
-    ) -> Recalled:
+        inputs_of: Callable[[Observation], bytes | None] = lambda seen: seen.inputs,
+    ) -> Entry:
         """Return the answer of `work`, which is done only if one of its inputs has changed.
 
-        `key` holds all else that the answer depends on, and `env` is that of its processes.
+        `inputs_of` may add to those, or give None for an answer that must not be remembered.
         """
         if is_observed():
-            return Recalled(work().value, None)
-        name = digest(_our_version(), *key, sorted((env or {}).items()))
-        if not self._refresh and (entry := self._load(name)) and not has_changed(entry[1]):
-            return Recalled(*entry, was_remembered=True)
-        logs = ros_log_folder(env or os.environ)
-        answer, seen = observe(work, private=(f'{self._scratch}/', f'{logs}/'))
-        if answer.is_lasting and _can_stand_for_later_work(seen, env or os.environ):
-            self._store(name, answer.value, seen.inputs)
-        return Recalled(answer.value, None if seen.why_incomplete else seen.inputs)
+            return Entry(work().value, b'')
+        if (entry := self.load(key, env)) and not has_changed(entry.inputs):
+            return entry
+        answer, seen = observe(work, private=(f'{ros_log_folder(env or os.environ)}/',))
+        may_keep = answer.is_lasting and sees_all_inputs(seen) and not seen.changes_own_input
+        # A file may have changed while it was being read.
+        if may_keep and (inputs := inputs_of(seen)) is not None and not has_changed(inputs):
+            self.store(key, env, answer.value, inputs)
+        return Entry(answer.value, None if seen.why_incomplete else seen.inputs)
+
+    def load(self, key: Key, env: Mapping[str, str] | None) -> Entry | None:
+        """Return what was stored, whether or not its inputs have changed since."""
+        checksum, _, content = self.read(digest(*key)).partition(b'\n')
+        if self._refresh or why_unobservable() or checksum != _checksum(content, env):
+            return None
+        value, inputs = pickle.loads(content)
+        return Entry(value, inputs, was_remembered=True)
+
+    def store(self, key: Key, env: Mapping[str, str] | None, value: Any, inputs: bytes) -> None:
+        content = pickle.dumps((value, inputs))
+        self.write(digest(*key), b'%b\n%b' % (_checksum(content, env), content))
+
+    def forget(self, key: Key) -> None:
+        with suppress(OSError):
+            (self._folder / digest(*key)).unlink()
 
     def read(self, name: str) -> bytes:
         """Return the content of a file in the memo's folder, or nothing."""
@@ -87,34 +121,35 @@ class Memo:
                 if time.time() - path.stat().st_mtime > _MAX_AGE:
                     path.unlink()
 
-    def _load(self, name: str) -> tuple[Any, bytes] | None:
-        checksum, _, content = self.read(name).partition(b'\n')
-        if checksum != b'%d' % zlib.crc32(content):
-            return None
-        value, inputs = pickle.loads(content)
-        return value, inputs
-
-    def _store(self, name: str, value: Any, inputs: bytes) -> None:
-        content = pickle.dumps((value, inputs))
-        self.write(name, b'%d\n%b' % (zlib.crc32(content), content))
-
     @cached_property
     def _folder(self) -> Path:
-        return cache_directory() / digest(_FORMAT, self._root)
+        return cache_directory() / digest(_FORMAT, self.root)
 
 
-def has_changed(inputs: bytes) -> bool:
-    return any(changed_records(inputs))
+def has_changed(inputs: bytes | None) -> bool:
+    """Return whether any of them has. Unknown inputs count as changed."""
+    return inputs is None or any(changed_records(inputs))
+
+
+def steady(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment without the variables that differ from shell to shell."""
+    return {name: value for name, value in env.items() if not _is_volatile(name)}
+
+
+@cache
+def _is_volatile(name: str) -> bool:
+    return bool(_VOLATILE.fullmatch(name))
+
+
+def _checksum(content: bytes, env: Mapping[str, str] | None) -> bytes:
+    """Return what changes with an entry's content and variables, with our code and the host."""
+    variables = sorted(steady(env or {}).items())
+    return digest(zlib.crc32(content), variables, _our_version()).encode()
 
 
 @cache
 def _our_version() -> str:
-    """Return what changes with our own code, whose classes the answers hold."""
     found = os.walk(Path(__file__).parents[1])
     paths = (f'{folder}/{name}' for folder, _, names in found for name in names)
-    return digest(sorted((each, modified(each)) for each in paths if each.endswith('.py')))
-
-
-def _can_stand_for_later_work(seen: Observation, env: Mapping[str, str]) -> bool:
-    """Return False for work that had effects, asked a server, or read a file while it changed."""
-    return not (what_is_shared(seen, env, None) or has_changed(seen.inputs))
+    times = sorted((each, modified(each)) for each in paths if each.endswith('.py'))
+    return digest(times, os.uname())

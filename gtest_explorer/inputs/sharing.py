@@ -21,7 +21,7 @@ _HARMLESS = re.compile(
 _PYTEST_FOLDER = re.compile('.*/pytest-of-[^/]+')
 # Named after a participant, or after a port of its domain.
 _DDS_MEMORY = re.compile(r'/dev/shm/fast(rtps|dds|_datasharing)_.*')
-# The kernel hands these out, so a connection to one is to a server that the test has started.
+# The kernel hands these out, so a test that has asked for one may reach its own server there.
 _FIRST_EPHEMERAL_PORT = 32768
 
 
@@ -38,10 +38,7 @@ def what_is_shared(observation: Observation, env: Mapping[str, str], domain: int
     """
     if observation.why_incomplete:
         return observation.why_incomplete
-    # ament's isolated runner leases a domain for the test.
-    leased = (c.port for c in observation.contacts if c.is_bound and c.port in LEASE_PORTS)
-    domains = [*map(LEASE_PORTS.index, leased), *([] if domain is None else [domain])]
-    logs = ros_log_folder(env)
+    domains, logs = _domains_of(observation, domain), ros_log_folder(env)
     temporary_folders = {
         '/tmp',
         '/var/tmp',
@@ -57,13 +54,31 @@ def what_is_shared(observation: Observation, env: Mapping[str, str], domain: int
         if not (is_own or _HARMLESS.fullmatch(path) or (domains and _DDS_MEMORY.fullmatch(path))):
             return f'it writes {path}'
     for contact in observation.contacts:
-        if not _is_private(contact, domains, own):
+        if not _is_private(contact, observation, domains, own):
             address = f'{contact.place}:{contact.port}' if contact.port else contact.place
             return f'it {"binds" if contact.is_bound else "reaches"} {contact.protocol} {address}'
     return ''
 
 
-def _is_private(contact: Contact, domains: list[int], own_paths: set[str]) -> bool:
+def sees_all_inputs(observation: Observation, domain: int | None = None) -> bool:
+    """Return whether only files decided the outcome: it was seen whole, and asked no server."""
+    domains = _domains_of(observation, domain)
+    made = {each.path for each in observation.writes}
+    contacts = observation.contacts
+    return not observation.why_incomplete and all(
+        _is_private(c, observation, domains, made) for c in contacts
+    )
+
+
+def _domains_of(observation: Observation, given: int | None) -> list[int]:
+    """Return the ROS domains that it had to itself. ament's isolated runner leases one."""
+    leased = (c.port for c in observation.contacts if c.is_bound and c.port in LEASE_PORTS)
+    return [*map(LEASE_PORTS.index, leased), *([] if given is None else [given])]
+
+
+def _is_private(
+    contact: Contact, seen: Observation, domains: list[int], own_paths: set[str]
+) -> bool:
     if contact.protocol == 'UNIX':
         return is_below(contact.place, own_paths)
     if contact.protocol == 'UDP' and any(contact.port in dds_ports(each) for each in domains):
@@ -73,4 +88,7 @@ def _is_private(contact: Contact, domains: list[int], own_paths: set[str]) -> bo
     if contact.is_bound:
         return contact.port == 0 or contact.port in LEASE_PORTS
     is_local = contact.place.removeprefix('::ffff:').startswith(('127.', '::1'))
-    return is_local and contact.port >= _FIRST_EPHEMERAL_PORT
+    has_server = any(
+        c.is_bound and not c.port and c.protocol == contact.protocol for c in seen.contacts
+    )
+    return is_local and has_server and contact.port >= _FIRST_EPHEMERAL_PORT

@@ -1,7 +1,7 @@
 """Tells people about a build, as it happens."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TextIO
 
 from gtest_explorer.reporting.style import Style, is_terminal, one_line
@@ -38,3 +38,13 @@ class BuildConsole:
         self._stream.write(_ERASE_LINE * self._has_progress + text)
         self._has_progress = bool(text) and not text.endswith('\n')
         self._stream.flush()
+
+    def coverage(self, folder: str, rows: Sequence[tuple[str, int, int]]) -> None:
+        """Show each package's reached lines and all its lines."""
+        self.announce('Coverage', f'{folder}/index.html')
+        total = 'total', sum(each[1] for each in rows), sum(each[2] for each in rows)
+        self.lines(
+            f'{f"{reached / lines:.1%}" if lines else "-":>12} {reached:>7} of {lines:<7} '
+            f'lines in {package}'
+            for package, reached, lines in (*rows, total)
+        )

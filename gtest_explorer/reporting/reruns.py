@@ -1,12 +1,11 @@
 """The command that runs a case again in the way in which it ran."""
 
 import re
-import shlex
 from typing import NamedTuple
 
 from gtest_explorer import frameworks
 from gtest_explorer.ids import Id
-from gtest_explorer.invocations import PROGRAM, seed_in_round
+from gtest_explorer.invocations import as_pattern, command_line, seed_in_round
 from gtest_explorer.results import CaseResult, Invocation
 
 
@@ -17,7 +16,7 @@ class Reruns(NamedTuple):
 
     def command(self, result: CaseResult) -> str:
         invocation, id_ = self.invocation, Id.parse(result.id)
-        words = [result.id]
+        words = [as_pattern(result.id)]
         if invocation.seed:  # Only the same cases in the same order would fail alike.
             narrowed = [*invocation.selected, '--regex', f'^{re.escape(id_.target_id)}::']
             words = [*invocation.selected] if '--regex' in invocation.selected else narrowed
@@ -25,4 +24,4 @@ class Reruns(NamedTuple):
             words += ['--shuffle', str(seed_in_round(invocation.seed, result.round))]
         words += [*self.place, *invocation.repeated]
         words += ['--run-disabled'] * frameworks.is_disabled_by_name(id_.name)
-        return shlex.join([PROGRAM, 'run', *words])
+        return command_line('run', *words)

@@ -19,10 +19,10 @@ from gtest_explorer.events import (
     RunFinished,
     Tally,
 )
-from gtest_explorer.explorer import LocalRun
 from gtest_explorer.results import CaseResult, RunState, Summary
 from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.to_messages import wire
+from gtest_explorer.service.explorer import LocalRun
 
 MAX_RESULTS = 1000
 _MAX_OUTPUT_TEXT = 32 * 1024

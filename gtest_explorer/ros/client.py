@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent import futures
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from rclpy.exceptions import NameValidationException
@@ -14,13 +14,14 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 import gtest_explorer.srv as srv
 from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.errors import ExplorerError, UsageError
+from gtest_explorer.history.rows import story_from
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.results import CaseResult, HistoryOverview, StoredRun, Summary
-from gtest_explorer.ros import from_messages, qos, requests
+from gtest_explorer.results import CaseResult, CaseStory, HistoryOverview, StoredRun, Summary
+from gtest_explorer.ros import from_messages, qos
 from gtest_explorer.ros.deferred import then
-from gtest_explorer.ros.named_options import named
 from gtest_explorer.ros.namesakes import Namesakes
+from gtest_explorer.ros.requests import named
 from gtest_explorer.ros.spinning import spinning_node
 from gtest_explorer.ros.to_messages import wire, wires
 from gtest_explorer.ros.topics import TOPICS
@@ -38,17 +39,12 @@ PATIENCE = 6
 _Result = TypeVar('_Result')
 _EVERYTHING = Selection()
 _DEFAULTS = RunOptions()
-# A server of the first release lacks these.
-_NEWER_SERVICES = {
+_SERVICES = {
     'find': srv.Find,
     'start': srv.Start,
     'diagnose': srv.Diagnose,
     'describe': srv.Describe,
     'export': srv.Export,
-}
-_SERVICES = {
-    'discover': srv.Discover,
-    'run': srv.Run,
     'cancel': srv.Cancel,
     'get_run': srv.GetRun,
     'get_output': srv.GetOutput,
@@ -103,7 +99,7 @@ class Client:
             self._entities.callback(node.destroy_subscription, subscription)
         self._clients = {
             service: node.create_client(type_, f'{self.name}/{service}', qos_profile=qos.SERVICES)
-            for service, type_ in (_NEWER_SERVICES | _SERVICES).items()
+            for service, type_ in _SERVICES.items()
         }
         for client in self._clients.values():
             self._entities.callback(node.destroy_client, client)
@@ -144,10 +140,6 @@ class Client:
         `refresh` makes the server list every binary again. `namespaces` fills in each case's
         C++ namespace.
         """
-        with suppress(requests.NoField):
-            request = requests.discover_request(selection, refresh=refresh, namespaces=namespaces)
-            if not (failed_only or self._clients['find'].service_is_ready()):
-                return then(self._call('discover', request), _listing)
         options = named(selection, refresh=refresh, namespaces=namespaces, failed=failed_only)
         request = srv.Find.Request(
             patterns=wires(selection.patterns + selection.ids), options=options
@@ -168,10 +160,6 @@ class Client:
         nothing matches, or ExplorerError if the server is busy. `work_id` names a build in the
         updates of its progress, and for `cancel`.
         """
-        with suppress(requests.NoField):
-            return then(
-                self._call('run', requests.run_request(selection, options, wait=wait)), _started
-            )
         request = srv.Start.Request(
             patterns=wires(selection.patterns),
             ids=wires(selection.ids),
@@ -226,6 +214,11 @@ class Client:
         """Fetch a stored run as a report: `html` or `junit`."""
         request = srv.Export.Request(run_id=wire(run_id), options=named(format=format_))
         return then(self._call('export', request), lambda r: str(_accepted(r).text))
+
+    def get_story(self, case_id: str) -> 'Future[CaseStory]':
+        """Fetch all stored results of one case, each with its run."""
+        request = srv.Export.Request(options=named(case=case_id))
+        return then(self._call('export', request), lambda r: story_from(_accepted(r).text))
 
     def cancel(self, run_id: str = '') -> 'Future[bool]':
         """Cancel a run, or all if `run_id` is empty. The future says whether any was active."""
@@ -335,10 +328,6 @@ class Client:
         answer: Future[Any] = Future()
         if self._is_closed:
             answer.set_exception(ServerLost('the client is closed'))
-        elif service in _NEWER_SERVICES and not self._clients[service].wait_for_service(PATIENCE):
-            answer.set_exception(
-                UsageError(f'the server {self.name} is gone, or too old for this')
-            )
         else:
             pending = self._clients[service].call_async(request)
             pending.add_done_callback(lambda done: answer.set_result(done.result()))

@@ -1,5 +1,6 @@
 """ROS messages as the engine's data. A constant that we do not know is never good news."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,8 +9,8 @@ from typing import Any
 
 import gtest_explorer.msg as msg
 from gtest_explorer.diagnoses import Cause, Diagnosis
-from gtest_explorer.ids import case_id, target_of
-from gtest_explorer.kinds import KIND_LABEL, KINDS, UNLABELLED_KIND, left_out_counts
+from gtest_explorer.ids import case_id
+from gtest_explorer.kinds import KIND_LABEL, KINDS, UNLABELLED_KIND
 from gtest_explorer.model import (
     Binary,
     Case,
@@ -34,7 +35,7 @@ from gtest_explorer.results import (
     StoredRun,
     Summary,
 )
-from gtest_explorer.ros.to_messages import STATUS_CODES
+from gtest_explorer.ros.to_messages import LEFT_OUT_NOTE, STATUS_CODES
 
 _CASE_KIND = re.compile(f'{KIND_LABEL}({"|".join(KINDS)}):(.+)', re.DOTALL)
 _STATUSES = {code: status for status, code in STATUS_CODES.items()}
@@ -44,10 +45,7 @@ _TARGET_STATES = {getattr(msg.Target, f'STATE_{state.name}'): state for state in
 
 def listing(response: Any) -> Listing:
     targets = tuple(map(target, response.targets))
-    tables = getattr(response, 'tables', None)
-    cases: Iterator[Case] = (
-        map(case, response.cases) if tables is None else chain(*map(_cases_in, tables))
-    )
+    cases: Iterator[Case] = chain(*map(_cases_in, response.tables))
     have_suites = {each.id for each in targets if each.kind == UNLABELLED_KIND}
     if kinds := {
         case_id(each.id, match[2]): match[1]
@@ -56,7 +54,7 @@ def listing(response: Any) -> Listing:
     }:
         cases = (replace(each, kind=kinds.get(each.id, '')) for each in cases)
     notes = [Note(note.subject, note.text) for note in response.explanation]
-    left_out = left_out_counts(notes[0].text) if notes else {}
+    left_out = _left_out([each.text for each in notes[:2]])
     return Listing(
         workspaces=tuple(Workspace(w.name, w.path, w.settings_file) for w in response.workspaces),
         targets=targets,
@@ -65,24 +63,15 @@ def listing(response: Any) -> Listing:
             for c in cases
         ),
         problems=tuple(map(problem, response.problems)),
-        notes=tuple(notes[1:] if left_out else notes),
+        notes=tuple(notes[2:] if left_out else notes),
         left_out=left_out,
         advice=response.message,
     )
 
 
-def case(each: Any) -> Case:
-    return Case(
-        each.id,
-        target_of(each.id),
-        each.suite,
-        each.name,
-        each.file,
-        each.line,
-        each.disabled,
-        each.skip_reason,
-        each.cpp_namespace,
-    )
+def _left_out(notes: list[str]) -> dict[str, int]:
+    is_there = len(notes) > 1 and notes[1].startswith(LEFT_OUT_NOTE)
+    return dict(json.loads(notes[1].removeprefix(LEFT_OUT_NOTE))) if is_there else {}
 
 
 def _cases_in(table: Any) -> Iterator[Case]:
@@ -140,7 +129,7 @@ def result(each: Any, output: str = '') -> CaseResult:
 
 
 def summary(each: Any) -> Summary:
-    left_out = left_out_counts(each.notes[0]) if each.notes else {}
+    left_out = _left_out(each.notes)
     return Summary(
         run_id=each.run_id,
         state=_RUN_STATES.get(each.state, RunState.UNFINISHED),
@@ -154,7 +143,7 @@ def summary(each: Any) -> Summary:
         leaked=each.leaked,
         errors=each.errors,
         warnings=each.warnings,
-        notes=tuple(each.notes[1:] if left_out else each.notes),
+        notes=tuple(each.notes[2:] if left_out else each.notes),
         left_out=left_out,
     )
 

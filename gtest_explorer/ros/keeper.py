@@ -7,11 +7,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
 from gtest_explorer.errors import Interrupted, problem_from
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog
-from gtest_explorer.workflows.watch import Watcher, is_stale
-
-_RETRY_SECONDS = 5.0
+from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.service.watch import Watcher, is_stale
 
 
 @dataclass(frozen=True)
@@ -77,10 +75,7 @@ class CatalogKeeper:
             self._latest = pending
             if revision.number != previous.number:
                 self._announce(revision)
-            if not catalog.inputs:
-                self._wake.wait(_RETRY_SECONDS)
-            else:
-                watcher.wait_for_change(self._wake)
+            watcher.wait_for_change(self._wake)
         self._next.set_exception(Interrupted('the server is shutting down'))
 
     def _discover(self, relist: bool) -> Catalog:

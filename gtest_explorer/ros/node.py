@@ -12,20 +12,20 @@ from rclpy.duration import Duration
 import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, UsageError, problem_from
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import RunState, Summary
-from gtest_explorer.ros import qos, requests, to_messages
+from gtest_explorer.ros import qos, to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
 from gtest_explorer.ros.deferred import serve, then
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
-from gtest_explorer.ros.named_options import Named
 from gtest_explorer.ros.namesakes import Namesakes
+from gtest_explorer.ros.requests import read
 from gtest_explorer.ros.runs import MAX_ACTIVE_RUNS, ActiveRuns, Busy
 from gtest_explorer.ros.to_messages import wire
 from gtest_explorer.ros.topics import presence_update
 from gtest_explorer.ros.work import Work, Works
 from gtest_explorer.selection.selector import EmptySelection
+from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.system.files import boot_id
 from gtest_explorer.system.threads import ThreadPool
 from gtest_explorer.text import plural, printable
@@ -48,12 +48,10 @@ class Server:
         self._keeper = CatalogKeeper(explorer, self._announce)
         # Apart, so that a queue of large listings holds up neither runs nor results.
         self._listing, self._reading = ThreadPool(2), ThreadPool(2)
-        # Checking that a large workspace is unchanged takes too long for the executor's thread.
-        self._checking = ThreadPool(1)
         progress = node.create_publisher(msg.Progress, '~/progress', qos.PROGRESS)
         works = self._works = Works(explorer, self._keeper, progress, can_build=can_build)
         # A build or a diagnosis keeps its thread to the end.
-        working, finding = ThreadPool(MAX_ACTIVE_RUNS), ThreadPool(2)
+        working, finding = ThreadPool(MAX_ACTIVE_RUNS), ThreadPool(4)
         in_order = ThreadPool(1)
 
         def accept_start(request: Any) -> Any:
@@ -66,7 +64,7 @@ class Server:
             (srv.Diagnose, 'diagnose', partial(works.accept, working, works.diagnose)),
             (srv.Describe, 'describe', partial(finding.submit, works.describe)),
             (srv.Export, 'export', partial(finding.submit, works.export)),
-            (srv.Discover, 'discover', lambda r: self._checking.submit(self._discover, r)),
+            (srv.Discover, 'discover', partial(finding.submit, works.find)),
             (srv.Run, 'run', accept_start),
             (srv.Cancel, 'cancel', self._cancel),
             (srv.GetRun, 'get_run', lambda r: self._reading.submit(self._get_run, r)),
@@ -151,28 +149,9 @@ class Server:
             logger.warning(PLAIN.problem(problem).strip())
         logger.info(f'found {plural(cases, "case")}' if cases else printable(catalog.advice))
 
-    def _discover(self, request: Any) -> Any:
-        selection = requests.selection_of(request)
-
-        def answer(revision: Revision) -> Any:
-            listing = self._explorer.list(
-                revision.catalog, selection, namespaces=request.namespaces
-            )
-            response = srv.Discover.Response(accepted=True, revision=revision.number)
-            to_messages.fill_listing(response, listing)
-            return response
-
-        relist = request.refresh or bool(selection.partition)
-        revision = self._keeper.renew(relist=True) if relist else self._keeper.current()
-        return then(revision, answer, self._listing)
-
     def _start(self, request: Any, work: Work) -> Any:
-        if isinstance(request, srv.Run.Request):
-            response_type = srv.Run.Response
-            selection, options = requests.selection_of(request), requests.options_of(request)
-        else:
-            response_type, named = srv.Start.Response, Named(request)
-            selection, options = named.selection, named.options
+        response_type = (srv.Start if hasattr(request, 'options') else srv.Run).Response
+        selection, options, _ = read(request)
         catalog = self._works.catalog_for(selection, options, work)
         run = self._runs.start(lambda: self._explorer.start(catalog, selection, options))
         if work.stop.is_set():

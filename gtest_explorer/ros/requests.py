@@ -1,104 +1,64 @@
-"""Selections and run options, to and from the requests that carry them.
+"""Selections and run options, to and from ROS requests."""
 
-A request carries an option in the field of the same name. For the others, see named_options.py.
-"""
-
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import gtest_explorer.msg as msg
-import gtest_explorer.srv as srv
 from gtest_explorer.errors import UsageError
+from gtest_explorer.invocations import ID_SETS, from_pairs, pairs_of
 from gtest_explorer.model import Mode
 from gtest_explorer.options import RunOptions, Selection, declared_in
-from gtest_explorer.ros.to_messages import wire, wires
+from gtest_explorer.ros.to_messages import wire
 
 MAX_PATTERNS = 1000
 # Modes count from 1. The last has no constant in Run.srv, as a released type must not change.
-_MODE_CODES = {mode: code for code, mode in enumerate(Mode, 1)}
-_MODES = {code: mode for mode, code in _MODE_CODES.items()}
-_TO_FIELD: dict[type, Any] = {Mode: _MODE_CODES.get, tuple: wires, str: wire}
+_MODES = dict(enumerate(Mode, 1))
 
 
-class NoField(Exception):
-    """An option needs one of the newer services."""
+class Request(NamedTuple):
+    selection: Selection
+    options: RunOptions
+    # The options that only its service has.
+    others: dict[str, str]
 
 
-def discover_request(selection: Selection, *, refresh: bool, namespaces: bool) -> Any:
-    patterns = wires(selection.patterns + selection.ids)
-    return srv.Discover.Request(
-        patterns=patterns, filter=_filter(selection), refresh=refresh, namespaces=namespaces
-    )
+def named(*declared: Any, **others: object) -> list[Any]:
+    """Return the options that are set in those objects, and those of the others that are true."""
+    pairs = [
+        (name, '' if value is True else str(value)) for name, value in others.items() if value
+    ]
+    pairs += (each for values in declared for each in pairs_of(values))
+    return [msg.Option(name=name, value=wire(value)) for name, value in pairs]
 
 
-def run_request(selection: Selection, options: RunOptions, *, wait: bool) -> Any:
-    if options.debug:
-        raise UsageError('a server takes no debugger')
-    request = srv.Run.Request(
-        patterns=wires(selection.patterns),
-        ids=wires(selection.ids),
-        wait=wait,
-        filter=_filter(selection),
-    )
-    # The command line itself decides what an empty selection means.
-    _write_options(replace(options, allow_empty=False), request)
-    return request
-
-
-def check_size(count: int) -> None:
-    if count > MAX_PATTERNS:
+def read(request: Any, others: Collection[str] = ()) -> Request:
+    """Read a request of any service. `others` are the names that it may have besides."""
+    if hasattr(request, 'options'):
+        pairs = [(each.name, each.value) for each in request.options]
+    else:
+        pairs = list(_pairs_in_fields(request, others))
+    patterns, ids = (tuple(getattr(request, name, ())) for name in ('patterns', 'ids'))
+    if len(patterns) + sum(name not in ID_SETS for name, _ in pairs) > MAX_PATTERNS:
         raise UsageError(f'a request takes at most {MAX_PATTERNS} patterns; use ids for more')
+    selection, options = from_pairs(each for each in pairs if each[0] not in others)
+    own = {name: value for name, value in pairs if name in others}
+    return Request(replace(selection, patterns=patterns, ids=ids), options, own)
 
 
-def selection_of(request: Any) -> Selection:
-    narrowing = request.filter
-    check_size(len(request.patterns) + len(narrowing.exclude))
-    partition = narrowing.partition_index, narrowing.partition_count
-    return Selection(
-        patterns=tuple(request.patterns),
-        ids=tuple(getattr(request, 'ids', ())),
-        partition=partition if any(partition) else None,
-        **_read_options(Selection, narrowing),
-    )
-
-
-def options_of(request: Any) -> RunOptions:
-    values = _read_options(RunOptions, request)
-    if request.mode:
-        if request.mode not in _MODES:
-            raise UsageError(f'{request.mode} is not one of the MODE constants')
-        values['mode'] = _MODES[request.mode]
-    return RunOptions(**values)
-
-
-def _filter(selection: Selection) -> Any:
-    index, count = selection.partition or (0, 0)
-    message = msg.Filter(partition_index=index, partition_count=count)
-    _write_options(replace(selection, partition=None), message)
-    return message
-
-
-def _write_options(values: Any, message: Any) -> None:
-    """Copy the options that are set. A field's 0 means unset, so a real 0 goes in `no_NAME`."""
-    for field, option in declared_in(values):
-        value = getattr(values, field.name)
-        if value == field.default:
-            continue
-        if not hasattr(message, field.name):
-            raise NoField(option.flag)
-        if value == 0:
-            setattr(message, f'no_{field.name}', True)
-        else:
-            convert = _TO_FIELD.get(type(value), type(getattr(message, field.name)))
-            setattr(message, field.name, convert(value))
-
-
-def _read_options(kind: type, message: Any) -> dict[str, Any]:
-    values = {}
-    for name in (field.name for field, _ in declared_in(kind)):
-        value, is_zero = getattr(message, name, None), getattr(message, f'no_{name}', False)
-        if value and is_zero:
-            raise UsageError(f'{name} excludes no_{name}')
-        if value or is_zero:
-            values[name] = tuple(value) if isinstance(value, list) else value
-    return values
+def _pairs_in_fields(request: Any, others: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Read Discover or Run, which have a field for each option. A real 0 is in `no_NAME`."""
+    yield from ((name, '') for name in others if getattr(request, name))
+    if any(partition := (request.filter.partition_index, request.filter.partition_count)):
+        yield 'partition', '/'.join(map(str, partition))
+    for kind, message in ((Selection, request.filter), (RunOptions, request)):
+        for field, option in declared_in(kind):
+            value, is_zero = (getattr(message, n, 0) for n in (field.name, f'no_{field.name}'))
+            if value and is_zero:
+                raise UsageError(f'{field.name} excludes no_{field.name}')
+            if value and field.name == 'mode':
+                if value not in _MODES:
+                    raise UsageError(f'{value} is not one of the MODE constants')
+                value = _MODES[value].value
+            given = value if isinstance(value, list) else [value] * bool(value or is_zero)
+            yield from ((option.flag.removeprefix('--'), str(each)) for each in given)

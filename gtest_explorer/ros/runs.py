@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable
 
 from gtest_explorer.errors import ExplorerError
-from gtest_explorer.explorer import LocalRun
 from gtest_explorer.reporting.style import PLAIN, one_line
 from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
+from gtest_explorer.service.explorer import LocalRun
 from gtest_explorer.text import plural
 
 MAX_ACTIVE_RUNS = 32

@@ -8,9 +8,9 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.kinds import kinds_named
 from gtest_explorer.ros.availability import require_ros
+from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.settings.model import SettingsSource
 from gtest_explorer.system.domains.environment import discovery_variables
 from gtest_explorer.system.garbage import collect_rarely

@@ -1,6 +1,7 @@
 """The engine's data as ROS messages."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from gtest_explorer.model import Case, Listing, Problem, Target
 from gtest_explorer.results import CaseHistory, CaseResult, JobRecord, Status, Summary
 
 STATUS_CODES = {status: getattr(msg.CaseResult, f'STATUS_{status.name}') for status in Status}
+LEFT_OUT_NOTE = 'left_out='
 _MOST_RUNNING = 64
 
 
@@ -38,8 +40,12 @@ def fill_listing(response: Any, listing: Listing) -> None:
     response.explanation = [
         msg.Note(subject=wire(n.subject), text=wire(n.text)) for n in listing.notes
     ]
-    if listing.left_out:
-        response.explanation.insert(0, msg.Note(text=left_out_text(listing.left_out)))
+    response.explanation[:0] = (msg.Note(text=each) for each in _left_out_notes(listing.left_out))
+
+
+def _left_out_notes(counts: Mapping[str, int]) -> list[str]:
+    """The released messages have no field for these, so a note for programs follows people's."""
+    return [left_out_text(counts), LEFT_OUT_NOTE + json.dumps(counts)] if counts else []
 
 
 def case(each: Case) -> Any:
@@ -131,7 +137,7 @@ def status(summary: Summary, running: Iterable[str] = ()) -> Any:
         warnings=summary.warnings,
         exit_code=int(summary.exit_code),
         running=wires(running)[:_MOST_RUNNING],
-        notes=wires([*filter(None, [left_out_text(summary.left_out)]), *summary.notes]),
+        notes=wires([*_left_out_notes(summary.left_out), *summary.notes]),
         **{each.value: summary.counts.get(each, 0) for each in Status},
     )
 

@@ -1,4 +1,4 @@
-"""The server's newer services: those with named options, which may build or diagnose."""
+"""The server's requests that may take long: to list, build, diagnose or export."""
 
 import threading
 from collections.abc import Callable
@@ -10,8 +10,8 @@ import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.discovery.builds.staleness import Staleness
 from gtest_explorer.errors import ExplorerError, Interrupted, UsageError
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.history.pruning import KEPT_RUNS
+from gtest_explorer.history.rows import story_text
 from gtest_explorer.model import Catalog
 from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, Selection
 from gtest_explorer.packages import OWN_PACKAGE
@@ -21,11 +21,12 @@ from gtest_explorer.reporting.page.render import html_page
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.keeper import CatalogKeeper, Revision
-from gtest_explorer.ros.named_options import Named
+from gtest_explorer.ros.requests import read
 from gtest_explorer.ros.to_messages import wire, wires
+from gtest_explorer.service.building.builder import Builder
+from gtest_explorer.service.diagnosis.diagnoser import diagnose
+from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.system.threads import ThreadPool
-from gtest_explorer.workflows.building.builder import Builder
-from gtest_explorer.workflows.diagnosis.diagnoser import diagnose
 
 _MAX_BUDGET = 24 * 3600
 
@@ -70,7 +71,7 @@ class Works:
         return len(chosen)
 
     def find(self, request: Any) -> Any:
-        named = Named(request, ('refresh', 'namespaces'))
+        named = read(request, ('refresh', 'namespaces'))
         revision = self._revision(named.selection, refresh='refresh' in named.others)
         listing = self._explorer.list(
             revision.catalog,
@@ -78,7 +79,9 @@ class Works:
             namespaces='namespaces' in named.others,
             failed_only=named.options.failed_only,
         )
-        response = srv.Find.Response(accepted=True, revision=revision.number)
+        response = (srv.Find if hasattr(request, 'options') else srv.Discover).Response(
+            accepted=True, revision=revision.number
+        )
         to_messages.fill_listing(response, listing)
         return response
 
@@ -95,7 +98,7 @@ class Works:
         """Return the catalog that a run starts from, after a build if it asks for one."""
         if options.build and not self._can_build:
             raise UsageError('this server does not build; start it with allow_build:=true')
-        catalog = self._revision(selection, is_new=options.changed_only).catalog
+        catalog = self._revision(selection).catalog
         if options.build:
             with self._building:
                 catalog = Builder(self._explorer, work, work.stop.is_set).build(selection, catalog)
@@ -103,7 +106,7 @@ class Works:
         return catalog
 
     def diagnose(self, request: Any, work: Work) -> Any:
-        named = Named(request, ('budget',))
+        named = read(request, ('budget',))
         budget = named.others.get('budget', str(DEFAULT_BUDGET))
         if not (budget.isdecimal() and len(budget) < 9 and 0 < int(budget) <= _MAX_BUDGET):
             raise UsageError(f'the budget must be from 1 to {_MAX_BUDGET} seconds')
@@ -126,7 +129,7 @@ class Works:
 
     def describe(self, request: Any) -> Any:
         named, response = (
-            Named(request, ('stale', 'outdated', 'commands')),
+            read(request, ('stale', 'outdated', 'commands')),
             srv.Describe.Response(accepted=True),
         )
         if 'stale' in named.others:
@@ -141,7 +144,11 @@ class Works:
         return response
 
     def export(self, request: Any) -> Any:
-        format_ = Named(request, ('format',)).others.get('format', 'html')
+        given = read(request, ('format', 'case')).others
+        if 'case' in given:
+            story = self._explorer.history.story(given['case'])
+            return srv.Export.Response(accepted=True, text=story_text(story))
+        format_ = given.get('format', 'html')
         if format_ not in ('html', 'junit'):
             raise UsageError(f'the format must be html or junit, not {format_!r}')
         if not (run := self._explorer.history.run(request.run_id)):
@@ -161,14 +168,9 @@ class Works:
         staleness.save()
         return {id_: records.shown(file) for id_, file in files.items() if file}
 
-    def _revision(
-        self, selection: Selection, *, refresh: bool = False, is_new: bool = False
-    ) -> Revision:
+    def _revision(self, selection: Selection, *, refresh: bool = False) -> Revision:
         """The keeper has the server's own kinds of tests. Others are discovered on request."""
-        relist = refresh or bool(selection.partition)
-        kept = (
-            self._keeper.renew(relist=relist) if relist or is_new else self._keeper.current()
-        ).result()
+        kept = (self._keeper.renew(relist=True) if refresh else self._keeper.current()).result()
         is_wider = (
             selection.names_package(OWN_PACKAGE) and OWN_PACKAGE not in kept.catalog.searched
         )

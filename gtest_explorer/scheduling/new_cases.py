@@ -1,4 +1,4 @@
-"""Deals with cases that were not in the case list, such as those from a changed data file."""
+"""Deals with cases that were not in the case list, such as those that depend on the date."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -26,11 +26,9 @@ class NewCases:
 
         This is too slow for the scheduler's thread, and changes no state.
         """
-        if (
-            not job.takes_new_cases
-            or outcome.confirms_case_list
-            or not job.target.binary.is_listed
-        ):
+        is_unconfirmed = job.registration and not outcome.confirms_case_list
+        is_in_doubt = is_unconfirmed or outcome.missing or outcome.new_cases
+        if not (is_in_doubt and job.takes_new_cases and job.target.binary.is_listed):
             return outcome
         target = self._targets[job.target.id]
         fresh, problems = self._relist(target)

@@ -61,8 +61,15 @@ def make_plan(
         is_complete = target.id in listing.complete_targets
         own = list(_jobs_of(target, groups, is_complete, cpus or slots))
         forks = policies.prefers_fork(target, len(own), cpus or slots)
+        records = is_complete and policies.records_inputs(target)
         planned += (
-            replace(job, estimate=sum(estimates.of(target, job.cases)), prefers_fork=forks)
+            replace(
+                job,
+                estimate=sum(estimates.of(target, job.cases)),
+                prefers_fork=forks,
+                is_watched=records,
+                records_inputs=records,
+            )
             for job in own
         )
     to_watch = {

@@ -121,11 +121,23 @@ class Policies:
 
     def may_watch(self, target: Target) -> bool:
         """Return whether watching the target could earn it a place beside others."""
-        record, options = self._record_of(target), self._options
+        record = self._record_of(target)
+        is_known = record.watched == self.build_of(target) or Shortcut.OVERLAP in record.ruled_out
+        return not is_known and self._can_be_watched(target)
+
+    def records_inputs(self, target: Target) -> bool:
+        """Return whether to observe what it reads. What other tests leave it would be missed."""
+        options, rules = self._options, target.rules
+        is_asked = (options.changed_only or options.observes_inputs) and not options.cluster
+        if not is_asked or rules.depends or rules.fixtures_required:
+            return False
+        return self.of(target).mode is not Mode.REGISTERED and self._can_be_watched(target)
+
+    def _can_be_watched(self, target: Target) -> bool:
+        options = self._options
         is_altered = options.wrapper or options.debug or options.backtrace or options.coverage
-        is_barred = record.ruled_out & {Shortcut.OVERLAP, Shortcut.WATCH}
-        is_known = record.watched == self.build_of(target)
-        return not (is_known or is_barred or is_altered or options.excuses_nothing)
+        is_barred = Shortcut.WATCH in self._record_of(target).ruled_out
+        return not (is_barred or is_altered or options.excuses_nothing)
 
     def may_split(self, target: Target) -> bool:
         """Return whether this build has earned a split: it passed unsplit, and shares nothing."""

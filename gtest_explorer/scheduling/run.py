@@ -1,5 +1,6 @@
 """The state of one run: its rounds, retries and cancellation. Only the scheduler calls it."""
 
+import random
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,13 +11,13 @@ from gtest_explorer.events import (
     CaseFinished,
     Event,
     EventStream,
+    FilesWritten,
     JobFinished,
     ProblemFound,
     RunCancelling,
     RunFinished,
     RunStarted,
     Tally,
-    TargetWatched,
     TotalChanged,
 )
 from gtest_explorer.invocations import seed_in_round
@@ -84,6 +85,8 @@ class Run:
         self._idleness = Idleness()
         self._reported: set[tuple[str, str]] = set()
         self._bad: set[tuple[int, str]] = set()
+        # Of this round's processes, by `Job.origin`.
+        self._durations: dict[int | None, float] = {}
         self._interrupts = 0
         self._stopping = self._has_started_job = self._has_no_slots = False
 
@@ -123,7 +126,12 @@ class Run:
         job, grant, waited_for = taken
         is_flexible = job.policy.mode is Mode.AUTO and job.origin is not None
         may_split = is_flexible and job.target.id in self._request.plan.splittable
-        if self._request.slice_seconds and may_split and job.purpose is Purpose.CASES:
+        if (
+            self._request.slice_seconds
+            and may_split
+            and job.purpose is Purpose.CASES
+            and not job.is_watched
+        ):
             job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
             self._round.add(rest)
         self._round.note_start(job)
@@ -158,6 +166,7 @@ class Run:
         if job.purpose is Purpose.EXIT_CHECK:
             outcome = judge_exit_check(job, outcome)
         self._note_sharing(job, outcome)
+        self._durations[job.origin] = record.duration - job.delay
         weighed = self._confirmations.weigh(job, outcome, grant, may_confirm=may_confirm)
         self._emit(list(weighed.events))
         ended, job = job, weighed.job
@@ -229,6 +238,9 @@ class Run:
             seed = seed_in_round(seed, self._round_number)
             options = replace(self._options, shuffle_seed=seed)
             jobs = tuple(replace(j, policy=replace(j.policy, options=options)) for j in jobs)
+        if self._options.until_fail and 1 < len(jobs) <= self._request.summary.slots:
+            jobs = tuple(map(self._staggered, jobs))
+        self._durations = {}
         self.new_cases.begin_round()
         self._confirmations: Confirmations = Confirmations(self._request.plan.origins)
         self._watches: Watches = Watches(jobs)
@@ -236,6 +248,13 @@ class Run:
             partial(priority, estimates=self._request.estimates, urgent=self._request.urgent)
         )
         self._round: Round = Round(jobs, self._ordering, backlog, self._refuse)
+
+    def _staggered(self, job: Job) -> Job:
+        """Start a short job at some moment of the longest, so that rounds try other overlaps."""
+        longest = max(self._durations.values(), default=0)
+        return replace(
+            job, delay=random.random() * (longest - self._durations.get(job.origin, longest))
+        )
 
     def _expect(self, count: int) -> None:
         """Add that many results to the run's total."""
@@ -246,8 +265,10 @@ class Run:
     def _note_sharing(self, job: Job, outcome: Outcome) -> None:
         if job.is_watched and job.purpose is Purpose.CASES:
             has_run_all = not (outcome.remaining or self._stopping)
-            shares = self._watches.note(job, outcome.shares if has_run_all else None)
-            self._emit([] if shares is None else [TargetWatched(job.target.id, shares)])
+            if watched := self._watches.note(job, outcome if has_run_all else None):
+                self._emit([watched])
+        if job.records_inputs and outcome.shares is not None:
+            self._emit([FilesWritten(outcome.written)])
 
     def _run_elsewhere(self, job: Job, again: list[Job], record: JobRecord) -> None:
         self._round.add(again)
@@ -260,7 +281,9 @@ class Run:
         """Return the jobs for the cases that a process did not get to."""
         estimates = self._request.estimates
         jobs = [
-            job.with_cases(group, is_watched=False, estimate=sum(estimates.of(job.target, group)))
+            job.with_cases(
+                group, is_watched=False, delay=0, estimate=sum(estimates.of(job.target, group))
+            )
             for group in outcome.remaining
         ]
         if job.policy.mode is Mode.CASE:

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from gtest_explorer.jobs import Job
+from gtest_explorer.events import TargetWatched
+from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Mode
 from gtest_explorer.scheduling.priorities import position_of
 from gtest_explorer.scheduling.splitting import Estimates, is_worth_splitting
@@ -42,7 +43,7 @@ def _staged(package: list[Job], to_watch: Collection[str]) -> Iterator[Job]:
         yield replace(
             job,
             policy=replace(policy, stage=stage) if stage else policy,
-            is_watched=job.target.id in to_watch,
+            is_watched=job.is_watched or job.target.id in to_watch,
             remaining_seconds=remaining if policy.keeps_apart else None,
         )
         remaining -= job.estimate
@@ -53,15 +54,22 @@ class Watches:
 
     def __init__(self, jobs: Collection[Job]) -> None:
         self._open = Counter(job.target.id for job in jobs if job.is_watched)
-        self._shares: dict[str, str] = {}
+        self._seen: dict[str, TargetWatched] = {}
 
-    def note(self, job: Job, shares: str | None) -> str | None:
-        """Return what the job's target shares, once that is known."""
+    def note(self, job: Job, outcome: Outcome | None) -> TargetWatched | None:
+        """Return what is known of the job's target, once all is. None is a job cut short."""
         id_ = job.target.id
-        if shares is None:
+        if not outcome or outcome.shares is None:
             del self._open[id_]
+            return None
         if id_ not in self._open:
             return None
-        self._shares[id_] = self._shares.get(id_) or shares or ''
+        _, shares, inputs, has_passed = self._seen.get(id_, TargetWatched(id_, '', b'', True))
+        self._seen[id_] = TargetWatched(
+            id_,
+            shares or outcome.shares,
+            None if inputs is None or outcome.inputs is None else inputs + outcome.inputs,
+            has_passed and not outcome.went_wrong,
+        )
         self._open[id_] -= 1
-        return None if self._open[id_] else self._shares[id_]
+        return None if self._open[id_] else self._seen.pop(id_)

@@ -44,7 +44,7 @@ class Reach:
         owners = records.owners_of(path)
         users = [each for each in records.packages.values() if self._may_use(each, path)]
         self.anything = self.anything or why
-        if programs := self._only_test_programs(path, owners, users):
+        if programs := only_test_programs(path, owners, users, records):
             self.programs = dict.fromkeys(programs, why) | self.programs
             self.edited = dict.fromkeys((each.id for each in owners), why) | self.edited
         else:
@@ -65,29 +65,6 @@ class Reach:
             return True
         return path in graph.users or path in graph.configure_inputs
 
-    def _only_test_programs(
-        self, path: str, owners: list[Package], users: list[Package]
-    ) -> set[str]:
-        """Return the test programs that a file is compiled into, if it has no other use."""
-        records, programs = self.records, set[str]()
-        with suppress(OSError):
-            if any(records.install(each).may_hold(path) for each in owners):
-                return set()
-            for user in users:
-                graph, install = records.graph(user), records.install(user)
-                made = graph.artifacts_from(path)
-                # A static library that is not installed is only a step on the way to a program.
-                final = {each for each in made if not each.endswith('.a')}
-                if (
-                    not graph.is_only_compiled(path)
-                    or not final <= records.test_programs
-                    or any(map(install.may_hold, made))
-                ):
-                    return set()
-                programs |= final
-            return programs
-        return set()
-
     def _packages_around(self, path: str, users: list[Package]) -> list[Package]:
         """Return what a file outside every package may configure: the packages beside it."""
         records = self.records
@@ -102,6 +79,27 @@ class Reach:
                 return beside
             folder = os.path.dirname(folder)
         return list(sources)
+
+
+def only_test_programs(
+    path: str, owners: list[Package], users: list[Package], records: BuildRecords
+) -> set[str]:
+    """Return the test programs that a file is compiled into, if it has no other use."""
+    programs: set[str] = set()
+    with suppress(OSError):
+        if any(records.install(each).may_hold(path) for each in owners):
+            return set()
+        for user in users:
+            graph, install = records.graph(user), records.install(user)
+            made = graph.artifacts_from(path)
+            # A static library that is not installed is only a step on the way to a program.
+            final = {each for each in made if not each.endswith('.a')}
+            is_for_tests = graph.is_only_compiled(path) and final <= records.test_programs
+            if not is_for_tests or any(map(install.may_hold, made)):
+                return set()
+            programs |= final
+        return programs
+    return set()
 
 
 def reach_of_changes(records: BuildRecords, since: str) -> Reach:

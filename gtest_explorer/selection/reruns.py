@@ -3,27 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gtest_explorer.discovery.builds.fingerprints import Fingerprints
-from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.history.queries import History
 from gtest_explorer.ids import target_of
+from gtest_explorer.inputs.memo import Memo
+from gtest_explorer.inputs.passes import is_as_when_it_passed, manner_of
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions
-from gtest_explorer.system.files import digest
 from gtest_explorer.text import plural
 
 
-def run_fingerprints(
-    listing: Listing, options: RunOptions, records: BuildRecords
-) -> dict[str, str]:
-    """Return what --changed compares. A plain pass does not stand for a run under valgrind."""
-    targets = (target for target in listing.targets if target.cases)
-    how = options.run_disabled, options.wrapper, options.test_arguments, options.env
-    return {id_: digest(each, how) for id_, each in Fingerprints(records).of(targets).items()}
-
-
 def narrow_by_history(
-    listing: Listing, options: RunOptions, history: History, fingerprints: Mapping[str, str]
+    listing: Listing, options: RunOptions, history: History, memos: Mapping[str, Memo]
 ) -> tuple[Listing, tuple[str, ...]]:
     """Return what is left, and notes that say what was left out."""
     notes: tuple[str, ...] = ()
@@ -32,7 +22,12 @@ def narrow_by_history(
         unknown = history.unknown_among(c.id for c in listing.cases)
     if options.changed_only and listing.cases:
         passed = history.passed_fingerprints()
-        same = {id_ for id_, each in fingerprints.items() if passed.get(id_) == each}
+        same = {
+            t.id
+            for t in listing.targets
+            if passed.get(t.id) == (manner := manner_of(t, options))
+            and is_as_when_it_passed(memos[t.workspace], t, manner)
+        }
         same -= set(map(target_of, unknown))
         notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
         cases = tuple(case for case in listing.cases if case.target_id not in same)

@@ -44,13 +44,6 @@ def select(catalog: Catalog, selection: Selection) -> Listing:
     return _Selector(catalog, selection).listing()
 
 
-def open_to_new_cases(catalog: Catalog, selection: Selection) -> set[str]:
-    """Return the ids of the targets in which a case that is not listed yet could be selected."""
-    excluded = [Pattern(text, catalog, is_exclusion=True) for text in selection.exclude]
-    complete = select(catalog, replace(selection, exclude=())).complete_targets
-    return {id_ for id_ in complete if not any(pattern.covers(id_) for pattern in excluded)}
-
-
 def only_case(listing: Listing) -> Case:
     """Return the one selected case, or raise an error that lists the choices."""
     if not listing.cases:

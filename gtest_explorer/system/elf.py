@@ -13,7 +13,6 @@ from gtest_explorer.system.files import status_of
 
 _MAGIC = b'\x7fELF'
 _CHUNK = 256 * 1024
-_DYNAMIC_SECTION, _RPATH, _RUNPATH = 6, 15, 29
 _LOADER = re.compile(rb'/lib[\w/]*/ld-linux[\w.-]*(?=\0)')
 _LIBRARY = re.compile(r'^\t(?:.+? => )?(.*/.*) \(0x[0-9a-f]+\)$', re.MULTILINE)
 
@@ -43,18 +42,9 @@ def file_kind(path: str) -> FileKind:
 
 def _declared_size(header: bytes) -> int:
     """Where the section table ends, which linkers put last."""
-    offset, entry_size, count = _section_table(header)
-    return offset + entry_size * count
-
-
-def _section_table(header: bytes) -> tuple[int, ...]:
-    """Return the table's offset, the size of an entry, and the number of entries."""
-    layout = '40xQ10xHH' if header[4] == 2 else '32xI10xHH'
-    return struct.unpack_from(_byte_order(header) + layout, header)
-
-
-def _byte_order(header: bytes) -> str:
-    return '<' if header[5] == 1 else '>'
+    layout = ('<' if header[5] == 1 else '>') + ('40xQ10xHH' if header[4] == 2 else '32xI10xHH')
+    offset, entry_size, count = struct.unpack_from(layout, header)
+    return int(offset + entry_size * count)
 
 
 def contains_any(path: str, needles: Sequence[bytes]) -> bool:
@@ -83,33 +73,6 @@ def linked_libraries(program: str, cwd: str, env: Mapping[str, str]) -> tuple[li
     libraries = [os.path.join(cwd, path) for path in _LIBRARY.findall(listing)]
     # ldd exits with 1 for a static program. Any other failure leaves libraries unseen.
     return libraries, ldd.returncode in (0, 1) and '=> not found' not in listing
-
-
-def run_path(program: str) -> list[str]:
-    """Return the library folders that the linker wrote into a program, as RPATH or RUNPATH."""
-    with open(program, 'rb') as file:
-        header = file.read(64)
-        if not header.startswith(_MAGIC):
-            return []
-        order, word = _byte_order(header), 'Q' if header[4] == 2 else 'I'
-
-        def read(offset: int, size: int) -> bytes:
-            return os.pread(file.fileno(), size, offset)
-
-        start, entry_size, count = _section_table(header)
-        sections = [
-            struct.unpack_from(f'{order}II4{word}I', read(start + n * entry_size, entry_size))
-            for n in range(count)
-        ]
-        folders = []
-        for _, kind, _, _, offset, size, link in sections:
-            entries = read(offset, size) if kind == _DYNAMIC_SECTION else b''
-            for tag, value in struct.iter_unpack(f'{order}2{word}', entries):
-                if tag in (_RPATH, _RUNPATH):
-                    strings = read(sections[link][4] + value, _CHUNK)
-                    folders += os.fsdecode(strings.partition(b'\0')[0]).split(':')
-    origin = os.path.dirname(os.path.realpath(program))
-    return [each.replace('${ORIGIN}', origin).replace('$ORIGIN', origin) for each in folders]
 
 
 def has_our_loader(program: str) -> bool:

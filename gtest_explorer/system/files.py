@@ -65,19 +65,10 @@ def digest(*parts: object) -> str:
 
 
 def stamp(path: str) -> str:
-    """Return text that changes with a file, or a folder's subfolders, libraries and modules."""
+    """Return text that changes whenever a file does; nothing if there is none."""
     try:
         if not (status := status_of(path)):
             return ''
-        if stat.S_ISDIR(status.st_mode):
-            entries = (e for e in os.scandir(path) if e.name != '__pycache__')
-            return digest(
-                sorted(
-                    e.name
-                    for e in entries
-                    if '.so' in e.name or e.name.endswith('.py') or e.is_dir()
-                )
-            )
     except OSError as error:
         return f'error {error.errno}'
     return f'{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}'

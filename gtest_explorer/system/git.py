@@ -30,8 +30,11 @@ def merge_base(repository: str, reference: str) -> str:
 
 
 def changed_files(repository: str, commit: str) -> list[str]:
-    """Return what differs from a commit, and what is untracked. A rename gives both names."""
-    options = ('--name-only', '-z', '--no-renames', '--no-relative', '--ignore-submodules=dirty')
+    """Return what differs from a commit, and what is untracked. A rename gives both names.
+
+    A submodule with any change in it is one path.
+    """
+    options = ('--name-only', '-z', '--no-renames', '--no-relative', '--ignore-submodules=none')
     names = _git(repository, 'diff', *options, commit, '--')
     names += _git(repository, 'ls-files', '-z', '--others', '--exclude-standard')
     return [os.path.join(repository, name) for name in names.split('\0') if name]

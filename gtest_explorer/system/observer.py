@@ -6,87 +6,74 @@ shim/observer.c is the other end.
 import ctypes
 import os
 import re
-import struct
+import stat
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
-from enum import IntEnum
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 from gtest_explorer.observations import Contact, Observation, Write
+from gtest_explorer.system.accesses import (
+    Access,
+    Record,
+    changed_records,
+    encoded,
+    library,
+    look_at,
+    records_in,
+    settled,
+)
 from gtest_explorer.system.elf import loader_of
+from gtest_explorer.system.supervisor import scratch_prefix
 from gtest_explorer.system.threads import start_thread
 
 _Result = TypeVar('_Result')
-_RECORD = struct.Struct('=B?HIQQqqQ')
 _INTERPRETER = re.compile(rb'#![ \t]*(/\S+)')
-# The kernel makes up what is in these.
-_NO_FILES = ('/proc/', '/sys/', '/dev/')
+# The kernel makes these up. They describe the process or the machine, and are no input.
+_MACHINE = re.compile(
+    r"""
+    /proc(/(self|thread-self|\d+|net)(/.*)?|/sys/(?!kernel/random/).*|/(?!uptime)\w+)?
+    | /sys(/devices(/system(/(cpu|node).*)?)?|/fs(/(cgroup|selinux).*)?|/kernel/mm/.*)?
+    | /dev(/(null|zero|full|tty|u?random|ptmx|pts(/.*)?|std\w+|fd(/.*)?))?
+    """,
+    re.VERBOSE,
+)
 _this_thread = threading.local()
 
 
-class Access(IntEnum):
-    READ = 0
-    READ_LINK = 1
-    RUN = 2
-    LIST = 3
-    WRITE = 4
-    WRITE_TEMPORARY = 5
-    BIND = 6
-    CONNECT = 7
-    BLIND = 8
-
-
-class Record(NamedTuple):
-    """One access, and the state of its path just before."""
-
-    access: int
-    # Whether it had changed so recently that another change could leave the same times.
-    is_recent: bool
-    length: int
-    # 0 if nothing was there.
-    mode: int
-    inode: int
-    size: int
-    modified: int
-    changed: int
-    # A hash of a listed folder's names, or of a link's text.
-    names: int
-    path: str
-
-    @property
-    def encoded(self) -> bytes:
-        return _RECORD.pack(*self[:-1]) + os.fsencode(self.path) + b'\0'
-
-
 def observe(
-    work: Callable[[], _Result], *, with_reads: bool = True, private: tuple[str, ...] = ()
+    work: Callable[[], _Result],
+    *,
+    with_reads: bool = True,
+    with_groups: bool = False,
+    private: tuple[str, ...] = (),
 ) -> tuple[_Result, Observation]:
     """Do `work`, and return its result with what it did.
 
-    Paths that start with one of `private` are left out. `work` must not hand anything to threads
-    that it shares with others.
+    Our scratch folder, and paths that start with one of `private`, are left out. `work` must not
+    hand anything to threads that it shares with others.
     """
     if why := _why_off() or (is_observed() and 'it is a part of other work'):
         return work(), Observation(why_incomplete=why)
-    library, done = _library(), Future[tuple[_Result, Observation]]()
+    loaded, done = library(), Future[tuple[_Result, bytes | str]]()
 
-    def observed() -> tuple[_Result, Observation]:
-        if not (observer := library.observer_start(with_reads)):
+    def observed() -> tuple[_Result, bytes | str]:
+        if not (observer := loaded.observer_start(with_reads, with_groups)):
             why = f'this system refuses a seccomp listener: {os.strerror(ctypes.get_errno())}'
-            return work(), Observation(why_incomplete=why)
+            return work(), why
         _this_thread.is_observed, records = True, ctypes.c_void_p()
         try:
             result = work()
-            if (size := library.observer_stop(observer, ctypes.byref(records))) < 0:
-                return result, Observation(why_incomplete='it touches too many files')
-            return result, _observation(ctypes.string_at(records, size), private)
+            size = loaded.observer_stop(observer, ctypes.byref(records))
+            return result, 'it uses too many files' if size < 0 else ctypes.string_at(
+                records, size
+            )
         finally:
-            library.observer_stop(observer, ctypes.byref(records))
-            library.observer_release(observer)
+            loaded.observer_stop(observer, ctypes.byref(records))
+            loaded.observer_release(observer)
 
     def run() -> None:
         try:
@@ -96,7 +83,37 @@ def observe(
 
     # A thread cannot get rid of the filter, so each observation has a new one.
     start_thread(run, 'observed')
-    return done.result()
+    result, records = done.result()
+    if isinstance(records, str):
+        return result, Observation(why_incomplete=records)
+    return result, _by_group(records, (scratch_prefix(), *private))
+
+
+@contextmanager
+def observing(
+    start: Callable[[], _Result], *, private: tuple[str, ...]
+) -> 'Iterator[tuple[_Result, Future[Observation]]]':
+    """Observe the processes that `start` starts, in groups, until the block ends.
+
+    The block itself is not observed. Yield the result of `start`, and the later observation.
+    """
+    started, seen, has_ended = Future[_Result](), Future[Observation](), threading.Event()
+
+    def work() -> None:
+        started.set_result(start())
+        has_ended.wait()
+
+    def run() -> None:
+        try:
+            seen.set_result(observe(work, with_groups=True, private=private)[1])
+        except BaseException as error:
+            (seen if started.done() else started).set_exception(error)
+
+    start_thread(run, 'observing')
+    try:
+        yield started.result(), seen
+    finally:
+        has_ended.set()
 
 
 def is_observed() -> bool:
@@ -107,41 +124,46 @@ def is_observed() -> bool:
 @cache
 def why_unobservable() -> str:
     """Return why nothing can be observed here; empty if it can."""
-    return observe(lambda: None)[1].why_incomplete
+    return observe(lambda: None, with_reads=False)[1].why_incomplete
 
 
-def records_in(inputs: bytes) -> Iterator[Record]:
-    offset = 0
-    while offset < len(inputs):
-        yield (record := _record_at(inputs, offset))
-        offset += _RECORD.size + record.length + 1
+def outputs_of(seen: Observation) -> list[Record]:
+    """Return the records of the files and folders that the work has left."""
+    return [
+        each for each in settled([(w.path, Access.READ_LINK) for w in seen.writes]) if each.mode
+    ]
 
 
-def changed_records(inputs: bytes) -> Iterator[Record]:
-    """Yield the records whose paths are no longer as they were, or may not be."""
-    offset, size = 0, len(inputs)
-    while size and (offset := _library().observer_first_change(inputs, size, offset)) < size:
-        yield (record := _record_at(inputs, offset))
-        offset += _RECORD.size + record.length + 1
+def is_below(path: str, folders: set[str]) -> bool:
+    """Return whether a path is one of those, or lies in one."""
+    while path and path not in folders:
+        path = path.rpartition('/')[0]
+    return bool(path)
 
 
-def look_at(path: str, access: int = Access.READ) -> Record:
-    """Return the record that such an access would get now."""
-    head = ctypes.create_string_buffer(_RECORD.size)
-    _library().observer_look(head, access, os.fsencode(path))
-    return Record._make((*_RECORD.unpack(head.raw), path))
-
-
-def _record_at(records: bytes, offset: int) -> Record:
-    head, start = _RECORD.unpack_from(records, offset), offset + _RECORD.size
-    return Record._make((*head, os.fsdecode(records[start : start + head[2]])))
-
-
-def _observation(records: bytes, private: tuple[str, ...]) -> Observation:
-    inputs, writes, contacts, why_incomplete = [], [], [], ''
-    # What the work has written itself is no input from then on, nor is anything below it.
+def _by_group(records: bytes, private: tuple[str, ...]) -> Observation:
+    folders, offset = {0: ''}, 1
+    groups: dict[str, list[Record]] = {'': []}
     written: set[str] = set()
     for record in records_in(records):
+        if record.access == Access.GROUP:
+            folders[offset] = record.path
+        else:
+            groups.setdefault(folders[record.group], []).append(record)
+        if record.access in (Access.WRITE, Access.WRITE_TEMPORARY):
+            written.add(os.path.normpath(record.path))
+        offset += record.encoded_size
+    seen = {folder: _observation(each, written, private) for folder, each in groups.items()}
+    return replace(seen.pop(''), groups=seen)
+
+
+def _observation(
+    records: list[Record], written: set[str], private: tuple[str, ...]
+) -> Observation:
+    """What the work has written is an input as the work has left it, and not as it found it."""
+    inputs, own, writes, contacts, why_incomplete = [], [], [], [], ''
+    parents, so_far, read_first = set(map(os.path.dirname, written)), set[str](), []
+    for record in records:
         access, path = record.access, record.path
         if access == Access.BLIND:
             why_incomplete = path
@@ -151,19 +173,26 @@ def _observation(records: bytes, private: tuple[str, ...]) -> Observation:
             continue
         elif access >= Access.WRITE:
             writes.append(Write(path, access == Access.WRITE_TEMPORARY))
-            written.add(path)
-        elif not (path.startswith(_NO_FILES) or (written and is_below(path, written))):
+            so_far.add(path)
+        elif _MACHINE.fullmatch(path):
+            continue
+        elif _is_live(record):
+            why_incomplete = f'it reads {path}'
+        elif written and (is_below(path, written) or (access == Access.LIST and path in parents)):
+            own.append((record.path, access))
+            read_first += [] if is_below(path, so_far) else [record]
+        else:
             inputs.append(record)
             inputs += _started_by_kernel(path) if access == Access.RUN and record.mode else ()
-    encoded = b''.join(each.encoded for each in inputs)
-    return Observation(encoded, tuple(writes), tuple(contacts), why_incomplete)
+    everything = encoded((*inputs, *settled(own)))
+    changes_own = any(changed_records(encoded(read_first)))
+    return Observation(everything, tuple(writes), tuple(contacts), why_incomplete, changes_own)
 
 
-def is_below(path: str, folders: set[str]) -> bool:
-    """Return whether a path is one of those, or lies in one."""
-    while path and path not in folders:
-        path = path.rpartition('/')[0]
-    return bool(path)
+def _is_live(record: Record) -> bool:
+    """Return whether its content can change without a trace, as that of a device does."""
+    is_made_up = stat.S_ISREG(record.mode) and record.path.startswith(('/proc/', '/sys/'))
+    return is_made_up or stat.S_ISCHR(record.mode) or stat.S_ISBLK(record.mode)
 
 
 def _contact(is_bound: bool, text: str) -> Contact:
@@ -190,24 +219,7 @@ def _why_off() -> str:
     if os.environ.get('GTEST_EXPLORER_OBSERVE') == '0':
         return 'GTEST_EXPLORER_OBSERVE is 0'
     try:
-        _library()
+        library()
     except OSError as error:
         return f'the observer was not built at the installation, or cannot be loaded: {error}'
     return ''
-
-
-@cache
-def _library() -> ctypes.CDLL:
-    folder, pointer, size = Path(__file__).parent, ctypes.c_void_p, ctypes.c_size_t
-    path = next(folder.glob('libobserver*.so'), folder / 'libobserver.so')
-    library = ctypes.CDLL(str(path), use_errno=True)
-    signatures: tuple[tuple[Any, Any, list[Any]], ...] = (
-        (library.observer_start, pointer, [ctypes.c_int]),
-        (library.observer_stop, ctypes.c_ssize_t, [pointer, pointer]),
-        (library.observer_release, None, [pointer]),
-        (library.observer_first_change, size, [ctypes.c_char_p, size, size]),
-        (library.observer_look, None, [pointer, ctypes.c_int, ctypes.c_char_p]),
-    )
-    for function, result, arguments in signatures:
-        function.restype, function.argtypes = result, arguments
-    return library

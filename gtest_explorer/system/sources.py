@@ -29,16 +29,10 @@ def locate(file: str, sources: Sources) -> str:
 
 def files_in(source: str) -> Iterator[str]:
     """Yield a package's files, without those that editors keep beside them."""
-    for folder, files in folders_in(source):
-        for name in files:
-            if name[0] not in '.#' and not name.endswith(('~', '.pyc')):
-                yield f'{folder}/{name}'
-
-
-def folders_in(source: str) -> Iterator[tuple[str, list[str]]]:
     for folder, subfolders, files in os.walk(source):
         if folder != source and not _OUTPUT_MARKS.isdisjoint(files):
             subfolders.clear()
             continue
         subfolders[:] = [n for n in subfolders if n[0] != '.' and n != '__pycache__']
-        yield folder, files
+        names = (n for n in files if n[0] not in '.#' and not n.endswith(('~', '.pyc')))
+        yield from (f'{folder}/{name}' for name in names)

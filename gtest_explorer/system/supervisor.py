@@ -40,6 +40,11 @@ class Captured:
     ending: str
 
 
+def scratch_prefix() -> str:
+    """Return what the paths of this process's scratch folders start with."""
+    return os.path.join(tempfile.gettempdir(), f'{_SCRATCH_PREFIX}{os.getpid()}-')
+
+
 class Supervisor:
     def __init__(self, *, is_guest: bool = False) -> None:
         """A guest runs inside another program, whose other children it must leave alone."""
@@ -51,8 +56,7 @@ class Supervisor:
         self._sessions = Sessions(is_guest=is_guest)
         try:
             _remove_abandoned_scratch()
-            name = f'{_SCRATCH_PREFIX}{os.getpid()}-{os.urandom(6).hex()}'
-            self.scratch_root = os.path.join(tempfile.gettempdir(), name)
+            self.scratch_root = scratch_prefix() + os.urandom(6).hex()
             # First, so that there is no moment at which a signal would leave the folder behind.
             self._guardian = self._sessions.start(
                 '', lambda: _start_guardian(self.mark, self.scratch_root)

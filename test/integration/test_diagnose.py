@@ -71,8 +71,7 @@ def test_a_shuffled_failure_reruns_is_diagnosed_and_can_be_debugged(workspace):
 
 
 def test_a_neighbour_and_the_lock_that_cures_it(workspace):
-    # It waits first, or it would win the port whenever both start together.
-    mine = workspace.script('S.victim sleep=20 claim=port release=port')
+    mine = workspace.script('S.victim claim=port release=port')
     hog = 'S.hog shell=until%20mkdir%20port;do%20:;done sleep=60 release=port'
     entries = [mine, workspace.script('S.harmless', hog, name='u')]
     workspace.settings(executables=entries)

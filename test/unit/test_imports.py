@@ -36,12 +36,11 @@ LAYERS = (
     {'selection'},
     {'scheduling'},
     {'execution'},
-    {'explorer'},
-    {'workflows', 'reporting'},
+    {'service', 'reporting'},
     {'ros', 'msg', 'srv'},
     {'cli', 'rqt'},
 )
-# These meet only in the explorer, whatever their layers would allow.
+# These meet only in the service, whatever their layers would allow.
 APART = {
     'scheduling': {'discovery', 'history'},
     'execution': {'discovery', 'history', 'scheduling'},

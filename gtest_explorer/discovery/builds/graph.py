@@ -5,12 +5,11 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gtest_explorer.discovery.builds import makefiles, ninja
 from gtest_explorer.discovery.builds.rules import Rules, reachable
 from gtest_explorer.packages import Package
-from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import exists, is_within
 from gtest_explorer.system.sources import files_in
 
@@ -70,54 +69,34 @@ class BuildGraph:
                 yield path
 
 
-def read_graph(package: Package, root: str, cache: Cache) -> BuildGraph:
+def read_graph(package: Package, root: str) -> BuildGraph:
     """Return the graph of a package in the workspace at `root`."""
-    if (stored := cache.get(key := ('graph', package.build))) is None:
-        rules = Rules(package.build)
-        for generator in (makefiles, ninja):
-            if exists(rules.stamped(generator.MAIN_FILE)):
-                generator.read_rules(rules)
-                break
-        cache.put(key, stored := _numbered(rules, package, root), rules.stamps)
-    paths = stored['paths']
-    return BuildGraph(
-        stored['configured'],
-        [paths[n] for n in stored['configure_inputs']],
-        {paths[output]: [paths[n] for n in inputs] for output, *inputs in stored['inputs']},
-        {paths[n]: Artifact(*rest) for n, *rest in stored['artifacts']},
-    )
+    rules = Rules(package.build)
+    for generator in (makefiles, ninja):
+        if exists(f'{package.build}/{generator.MAIN_FILE}'):
+            generator.read_rules(rules)
+            break
 
+    # Most names recur hundreds of times.
+    @functools.cache
+    def real(name: str) -> str:
+        return os.path.realpath(os.path.join(package.build, name))
 
-def _numbered(rules: Rules, package: Package, root: str) -> dict[str, Any]:
-    """Return the rules with a number for each real path, as most recur hundreds of times."""
-    numbers: dict[str, int] = {}
+    def own(names: Sequence[str]) -> set[str]:
+        return {real(n) for n in names if not n.startswith(_SYSTEM_FOLDERS) or is_within(n, root)}
 
     @functools.cache
-    def number(name: str) -> int:
-        path = os.path.realpath(os.path.join(package.build, name))
-        return numbers.setdefault(path, len(numbers))
-
-    def own(names: Sequence[str]) -> set[int]:
-        return {
-            number(n) for n in names if not n.startswith(_SYSTEM_FOLDERS) or is_within(n, root)
-        }
-
-    @functools.cache
-    def all_headers() -> set[int]:
+    def all_headers() -> set[str]:
         return own([each for each in files_in(package.source) if each.endswith(HEADER_SUFFIXES)])
 
-    inputs: dict[int, set[int]] = {}
+    inputs: dict[str, set[str]] = {}
     for output, names in rules.inputs.items():
         lacks_headers = output.endswith('.o') and output not in rules.with_headers
         found = own(names) | (all_headers() if lacks_headers else set())
-        inputs.setdefault(number(output), set()).update(found - {number(output)})
-    return {
-        'configured': rules.configured and os.path.join(package.build, rules.configured),
-        'configure_inputs': sorted(own(rules.configure_inputs)),
-        'inputs': [(output, *sorted(each)) for output, each in inputs.items()],
-        'artifacts': [
-            (number(name), *details, name in rules.by_default)
-            for name, details in rules.linked.items()
-        ],
-        'paths': list(numbers),
-    }
+        inputs.setdefault(real(output), set()).update(found - {real(output)})
+    return BuildGraph(
+        rules.configured and os.path.join(package.build, rules.configured),
+        sorted(own(rules.configure_inputs)),
+        {output: sorted(each) for output, each in inputs.items()},
+        {real(n): Artifact(*rest, n in rules.by_default) for n, rest in rules.linked.items()},
+    )

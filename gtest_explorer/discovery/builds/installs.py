@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import takewhile
 
+from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.packages import Package
-from gtest_explorer.system.cache import Cache
-from gtest_explorer.system.files import modified, stamp, text_of
+from gtest_explorer.system.files import modified, text_of
 
 # Those of CMake, of ament's symbolic links, and of setuptools.
 _MANIFESTS = ('install_manifest.txt', 'symlink_install_manifest.txt', 'install.log')
@@ -19,12 +19,15 @@ class Install:
     """The last installation of one package."""
 
     package: Package
-    cache: Cache
-    # Returns the package's source files and all that it builds.
+    memo: Memo
+    # Reads the package's source files and all that it builds.
     candidates: Callable[[], Iterable[str]]
 
     @cached_property
     def files(self) -> list[str]:
+        return self._read_manifests()
+
+    def _read_manifests(self) -> list[str]:
         lines = (line for each in self._manifests for line in text_of(each).splitlines())
         return sorted({line for line in lines if line and not line.endswith('.pyc')})
 
@@ -39,18 +42,17 @@ class Install:
     @cached_property
     def origins(self) -> Mapping[str, str]:
         """The file behind each copy: that of the same name, whose folders agree the most."""
-        if (origins := self.cache.get(key := ('origins', self.package.build))) is None:
-            stamps = {path: stamp(path) for path in self._manifests}
-            self.cache.put(key, origins := self._find_origins(), stamps)
-        return dict(origins)
+        key = 'origins', self.package.build, self.package.source
+        return dict(self.memo.recall(key, lambda: Answer(self._find_origins())).value)
 
     def _find_origins(self) -> dict[str, str]:
         by_name: dict[str, list[str]] = {}
-        for path in self.candidates() if self.files else ():
+        copies = self._read_manifests()
+        for path in self.candidates() if copies else ():
             by_name.setdefault(os.path.basename(path), []).append(path)
         return {
             os.path.realpath(copy): max(namesakes, key=partial(_common_ending, copy))
-            for copy in self.files
+            for copy in copies
             if (namesakes := by_name.get(os.path.basename(copy))) and not os.path.islink(copy)
         }
 

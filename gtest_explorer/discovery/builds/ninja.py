@@ -27,7 +27,7 @@ def read_rules(rules: Rules) -> None:
     _read_statements(rules, 'CMakeFiles/common.ninja', '', order)
     default_goals = (goal for goal in order if goal.partition(':')[0] == 'all')
     rules.by_default = reachable(default_goals, order) & rules.linked.keys()
-    if exists(log := rules.stamped('.ninja_deps')):
+    if exists(log := f'{rules.build}/.ninja_deps'):
         for output, headers in dict(_logged_headers(Path(log).read_bytes())).items():
             if output in rules.inputs:
                 rules.add(output, headers)

@@ -3,20 +3,24 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
+from typing import cast
 
 from gtest_explorer.discovery.builds.graph import BuildGraph, read_graph
 from gtest_explorer.discovery.builds.installs import Install
 from gtest_explorer.discovery.builds.rules import reachable
+from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.model import Catalog, Target
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.cache import Cache
 from gtest_explorer.system.files import is_within, modified, text_of
 from gtest_explorer.system.sources import files_in
 
 # colcon writes this when it begins to build a package. It sources the package's dependencies.
 DEPENDENCIES_SCRIPT = 'colcon_command_prefix_build.sh'
+# Every build touches one of these, also one that finds nothing to do under Make.
+_TOUCHED_BY_BUILDS = ('CMakeFiles', '.ninja_log', 'colcon_build.rc')
 _SOURCED_PACKAGE = re.compile(r'/share/([^/]+)/package\.sh"$', re.MULTILINE)
 
 
@@ -30,12 +34,15 @@ class BuildRecords:
         self.catalog = catalog
         self.packages = catalog.builds
         self.workspaces = workspaces
-        self.caches = {name: Cache(settings.root) for name, settings in workspaces.items()}
+        self.memos = {name: Memo(settings.root) for name, settings in workspaces.items()}
         self.real: Callable[[str], str] = cache(os.path.realpath)
         self.modified = cache(modified)
         self.graph = cache(self._graph)
         self.install = cache(self._install)
         self.source_files = cache(self._source_files)
+        self._build_times = cache(
+            lambda id_: [*map(self.last_build, self.with_dependencies([id_]))]
+        )
         self.direct_dependencies = cache(self._direct_dependencies)
 
     def package_of(self, target: Target) -> Package | None:
@@ -100,6 +107,16 @@ class BuildRecords:
     def with_dependents(self, ids: Iterable[str]) -> set[str]:
         return reachable(ids, self._dependents)
 
+    def last_build(self, package: Package) -> int:
+        return max(self.modified(f'{package.build}/{name}') for name in _TOUCHED_BY_BUILDS)
+
+    def build_times(self, target: Target) -> list[int]:
+        """Return when the target's package, and each that it needs, was last built."""
+        with suppress(OSError):
+            if package := self.package_of(target):
+                return self._build_times(package.id)
+        return []
+
     def shown(self, path: str) -> str:
         """Return a path as people know it: from the workspace, if it lies there."""
         roots = [each.root for each in self.workspaces.values() if is_within(path, each.root)]
@@ -112,14 +129,18 @@ class BuildRecords:
     def _graph(self, package: Package) -> BuildGraph:
         if not package.uses_cmake:
             return BuildGraph()
-        name = package.workspace
-        return read_graph(package, self.workspaces[name].root, self.caches[name])
+        memo = self.memos[package.workspace]
+        entry = memo.recall(
+            ('graph', package.build), lambda: Answer(read_graph(package, memo.root))
+        )
+        return cast(BuildGraph, entry.value)
 
     def _install(self, package: Package) -> Install:
+        # Not through our own copies, or the memo would not see what is read.
         return Install(
             package,
-            self.caches[package.workspace],
-            lambda: (*self.graph(package).inputs, *self.source_files(package)),
+            self.memos[package.workspace],
+            lambda: (*self._graph(package).inputs, *self._source_files(package)),
         )
 
     def _source_files(self, package: Package) -> list[str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from gtest_explorer.system.files import stamp, text_of
+from gtest_explorer.system.files import text_of
 
 
 @dataclass
@@ -23,17 +23,9 @@ class Rules:
     linked: dict[str, tuple[str, str]] = field(default_factory=dict)
     # The linked files that a build makes when it is given no target.
     by_default: set[str] = field(default_factory=set)
-    # The files that all this was read from.
-    stamps: dict[str, str] = field(default_factory=dict)
 
     def read(self, name: str) -> str:
-        return text_of(self.stamped(name))
-
-    def stamped(self, name: str) -> str:
-        """Return the path of a file that is about to be read."""
-        path = os.path.join(self.build, name)
-        self.stamps[path] = stamp(path)
-        return path
+        return text_of(os.path.join(self.build, name))
 
     def add(self, output: str, inputs: Iterable[str]) -> None:
         self.inputs.setdefault(output, []).extend(inputs)

@@ -4,7 +4,7 @@ import json
 import time
 from contextlib import suppress
 
-from gtest_explorer.system.cache import Cache
+from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.system.files import checksum, digest, stamp
 
 _MOST_KEPT = 8
@@ -13,8 +13,8 @@ _MOST_KEPT = 8
 class Sightings:
     """A sighting says that a file had some content from one time to another."""
 
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+    def __init__(self, memo: Memo) -> None:
+        self._memo = memo
         # By folder and file: a stamp, a checksum and the two times of each sighting, oldest first.
         self._folders: dict[str, dict[str, list[tuple[str, str, int, int]]]] = {}
         self._unsaved: set[str] = set()
@@ -36,13 +36,13 @@ class Sightings:
     def save(self) -> None:
         while self._unsaved:
             folder = self._unsaved.pop()
-            self._cache.write(_file_for(folder), json.dumps(self._folders[folder]).encode())
+            self._memo.write(_file_for(folder), json.dumps(self._folders[folder]).encode())
 
     def _seen_in(self, folder: str) -> dict[str, list[tuple[str, str, int, int]]]:
         if folder not in self._folders:
             self._folders[folder] = {}
             with suppress(ValueError):
-                self._folders[folder] = json.loads(self._cache.read(_file_for(folder)))
+                self._folders[folder] = json.loads(self._memo.read(_file_for(folder)))
         return self._folders[folder]
 
 

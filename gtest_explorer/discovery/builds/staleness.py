@@ -16,8 +16,6 @@ from gtest_explorer.packages import Package
 from gtest_explorer.system.files import checksum, is_within
 from gtest_explorer.text import some
 
-# Every build touches one of these, also one that finds nothing to do under Make.
-_TOUCHED_BY_BUILDS = ('CMakeFiles', '.ninja_log', 'colcon_build.rc')
 # These reach a test only through a compiler, whose own records say so.
 _FOR_BUILDS = (*HEADER_SUFFIXES, '.a', '.cmake')
 
@@ -58,12 +56,10 @@ def stale_problems(
 class Staleness:
     """Each method returns an edited file, or nothing if all is fresh."""
 
-    def __init__(self, records: BuildRecords, *, as_make: bool = False) -> None:
-        """With `as_make`, times alone count, and what links a newer shared library is stale."""
+    def __init__(self, records: BuildRecords) -> None:
         self._records = records
         self._modified = records.modified
-        self._as_make = as_make
-        self._sightings = Sightings(next(iter(records.caches.values())))
+        self._sightings = Sightings(next(iter(records.memos.values())))
         self._edited: dict[str, str] = {}
         self._loaded: dict[tuple[Package, bool], str] = {}
         self._installed: dict[Package, str] = {}
@@ -130,18 +126,18 @@ class Staleness:
             installer, origin = copied
             is_newer = self._is_newer(origin, records.install(installer).time)
             # An installation gives no sign of a copy that it finds up to date.
-            is_newer = is_newer and (self._as_make or checksum(origin) != checksum(path))
+            is_newer = is_newer and checksum(origin) != checksum(path)
             return self.of_file(origin) or (self._newest_source(origin) if is_newer else '')
         if not (package := records.builder_of(path)) or path not in records.graph(package).inputs:
             return ''
         graph, built = records.graph(package), self._modified(path)
         # A custom command may leave its output alone, and objects may have been deleted.
         if not (built and graph.is_compiled(path)):
-            built = max(built, self._last_build(package))
+            built = max(built, records.last_build(package))
         for each in graph.inputs[path]:
             if edited := self.of_file(each):
                 return edited
-            if self._is_newer(each, built) and (self._as_make or not _is_shared(each)):
+            if self._is_newer(each, built) and not _is_shared(each):
                 return self._newest_source(each)
         return self.of_configuration(package) if path in graph.artifacts else ''
 
@@ -149,7 +145,7 @@ class Staleness:
         """Return whether a file has changed since that time, or is a source that was deleted."""
         if changed := self._modified(path):
             records = self._records
-            if self._as_make or not records.is_source(path):
+            if not records.is_source(path):
                 return changed > time
             return self._sightings.differs_from(path, changed, time)
         return not self._records.builder_of(path) and bool(self._records.owners_of(path))
@@ -166,9 +162,7 @@ class Staleness:
 
     def _cmake_files(self, package: Package) -> Iterator[str]:
         for path in self._records.graph(package).configure_inputs:
-            if not self._is_output(path, package) and (
-                self._as_make or not self._records.is_installed(path)
-            ):
+            if not (self._is_output(path, package) or self._records.is_installed(path)):
                 yield path
 
     def _is_output(self, path: str, package: Package) -> bool:
@@ -190,14 +184,11 @@ class Staleness:
         built = self._modified(self._records.program_of(target))
         if package:
             files = set(self._records.source_files(package))
-            built = max(built, self._last_build(package))
+            built = max(built, self._records.last_build(package))
         else:
             files = {case.file for case in target.cases if os.path.isabs(case.file)}
         code = (file for file in files if file.endswith(CODE_SUFFIXES))
         return min((f for f in code if self._modified(f) and self._is_newer(f, built)), default='')
-
-    def _last_build(self, package: Package) -> int:
-        return max(self._modified(f'{package.build}/{name}') for name in _TOUCHED_BY_BUILDS)
 
 
 def _is_shared(path: str) -> bool:

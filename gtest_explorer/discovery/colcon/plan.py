@@ -7,15 +7,16 @@ import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.inputs.memo import Memo
+from gtest_explorer.inputs.environments import SETUP_SECONDS
+from gtest_explorer.inputs.memo import Memo, steady
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.environments import SETUP_SECONDS
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -46,10 +47,7 @@ class Colcon(NamedTuple):
             'skip': sorted(selection.packages_skip),
         }
         key = 'colcon', request, subject
-        planned: dict[str, Planned] | None = findings.recall(
-            self.memo, key, lambda own: self._ask(request, subject, own), self.env
-        )
-        return planned
+        return findings.recall(self.memo, key, partial(self._ask, request, subject), self.env)[0]
 
     def _words(self) -> list[str]:
         settings = self.settings
@@ -67,7 +65,9 @@ class Colcon(NamedTuple):
             question, answer = folder / 'request.json', folder / 'answer.json'
             question.write_text(json.dumps({**request, 'scratch': str(folder)}))
             argv = [_colcons_python(self.env), _SCRIPT, str(question), str(answer)]
-            done = self.supervisor.capture(argv, self.settings.root, self.env, SETUP_SECONDS)
+            done = self.supervisor.capture(
+                argv, self.settings.root, steady(self.env), SETUP_SECONDS
+            )
             if done.code != 0 or not answer.exists():
                 said = done.output.rpartition('Traceback (most recent call last)')[2]
                 said = '\n'.join(line for line in said.splitlines() if line[:2] not in ('  ', ':'))

@@ -16,11 +16,11 @@ from gtest_explorer import frameworks
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.events import DROPPED_OUTPUT, Event, Output
 from gtest_explorer.execution.local import LocalExecutor
+from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.jobs import Job, Outcome, Placement, Worker
 from gtest_explorer.model import Target
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
-from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.files import boot_id, checksum, digest
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -133,8 +133,7 @@ class _Share:
         self.ended = threading.Event()
         self.stopped: set[int] = set()
         self._supervisor = Supervisor(is_guest=True)
-        environments = Environments(self._supervisor, frameworks.callers_variables())
-        self._executor = LocalExecutor(self._supervisor, environments, threads)
+        self._executor = LocalExecutor(self._supervisor, threads)
         self._domains = DomainPolicy()
         self._run_ids: set[str] = set()
 

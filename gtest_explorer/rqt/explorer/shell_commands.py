@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from gtest_explorer import frameworks
 from gtest_explorer.debugging.editors import desktop_editor, editor_command
 from gtest_explorer.errors import UsageError
-from gtest_explorer.invocations import PROGRAM
+from gtest_explorer.invocations import PROGRAM, as_pattern, command_line
 from gtest_explorer.model import Case, Listing
 from gtest_explorer.settings.loading import DEFAULT_FILES
 
@@ -37,7 +37,7 @@ _HOLD_ON_ERROR = 'trap : INT; "$@"; test $? -le 1 || { echo "Press Enter to clos
 def rerun_command(server: str, ids: Sequence[str], *, disabled: bool) -> str:
     """Return the shell command that runs `ids` on `server`; `disabled` adds --run-disabled."""
     flags = ['--server', server, *['--run-disabled'] * disabled]
-    return shlex.join([PROGRAM, 'run', *flags, *map(_as_pattern, ids)])
+    return command_line('run', *flags, *map(as_pattern, ids))
 
 
 def debug_command(case: Case, listing: Listing, debugger: str, *, at_failure: bool) -> list[str]:
@@ -45,7 +45,7 @@ def debug_command(case: Case, listing: Listing, debugger: str, *, at_failure: bo
     words = [
         PROGRAM,
         'debug',
-        _as_pattern(case.id),
+        as_pattern(case.id),
         '--break-on-failure' if at_failure else '--break',
     ]
     target = next(each for each in listing.targets if each.id == case.target_id)
@@ -101,8 +101,3 @@ def _start(command: Sequence[str]) -> None:
     except (OSError, ValueError) as error:
         raise UsageError(f'{command[0]} cannot be started: {error}') from None
     threading.Thread(target=process.wait, daemon=True).start()
-
-
-def _as_pattern(id_: str) -> str:
-    """Return a pattern that matches the id. A leading dash would read as an option."""
-    return f'?{id_[1:]}' if id_.startswith('-') else id_

@@ -8,7 +8,7 @@ from typing import Any
 from gtest_explorer.errors import UsageError
 from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.ids import target_of
-from gtest_explorer.invocations import PROGRAM
+from gtest_explorer.invocations import PROGRAM, options_in
 from gtest_explorer.options import Selection
 from gtest_explorer.reporting.stored import started_at
 from gtest_explorer.results import CaseResult, HistoryOverview, Invocation, StoredRun, Summary
@@ -167,10 +167,12 @@ class RunsPanel(Panel):
         self.results.show_rows(results, 0 if results and results[0].is_bad else None)
 
     def _rerun(self) -> None:
-        """Run those of the shown run's cases that still exist."""
+        """Run those of the shown run's cases that still exist, with its options."""
         ids = {result.id for result in self._run.results} if self._run else set()
+        run_id = self._run.summary.run_id if self._run else ''
 
         def start(client: Client) -> None:
+            options = options_in(client.wait(client.get_commands()).get(run_id, ''))
             selection = Selection(all_kinds=True)
             cases = client.wait(client.discover(selection)).cases
             # A placeholder stands for the cases that its target has reported.
@@ -182,7 +184,7 @@ class RunsPanel(Panel):
             ]
             if not known:
                 raise UsageError('None of the cases of this run exists any more.')
-            client.wait(client.run(replace(selection, ids=tuple(known))))
+            client.wait(client.run(replace(selection, ids=tuple(known)), options))
 
         self.connection.ask(start, lambda _: None)
 

@@ -14,10 +14,10 @@ from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.discovery.packages import read_cmake_cache
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.execution.counting import CASES_FILE, COUNTS
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.history.coverage import CoverageStore
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
+from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.system import gcov
 
 _TEST_FOLDERS = {'test', 'tests', 'googletest', 'googlemock'}

@@ -11,13 +11,13 @@ from typing import Any
 from gtest_explorer.diagnoses import Cause, Diagnosis
 from gtest_explorer.errors import UsageError
 from gtest_explorer.events import Progress
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.ids import Id, case_id
 from gtest_explorer.model import Case, Catalog
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import JobRecord
+from gtest_explorer.service.diagnosis.experiments import Experiments, Setting, Stopped
+from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.text import plural, some
-from gtest_explorer.workflows.diagnosis.experiments import Experiments, Setting, Stopped
 
 _ALONE = Setting()
 _FIRST_TRIES, _CONFIRMING_TRIES = 3, 6

@@ -1,25 +1,32 @@
 """Runs the steps of a build, and keeps the tests of a failed one from running."""
 
+import stat
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gtest_explorer.conditions import Environment
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.errors import Interrupted, UsageError
 from gtest_explorer.events import Progress
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.jobs import Ending
 from gtest_explorer.model import Catalog, Problem, Severity, TargetState
+from gtest_explorer.observations import Observation
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
+from gtest_explorer.service.building.commands import Step, own_command, steps_for, underlays
+from gtest_explorer.service.building.evidence import Evidence
+from gtest_explorer.service.building.needs import needs_of
+from gtest_explorer.service.building.output import BuildOutput
+from gtest_explorer.service.building.scope import scope_of
+from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.service.watch import wait_for_other_builds
+from gtest_explorer.system.accesses import Access, records_in
+from gtest_explorer.system.files import modified, text_of
+from gtest_explorer.system.observer import observing
 from gtest_explorer.text import some
-from gtest_explorer.workflows.building.commands import Step, own_command, steps_for
-from gtest_explorer.workflows.building.needs import colcon_result, needs_of, note_full_build
-from gtest_explorer.workflows.building.output import BuildOutput
-from gtest_explorer.workflows.building.scope import scope_of
-from gtest_explorer.workflows.watch import wait_for_other_builds
 
 # Make deletes a half-written file when it is interrupted, and must get the time to.
 _STOP_SECONDS = 10.0
@@ -31,6 +38,8 @@ class Builder:
     progress: Progress
     # Once it is true, the build is stopped, and Interrupted is raised.
     should_stop: Callable[[], bool] = lambda: False
+    # The paths that its builds were seen to write.
+    written: set[str] = field(default_factory=set)
 
     def build(self, selection: Selection, catalog: Catalog) -> Catalog:
         """Build what the selection needs, and return the catalog after that.
@@ -62,7 +71,10 @@ class Builder:
         return self.explorer.discover(selection)
 
     def _plan(self, selection: Selection, records: BuildRecords) -> list[Step]:
-        steps = list(steps_for(needs_of(scope_of(selection, records), records), records))
+        needs = needs_of(
+            scope_of(selection, records), records, evidence_of(self.explorer, records)
+        )
+        steps = list(steps_for(needs, records))
         unknown = {t.workspace for t in records.catalog.targets if not records.package_of(t)}
         for name, settings in records.workspaces.items():
             has_packages = any(each.workspace == name for each in records.packages.values())
@@ -85,13 +97,23 @@ class Builder:
             what = f'{some(names)} of {need.package.id}' if names else need.package.id
             self.progress.announce('Building', f'{what}: {need.why}')
         output, began = BuildOutput(), time.time_ns()
-        if not (fault := self._execute(step, output)):
-            for need in (each for each in step.needs if not each.artifacts):
-                note_full_build(need.package, began, time.time_ns(), records)
-            return None
+        fault, seen = self._execute(step, output)
+        if fault and _ran_setuid(seen):  # Observing takes that privilege away.
+            fault, seen = self._execute(step, output := BuildOutput(), observed=False)
+        self.written.update(w.path for each in (seen, *seen.groups.values()) for w in each.writes)
         packages = [need.package for need in step.needs]
-        if step.is_colcon:
-            packages = [each for each in packages if not _has_built(each, began)] or packages
+        built = [p for p in packages if not fault or (step.is_colcon and _has_built(p, began))]
+        evidence = evidence_of(self.explorer, records)
+        if step.needs and step.needs[0].artifacts:
+            for package in built:
+                evidence.amend(package, seen, step.needs[0].changes)
+        else:
+            for package in packages:
+                evidence.forget(package)
+            evidence.keep(built, seen, is_colcon=step.is_colcon)
+        if not fault:
+            return None
+        packages = [each for each in packages if each not in built] or packages
         # Without needs it is the workspace's own command, which may build anything.
         held = records.with_dependents(each.id for each in packages) if packages else {'*'}
         culprits = [p.id for p in packages if not {*records.direct_dependencies(p.id)} & held]
@@ -100,37 +122,54 @@ class Builder:
         message += output.first_error or f'{step.argv[0]} {fault}'
         return held, Problem(Severity.ERROR, '', message, output.diagnostics.text)
 
-    def _execute(self, step: Step, output: BuildOutput) -> str:
-        """Return how the step's command went wrong, or nothing."""
-        root = step.settings.root
-        env = self.explorer.environments.resolve(Environment(root, step.scripts))
+    def _execute(
+        self, step: Step, output: BuildOutput, *, observed: bool = True
+    ) -> tuple[str, Observation]:
+        """Return how the step's command went wrong, or nothing; and what it did."""
+        root, unseen = step.settings.root, Observation(why_incomplete='it was not observed')
+        env = self.explorer.resolve(Environment(root, step.scripts)) | {'PYTHONUNBUFFERED': '1'}
+        start = partial(self.explorer.supervisor.start, step.argv, root, env, use_pipe=True)
         self._check_for_stop()
-        try:
-            process = self.explorer.supervisor.start(
-                step.argv, root, env | {'PYTHONUNBUFFERED': '1'}, use_pipe=True
-            )
-        except OSError as error:
-            return f'could not start: {error.strerror}'
-        with process:
+        with ExitStack() as stack:
             try:
-                for text in process.output():
-                    for line in output.feed(text):
-                        self.progress.show(line)
-                    self._check_for_stop()
-            except BaseException:
-                process.interrupt(_STOP_SECONDS)
-                raise
+                watch = observing(start, private=(f'{root}/log/',))
+                process, seen = stack.enter_context(watch) if observed else (start(), None)
+            except OSError as error:
+                return f'could not start: {error.strerror}', unseen
+            with process:
+                try:
+                    for text in process.output():
+                        for line in output.feed(text):
+                            self.progress.show(line)
+                        self._check_for_stop()
+                except BaseException:
+                    process.interrupt(_STOP_SECONDS)
+                    raise
         list(output.feed('\n'))
-        return str(Ending.of_code(process.code)) if process.code else ''
+        fault = str(Ending.of_code(process.code)) if process.code else ''
+        return fault, seen.result() if seen else unseen
 
     def _check_for_stop(self) -> None:
         if self.should_stop():
             raise Interrupted('interrupted')
 
 
+def evidence_of(explorer: Explorer, records: BuildRecords) -> Evidence:
+    envs = {
+        name: explorer.resolve(Environment(each.root, underlays(each)))
+        for name, each in records.workspaces.items()
+    }
+    return Evidence(records, envs)
+
+
 def _has_built(package: Package, since: int) -> bool:
-    code, ended = colcon_result(package)
-    return code == '0' and ended > since
+    result = f'{package.build}/colcon_build.rc'
+    return text_of(result).strip() == '0' and modified(result) > since
+
+
+def _ran_setuid(seen: Observation) -> bool:
+    records = (r for each in (seen, *seen.groups.values()) for r in records_in(each.inputs))
+    return any(r.access == Access.RUN and r.mode & (stat.S_ISUID | stat.S_ISGID) for r in records)
 
 
 def _without(blocked: set[str], problems: list[Problem], records: BuildRecords) -> Catalog:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from gtest_explorer import frameworks
+from gtest_explorer.conditions import Environment
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.discovery.builds.staleness import stale_problems
 from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
@@ -17,11 +18,8 @@ from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import Event
 from gtest_explorer.execution.local import LocalExecutor
 from gtest_explorer.history.queries import History
-from gtest_explorer.history.recorder import Recorder
-from gtest_explorer.history.rows import build_mark
-from gtest_explorer.history.target_notes import TargetNotes
+from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.invocations import invocation_of
-from gtest_explorer.jobs import Purpose
 from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import RunState, Summary
@@ -38,13 +36,13 @@ from gtest_explorer.scheduling.scheduler import Scheduler
 from gtest_explorer.scheduling.splitting import Estimates
 from gtest_explorer.selection.patterns import confined_to_named_packages, is_id
 from gtest_explorer.selection.places import resolve
-from gtest_explorer.selection.reruns import narrow_by_history, run_fingerprints
-from gtest_explorer.selection.selector import EmptySelection, open_to_new_cases, select
+from gtest_explorer.selection.reruns import narrow_by_history
+from gtest_explorer.selection.selector import EmptySelection, select
+from gtest_explorer.service.recording import Recording
 from gtest_explorer.settings.loading import load_settings
 from gtest_explorer.settings.model import SettingsSource
 from gtest_explorer.system import git
 from gtest_explorer.system.domains.policy import DomainPolicy
-from gtest_explorer.system.environments import Environments
 from gtest_explorer.system.limits import Capacity, usable_cpus, usable_memory, usable_slots
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.system.threads import start_thread
@@ -83,7 +81,6 @@ class Explorer:
         self.history = History(settings.root for settings in self.workspaces.values())
         self.supervisor = Supervisor()
         self.domains = DomainPolicy(server_domain)
-        self.environments = Environments(self.supervisor, frameworks.callers_variables())
 
     def __enter__(self) -> 'Explorer':
         return self
@@ -98,8 +95,6 @@ class Explorer:
     def discover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
         """Find the tests, but only in the packages that `selection` can match."""
         selection = selection or Selection()
-        # Every machine must divide the same cases, whatever it has cached.
-        refresh = refresh or bool(selection.partition)
         if narrow := confined_to_named_packages(selection):
             catalog = self._discoverer.discover(narrow, refresh=refresh)
             if all(is_id(each, catalog) for each in selection.patterns):
@@ -118,6 +113,9 @@ class Explorer:
             problems = [Problem(Severity.ERROR, '', f'{error}; the previous settings still apply')]
         catalog = self.discover(selection, refresh=refresh)
         return replace(catalog, problems=(*problems, *catalog.problems))
+
+    def resolve(self, environment: Environment) -> dict[str, str]:
+        return Environments(self.supervisor, frameworks.callers_variables()).resolve(environment)
 
     def build_records(self, catalog: Catalog) -> BuildRecords:
         return BuildRecords(catalog, self.workspaces)
@@ -148,18 +146,13 @@ class Explorer:
         )
         resolved = resolve(selection, records)
         selection = resolved.selection
-        # A case that the cache lacks would escape exclusions and overrides.
-        has_overrides = any(each.overrides for each in self.workspaces.values())
-        if (selection.exclude or has_overrides) and not options.is_experiment:
-            catalog = self._discoverer.relist_in(catalog, open_to_new_cases(catalog, selection))
         listing = resolved.explain(select(catalog, selection))
         # A pattern that matches nothing may name a case that is written, but not built.
         is_unmatched = selection.patterns and not listing.cases
         stale = stale_problems(
             records, catalog.targets if is_unmatched else listing.targets, selection, options
         )
-        fingerprints = run_fingerprints(listing, options, records)
-        listing, notes = narrow_by_history(listing, options, self.history, fingerprints)
+        listing, notes = narrow_by_history(listing, options, self.history, records.memos)
         if not listing.cases:
             raise EmptySelection(replace(listing, problems=(*listing.problems, *stale)))
         policies = Policies(
@@ -196,33 +189,21 @@ class Explorer:
             may_suggest_auto=self._wishes == {0} and not options.cluster,
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
-        return self._submit(scheduler, request, listing, catalog, fingerprints, policies)
-
-    def _submit(
-        self,
-        scheduler: Scheduler,
-        request: RunRequest,
-        listing: Listing,
-        catalog: Catalog,
-        fingerprints: dict[str, str],
-        policies: Policies,
-    ) -> LocalRun:
         run = Run(request)
-        if request.options.is_experiment:
+        if options.is_experiment:
+            events, cancel = run.stream.batches, partial(scheduler.cancel, run)
             scheduler.submit(run)
-            return LocalRun(
-                request.summary, listing, run.stream.batches, partial(scheduler.cancel, run)
-            )
-        recorder = self._recorder(request, listing, catalog, fingerprints, policies)
-        thread = start_thread(partial(recorder.relay, run.stream, run.recorded), 'history')
+            return LocalRun(request.summary, listing, events, cancel)
+        recording = Recording(self.history, request, listing, records, policies)
+        thread = start_thread(partial(recording.relay, run.stream, run.recorded), 'history')
         scheduler.submit(run)
         self._recorders = [thread, *(each for each in self._recorders if each.is_alive())]
 
-        def cancel() -> None:
-            recorder.hurry()
+        def cancel_recorded() -> None:
+            recording.hurry()
             scheduler.cancel(run)
 
-        return LocalRun(request.summary, listing, run.recorded.batches, cancel)
+        return LocalRun(request.summary, listing, run.recorded.batches, cancel_recorded)
 
     def _new_summary(
         self, listing: Listing, options: RunOptions, notes: tuple[str, ...]
@@ -246,57 +227,19 @@ class Explorer:
             commits={each: git.head_of(each) for each in sorted(repositories - {''})},
         )
 
-    def _recorder(
-        self,
-        request: RunRequest,
-        listing: Listing,
-        catalog: Catalog,
-        fingerprints: dict[str, str],
-        policies: Policies,
-    ) -> Recorder:
-        plan, options = request.plan, request.options
-        fixtures = [job.target for job in plan.jobs if job.purpose is Purpose.FIXTURE]
-        users = [target for target in listing.targets if target.rules.fixtures_required]
-        notes = TargetNotes(
-            builds={
-                t.id: build_mark(t.fingerprint) + fingerprints[t.id][:6]
-                for t in listing.targets
-                if t.cases
-            },
-            fingerprints={
-                id_: fingerprints[id_] for id_ in listing.complete_targets & fingerprints.keys()
-            },
-            permits={target.id: policies.build_of(target) for target in plan.targets},
-            unsplit=plan.unsplit,
-            fixture_users={
-                f.id: [t.id for t in users if t.package_id == f.package_id] for f in fixtures
-            },
-            unlisted={target.id for target in plan.targets if not target.binary.is_listed},
-        )
-        return Recorder(
-            self.history.database,
-            request.summary,
-            notes,
-            catalog.cases_by_id,
-            needs_verdict=bool(options.debug),
-            # Time under valgrind or a debugger says nothing about the next run.
-            timed=not (options.wrapper or options.debug),
-        )
-
     @property
     def _discoverer(self) -> Discoverer:
         return Discoverer(
             self.workspaces,
             self.supervisor,
             self.domains,
-            self.environments,
             min(self.slots, self._capacity.cpus) if self._capacity else self.slots,
             partial(setattr, self, 'discovering'),
         )
 
     @cached_property
     def _scheduler(self) -> Scheduler:
-        executor = LocalExecutor(self.supervisor, self.environments, self.slots)
+        executor = LocalExecutor(self.supervisor, self.slots)
         scheduler = Scheduler(Resources(self.slots, self.domains, self._capacity), executor)
         return self._closers.enter_context(closing(scheduler))
 

@@ -10,8 +10,10 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from gtest_explorer.explorer import Explorer
+from gtest_explorer.inputs.memo import has_changed
 from gtest_explorer.model import Catalog, Problem
+from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.system.accesses import changed_records
 from gtest_explorer.system.builders import running_build
 from gtest_explorer.system.files import stamp
 from gtest_explorer.system.sources import files_in
@@ -21,16 +23,16 @@ QUIET_SECONDS = 1.0
 _POLL_SECONDS = 0.2
 # Even a huge workspace gets no more than this share of one CPU.
 _CPU_SHARE = 0.03
+# Where the inputs of a discovery are unknown, it is repeated after a pause within these bounds.
+_BLIND_SECONDS = 2.0, 60.0
 
 
 class Poller:
     """Looks at some files no more often than it can afford to."""
 
-    def __init__(
-        self, look: Callable[[], dict[str, str]], seen: Mapping[str, str] | None = None
-    ) -> None:
+    def __init__(self, look: Callable[[], dict[str, str]], seen: Mapping[str, str]) -> None:
         self._look = look
-        self._seen = look() if seen is None else dict(seen)
+        self.seen = dict(seen)
         self._next_look = 0.0
 
     def hurry(self) -> None:
@@ -42,18 +44,21 @@ class Poller:
         if time.monotonic() < self._next_look:
             return set()
         cpu_before = time.thread_time()
-        before, self._seen = self._seen, self._look()
+        before, self.seen = self.seen, self._look()
         pause = max(_POLL_SECONDS, (time.thread_time() - cpu_before) / _CPU_SHARE)
         self._next_look = time.monotonic() + pause
-        return {path for path, _ in before.items() ^ self._seen.items()}
+        return {path for path, _ in before.items() ^ self.seen.items()}
 
 
-def source_poller(folders: Iterable[str]) -> Poller:
+def source_poller(folders: Iterable[str], files: Iterable[str]) -> Poller:
     real = sorted(set(map(os.path.realpath, folders)))
-    # Installing may touch a source's ctime through a link, so only writing counts.
-    return Poller(
-        lambda: {p: stamp(p).rpartition(':')[0] for each in real for p in files_in(each)}
-    )
+
+    def look() -> dict[str, str]:
+        paths = {*files, *(path for each in real for path in files_in(each))}
+        # Installing may touch a source's ctime through a link, so only writing counts.
+        return {path: stamp(path).rpartition(':')[0] for path in paths}
+
+    return Poller(look, look())
 
 
 @dataclass(frozen=True)
@@ -73,8 +78,9 @@ class Watcher:
         self._catalog = Catalog()
         # A target that vanishes during a build and returns the same has not changed.
         self._fingerprints: dict[str, str] = {}
-        self._files = Poller(dict)
+        self._files = Poller(dict, {})
         self._changed_at: float | None = None
+        self._due_at = time.monotonic()
 
     def is_due(self) -> bool:
         """Return whether the catalog's files have changed and come to rest, with no build on."""
@@ -84,6 +90,7 @@ class Watcher:
         if self._files.changes() or (is_quiet and other_build(self._explorer, self._catalog)):
             self._changed_at = time.monotonic()
             return False
+        self._due_at = time.monotonic()
         return bool(is_quiet)
 
     def wait_for_change(self, stop: threading.Event) -> None:
@@ -91,9 +98,9 @@ class Watcher:
             pass
 
     def move_to(
-        self, catalog: Catalog, more_stamps: Mapping[str, str] | None = None
+        self, catalog: Catalog, more_changes: Callable[[], Iterable[str]] = tuple
     ) -> Difference:
-        """Watch `catalog` and any further files from now on, and return how it differs."""
+        """Watch `catalog` and `more_changes` from now on, and return how it differs."""
         now = {target.id: target.fingerprint for target in catalog.targets if target.cases}
         known = set(self._catalog.problems)
         difference = Difference(
@@ -102,14 +109,22 @@ class Watcher:
         )
         self._catalog, self._changed_at = catalog, None
         self._fingerprints |= now
-        stamps = {**(more_stamps or {}), **catalog.inputs}
-        self._files = Poller(lambda: {path: stamp(path) for path in stamps}, stamps)
+
+        def look() -> dict[str, str]:
+            records = (r for each in catalog.inputs for r in changed_records(each or b''))
+            return {p: stamp(p) for p in (*(each.path for each in records), *more_changes())}
+
+        self._files = Poller(look, {})
+        if None in catalog.inputs:
+            least, most = _BLIND_SECONDS
+            pause = min(max(least, 5 * (time.monotonic() - self._due_at)), most)
+            self._changed_at = time.monotonic() + pause - QUIET_SECONDS
         return difference
 
 
 def is_stale(catalog: Catalog) -> bool:
-    """Return whether any file behind the catalog has changed since it was made."""
-    return any(stamp(path) != value for path, value in catalog.inputs.items())
+    """Return whether anything behind the catalog has changed since it was made, or may have."""
+    return any(map(has_changed, catalog.inputs))
 
 
 def other_build(explorer: Explorer, catalog: Catalog) -> str:

@@ -1,8 +1,7 @@
-"""Decides which packages and test programs a selection needs, before its cases may exist."""
+"""Decides which packages a selection needs, before its cases may exist."""
 
 import os
 import re
-from dataclasses import dataclass, field
 
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.discovery.builds.rules import reachable
@@ -16,15 +15,8 @@ from gtest_explorer.selection.selector import select
 from gtest_explorer.system.files import is_within, text_of
 
 
-@dataclass
-class Scope:
-    # The ids of the packages whose tests may run.
-    packages: set[str] = field(default_factory=set)
-    # The test programs that certainly will not.
-    unwanted_programs: set[str] = field(default_factory=set)
-
-
-def scope_of(selection: Selection, records: BuildRecords) -> Scope:
+def scope_of(selection: Selection, records: BuildRecords) -> set[str]:
+    """Return the ids of the packages whose tests may run."""
     catalog = records.catalog
     admitted = {
         id_ for id_, each in records.packages.items() if selection.wants_package(each.name)
@@ -34,7 +26,7 @@ def scope_of(selection: Selection, records: BuildRecords) -> Scope:
         affected = (records.package_of(t) for t in catalog.targets if reach.why(t))
         admitted &= {*reach.packages, *(each.id for each in affected if each)}
     if not (selection.patterns or selection.ids or selection.only_targets is not None):
-        return Scope(admitted)
+        return admitted
     # What narrows by name or label may choose differently after the build.
     plain = Selection(selection.patterns, selection.ids, only_targets=selection.only_targets)
     plain = resolve(plain, records).selection
@@ -49,8 +41,7 @@ def scope_of(selection: Selection, records: BuildRecords) -> Scope:
             targets += [t for t in catalog.targets if _may_have_gained(t, text, records)]
     targets += [t for t in catalog.targets if t.package_id in whole]
     owners = {package.id for package in map(records.package_of, targets) if package}
-    wanted = set(map(records.program_of, targets))
-    return Scope((whole | owners) & admitted, records.test_programs - wanted)
+    return (whole | owners) & admitted
 
 
 def _packages_at(text: str, records: BuildRecords) -> set[str]:

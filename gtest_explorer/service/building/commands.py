@@ -12,16 +12,19 @@ from gtest_explorer.discovery.builds.records import DEPENDENCIES_SCRIPT, BuildRe
 from gtest_explorer.discovery.packages import read_cmake_cache
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.packages import Package
+from gtest_explorer.service.building.needs import Need
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.limits import usable_cpus
-from gtest_explorer.workflows.building.needs import Need
 
 _SYMLINKS = '-DAMENT_CMAKE_SYMLINK_INSTALL=1'
 _TEST_RESULTS = '-DAMENT_TEST_RESULTS_DIR='
 _UNDERLAY = re.compile(r'^COLCON_CURRENT_PREFIX="(/.*)"$', re.MULTILINE)
-_HANDLERS = ('console_direct+', 'console_start_end+', 'console_stderr-', 'console_cohesion-')
-_SILENCED = ('status', 'summary', 'desktop_notification', 'terminal_title')
+_HANDLER_GROUP = 'colcon_core.event_handler'
+_HANDLERS = (
+    *('console_direct+', 'console_start_end+', 'console_stderr-', 'console_cohesion-'),
+    *('status-', 'summary-', 'desktop_notification-', 'terminal_title-'),
+)
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ def steps_for(needs: Sequence[Need], records: BuildRecords) -> Iterator[Step]:
             yield from _cmake(alike[0], settings, records)
         else:
             argv = (*_colcon(alike, settings, records), *_choices_for(package, records))
-            yield Step(alike, argv, settings, _underlays(settings), is_colcon=True)
+            yield Step(alike, argv, settings, underlays(settings), is_colcon=True)
 
 
 def own_command(needs: tuple[Need, ...], settings: Settings) -> Step:
@@ -66,7 +69,7 @@ def own_command(needs: tuple[Need, ...], settings: Settings) -> Step:
     argv = (
         n for word in settings.build_command for n in (names if word == '{packages}' else [word])
     )
-    return Step(needs, tuple(argv), settings, _underlays(settings))
+    return Step(needs, tuple(argv), settings, underlays(settings))
 
 
 def _cmake(need: Need, settings: Settings, records: BuildRecords) -> Iterator[Step]:
@@ -76,7 +79,7 @@ def _cmake(need: Need, settings: Settings, records: BuildRecords) -> Iterator[St
     is_chosen = 'CMAKE_BUILD_PARALLEL_LEVEL' in os.environ or 'MAKEFLAGS' in os.environ
     argv += [] if is_chosen else ['--parallel', str(usable_cpus())]
     script = f'{package.build}/{DEPENDENCIES_SCRIPT}'
-    scripts = (*_underlays(settings), *filter(os.path.isfile, [script]))
+    scripts = (*underlays(settings), *filter(os.path.isfile, [script]))
     artifacts = [graph.artifacts[each] for each in need.artifacts or graph.expected_artifacts()]
     for configuration in sorted({each.configuration for each in artifacts}) or [
         settings.build_configuration
@@ -98,28 +101,34 @@ def _colcon(needs: Sequence[Need], settings: Settings, records: BuildRecords) ->
         *('--build-base', settings.build_base, '--install-base', settings.install_base),
         *(['--merge-install'] if layout == 'merged' else []),
         *(['--base-paths', *roots] if roots else []),
-        *('--event-handlers', *_HANDLERS, *(f'{name}-' for name in _installed_handlers())),
+        *('--event-handlers', *_usable_handlers()),
         *('--packages-select' if is_known else '--packages-up-to', *(p.name for p in packages)),
     ]
 
 
-def _installed_handlers() -> list[str]:
+def _usable_handlers() -> list[str]:
     from importlib.metadata import entry_points  # Slow to import.
 
-    installed = entry_points(group='colcon_core.event_handler').names
-    return [name for name in _SILENCED if name in installed]
+    installed = entry_points(group=_HANDLER_GROUP).names
+    blocked = os.environ.get('COLCON_EXTENSION_BLOCKLIST', '').split(os.pathsep)
+    usable = set() if _HANDLER_GROUP in blocked else installed
+    return [
+        each
+        for each in _HANDLERS
+        if each[:-1] in usable and f'{_HANDLER_GROUP}.{each[:-1]}' not in blocked
+    ]
 
 
 def _choices_for(package: Package, records: BuildRecords) -> tuple[str, ...]:
-    """Return the options of colcon's last build of the package, or else of a similar one."""
+    """Return the options of the package's last build. A new one is linked if others are."""
     others = (each for each in records.packages.values() if each.workspace == package.workspace)
     built = [each for each in (package, *others) if os.path.isdir(each.build)]
     # Only these two kinds show whether symbolic links were asked for.
     telling = (each for each in built if each.build_type == 'ament_cmake' or not each.uses_cmake)
     linked = next((is_linked_python(p) or _SYMLINKS in _last_arguments(p) for p in telling), False)
     words = ['--symlink-install'] if linked else []
-    if model := next((p for p in built if os.path.isfile(f'{p.build}/cmake_args.last')), None):
-        words += _cmake_options(model, records.workspaces[package.workspace])
+    if os.path.isfile(f'{package.build}/cmake_args.last'):
+        words += _cmake_options(package, records.workspaces[package.workspace])
     return tuple(words)
 
 
@@ -152,7 +161,7 @@ def _last_arguments(package: Package) -> list[str]:
         raise ExplorerError(f'{file} is damaged; run `colcon build` once') from None
 
 
-def _underlays(settings: Settings) -> tuple[str, ...]:
+def underlays(settings: Settings) -> tuple[str, ...]:
     """Return the scripts that were sourced for the last build, without the workspace's own."""
     prefixes = _UNDERLAY.findall(text_of(f'{settings.install_base}/setup.bash'))
     scripts = (f'{prefix}/local_setup.bash' for prefix in prefixes)

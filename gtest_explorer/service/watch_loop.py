@@ -7,16 +7,14 @@ from enum import Enum, auto
 from functools import partial
 from typing import Protocol
 
-from gtest_explorer.discovery.builds.fingerprints import Fingerprints
-from gtest_explorer.discovery.builds.graph import CODE_SUFFIXES
 from gtest_explorer.errors import ExitCode, Interrupted
 from gtest_explorer.events import Progress, RunHandle
-from gtest_explorer.explorer import Explorer
 from gtest_explorer.model import Catalog, Problem
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.selection.affected import Reach
-from gtest_explorer.workflows.building.builder import Builder
-from gtest_explorer.workflows.watch import (
+from gtest_explorer.service.building.builder import Builder, evidence_of
+from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.service.last_runs import LastRuns
+from gtest_explorer.service.watch import (
     TICK_SECONDS,
     Poller,
     Watcher,
@@ -24,12 +22,13 @@ from gtest_explorer.workflows.watch import (
     source_poller,
     wait_for_other_builds,
 )
+from gtest_explorer.system.observer import why_unobservable
 
 _LOOK_FOR_BUILDS_SECONDS = 0.25
 # An editor may write several files, or one in several steps.
 _SAVE_SECONDS = 0.1
-# A file that changes during this many runs in a row is taken for their output.
-_OWN_OUTPUT_AFTER = 3
+# A file that changes during this many unobserved runs in a row is taken for their output.
+_OWN_OUTPUT_AFTER = 6
 
 
 class Wish(Enum):
@@ -48,7 +47,7 @@ class WatchFace(Progress, Protocol):
     def new_screen(self) -> None: ...
 
     def follow(
-        self, catalog: Catalog, start: Callable[[], RunHandle], should_cancel: Callable[[], bool]
+        self, start: Callable[[], RunHandle], should_cancel: Callable[[], bool]
     ) -> ExitCode:
         """Start a run, and show it to its end."""
 
@@ -60,20 +59,28 @@ class WatchFace(Progress, Protocol):
 
 class WatchLoop:
     def __init__(
-        self, explorer: Explorer, selection: Selection, options: RunOptions, face: WatchFace
+        self,
+        explorer: Explorer,
+        selection: Selection,
+        options: RunOptions,
+        face: WatchFace,
+        note_catalog: Callable[[Catalog], None],
     ) -> None:
+        self._note_catalog = note_catalog
         self._explorer = explorer
         self._selection = selection
-        self._options = replace(options, failed_first=True)
+        self._options = replace(options, failed_first=True, observes_inputs=True)
         self._face = face
         self._watcher = Watcher(explorer)
-        # The fingerprint with which each target last ran to its end, by id.
-        self._ran_as: dict[str, str] = {}
-        self._sources = Poller(dict)
-        self._folders: set[str] = set()
+        self._runs = LastRuns(options)
+        self._sources = Poller(dict, {})
+        self._watched: tuple[set[str], set[str]] = set(), set()
         self._saved: set[str] = set()
+        # What has changed during this turn, and may be the work of a test.
+        self._doubtful: set[str] = set()
         # For each file, during how many turns in a row it has changed.
         self._restless: dict[str, int] = {}
+        self._owes_build = False
         self._next: Wish | None = None
         self._next_look = 0.0
         self._code = ExitCode.OK
@@ -85,6 +92,8 @@ class WatchLoop:
         while wish is not Wish.QUIT:
             self._next = None
             has_shown = self._turn(wish)
+            self._weigh_changes()
+            self._next = self._next or (Wish.CHANGED if self._saved else None)
             if not self._next and has_shown:
                 self._face.idle()
             wish = self._next or self._wait()
@@ -96,12 +105,14 @@ class WatchLoop:
         if is_asked:
             self._face.new_screen()
         if wish is Wish.ALL:
-            self._ran_as.clear()
+            self._runs.forget()
+        self._owes_build |= is_asked and self._options.build
         if not self._bring_up_to_date():
             return True
-        fingerprints, new_problems = self._take_stock()
+        saved, self._saved = self._saved, set()
+        due = self._runs.due(self._explorer.build_records(self._catalog), saved)
+        new_problems = self._watcher.move_to(self._catalog, self._runs.changes).new_problems
         broken = {each.subject for each in new_problems if each.is_error}
-        due = {id_ for id_, each in fingerprints.items() if self._ran_as.get(id_) != each}
         selection, options = self._selection, self._options
         if wish is Wish.FAILURES:
             options = replace(options, failed_only=True)
@@ -115,13 +126,19 @@ class WatchLoop:
                 return is_asked
         if not is_asked:
             self._face.new_screen()
-        start = partial(self._explorer.start, self._catalog, selection, options)
-        code = self._face.follow(self._catalog, start, self._is_superseded_by_any)
+
+        def start() -> RunHandle:
+            run = self._explorer.start(self._catalog, selection, options)
+            return replace(run, events=lambda: self._runs.hear(run.events()))
+
+        self._note_catalog(self._catalog)
+        code = self._face.follow(start, self._is_superseded_by_any)
         if code is ExitCode.INTERRUPTED:
             raise Interrupted('interrupted')
         if not self._next:
             self._code = code
-            self._ran_as |= {} if wish is Wish.FAILURES else fingerprints
+            if wish is not Wish.FAILURES:
+                self._runs.note_end()
         return True
 
     def _bring_up_to_date(self) -> bool:
@@ -129,51 +146,50 @@ class WatchLoop:
         tell = partial(self._face.announce, 'Waiting for')
         wait_for_other_builds(self._explorer, self._catalog, tell, self._is_superseded)
         self._catalog = self._explorer.rediscover(self._selection)
-        if self._options.build and not self._next:
+        if self._owes_build and not self._next:
             self._watch_sources()
             builder = Builder(self._explorer, self._face, self._is_superseded)
             try:
                 self._catalog = builder.build(self._selection, self._catalog)
+                self._owes_build = bool(self._next)
             except Interrupted:
                 if not self._next:
                     raise
+            self._runs.note_outputs(builder.written)
+            self._watch_sources()
         return not self._next
 
-    def _take_stock(self) -> tuple[dict[str, str], tuple[Problem, ...]]:
-        """Return the targets' fingerprints and the new problems, and make due what was saved."""
-        records = self._explorer.build_records(self._catalog)
-        reach = Reach(records)
-        for path in self._saved:
-            reach.add_file(path)
-        self._saved = set()
-        for target in filter(reach.why, self._catalog.targets):
-            self._ran_as.pop(target.id, None)
-        source = Fingerprints(records)
-        fingerprints = source.of(target for target in self._catalog.targets if target.cases)
-        return fingerprints, self._watcher.move_to(self._catalog, source.stamps).new_problems
-
     def _watch_sources(self) -> None:
+        """Watch the folders of the packages, and any other source that their builds have read."""
         records = self._explorer.build_records(self._catalog)
         chosen = (i for i, p in records.packages.items() if self._selection.wants_package(p.name))
-        folders = {each.source for each in records.with_dependencies(chosen)}
-        folders = folders or {each.root for each in records.workspaces.values()}
-        self._sources.hurry()
-        self._saved |= self._sources.changes()
-        if folders != self._folders:
-            self._folders, self._sources = folders, source_poller(folders)
+        packages, evidence = (
+            records.with_dependencies(chosen),
+            evidence_of(self._explorer, records),
+        )
+        folders = {p.source for p in packages} or {
+            each.root for each in records.workspaces.values()
+        }
+        files = self._watched[1].union(*map(evidence.sources, packages))
+        if (folders, files) != self._watched:
+            earlier, self._sources = self._sources.seen, source_poller(folders, files)
+            self._sources.seen |= {p: s for p, s in earlier.items() if p in self._sources.seen}
+            self._watched = folders, files
 
     def _is_superseded(self) -> bool:
-        if not self._next and (changed := self._sources.changes()):
-            self._restless |= {path: self._restless.get(path, 0) + 1 for path in changed}
-            if saved := {path for path in changed if self._may_be_saved(path)}:
+        """Look for a save. A new or known output of the tests is weighed only after their run."""
+        if not self._next:
+            known = self._sources.seen
+            changed = self._sources.changes()
+            self._doubtful |= changed
+            if saved := {p for p in changed if p in known and self._may_be_saved(p)}:
                 self._saved |= saved
                 self._next = Wish.CHANGED
         self._next = self._face.wish() or self._next
         return bool(self._next)
 
     def _may_be_saved(self, path: str) -> bool:
-        """Return false for a file that the tests or the build keep writing among the sources."""
-        return self._restless[path] < _OWN_OUTPUT_AFTER or path.endswith((*CODE_SUFFIXES, '.py'))
+        return path not in self._runs.outputs and self._restless.get(path, 0) < _OWN_OUTPUT_AFTER
 
     def _is_superseded_by_any(self) -> bool:
         """Also look for a build by someone else, which would pull files from under the tests."""
@@ -182,11 +198,18 @@ class WatchLoop:
             self._next = Wish.CHANGED if other_build(self._explorer, self._catalog) else None
         return bool(self._next)
 
-    def _wait(self) -> Wish:
-        # What the run itself has written comes to light only now.
+    def _weigh_changes(self) -> None:
+        """Decide which of the files that changed during a turn were saved, and which written."""
         self._sources.hurry()
-        if self._is_superseded():
-            return self._next or Wish.CHANGED
+        changed, self._doubtful = self._doubtful | self._sources.changes(), set()
+        changed = {path for path in changed if not self._runs.is_own_output(path)}
+        unclear = changed if self._runs.unobserved or why_unobservable() else ()
+        self._restless = {path: self._restless.get(path, 0) + 1 for path in unclear}
+        for path in (p for p, count in self._restless.items() if count == _OWN_OUTPUT_AFTER):
+            self._face.announce('Ignoring', f'{path} while tests run, as it changes in each run')
+        self._saved |= {p for p in changed if self._restless.get(p, 0) < _OWN_OUTPUT_AFTER}
+
+    def _wait(self) -> Wish:
         while not (wish := self._face.wish()):
             if changed := self._sources.changes():
                 self._saved |= changed

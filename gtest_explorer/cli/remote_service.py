@@ -1,22 +1,24 @@
 """`--server`: the commands' work, done by a node."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NoReturn
 
 from gtest_explorer.cli.following import STOP_SIGNALS, on_signals
 from gtest_explorer.diagnoses import Diagnosis
+from gtest_explorer.errors import UsageError
 from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.model import Case, Listing
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.results import HistoryOverview, StoredRun
+from gtest_explorer.results import CaseStory, HistoryOverview, StoredRun
 from gtest_explorer.ros.client import Client
 from gtest_explorer.ros.remote_run import RemoteRun, with_stored_output
 from gtest_explorer.ros.remote_work import follow_work
 from gtest_explorer.settings.model import JUnitStyle
 
 
-class RemoteBackend:
+class RemoteService:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._kinds: tuple[str, ...] = ()
@@ -84,3 +86,20 @@ class RemoteBackend:
         return self._client.wait(
             self._client.get_history(runs=runs, slowest=slowest, flakiest=flakiest)
         )
+
+    def stored_ids(self) -> Sequence[str]:
+        return [
+            each.id for each in self._client.wait(self._client.get_history(latest=True)).latest
+        ]
+
+    def story(self, case_id: str) -> CaseStory:
+        return self._client.wait(self._client.get_story(case_id))
+
+    def history_warning(self) -> str:
+        return ''  # The server logs its own.
+
+    def watch(self, *_: object, **__: object) -> NoReturn:
+        raise UsageError('--watch cannot be used with --server')
+
+    def measuring(self, *_: object) -> NoReturn:
+        raise UsageError('--coverage cannot be used with --server')

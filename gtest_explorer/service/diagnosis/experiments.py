@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from gtest_explorer.events import CaseFinished, CaseStarted
-from gtest_explorer.explorer import Explorer, LocalRun
 from gtest_explorer.model import Case, Catalog, Mode
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import Status
+from gtest_explorer.service.explorer import Explorer, LocalRun
 from gtest_explorer.system.threads import ThreadPool
 
 

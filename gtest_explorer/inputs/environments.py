@@ -1,0 +1,158 @@
+"""Builds the environment of a test: setup scripts first, then each registered change."""
+
+import os
+import re
+import shlex
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import cast
+
+from gtest_explorer.conditions import Change, Environment
+from gtest_explorer.errors import ExplorerError
+from gtest_explorer.inputs.memo import Answer, Memo, steady
+from gtest_explorer.model import Command, Target
+from gtest_explorer.observations import Observation
+from gtest_explorer.system.accesses import encoded, records_in
+from gtest_explorer.system.domains.environment import isolated
+from gtest_explorer.system.files import text_of
+from gtest_explorer.system.observer import outputs_of
+from gtest_explorer.system.supervisor import Captured, Supervisor
+
+_SEPARATORS = {'string': '', 'path_list': ':', 'cmake_list': ';'}
+OPERATIONS = frozenset(
+    {'set', 'unset', 'reset'}
+    | {f'{kind}_{end}' for kind in _SEPARATORS for end in ('append', 'prepend')}
+)
+# A script can learn the time or a random number in these ways, without opening a file.
+_CHANCE = re.compile(r'(?<!\\)\$\$|\b(S?RANDOM|SECONDS|EPOCH\w+|BASHPID)\b')
+_CHANCE_PROGRAMS = ('/date', '/shuf', '/uuidgen', '/mktemp')
+# Sourcing 500 packages takes a while, however short the limit on one listing is.
+SETUP_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Sourced:
+    """The environment after some setup scripts, or the first of them that failed."""
+
+    env: Mapping[str, str]
+    failed_script: str = ''
+    failure: Captured | None = None
+    # What the scripts read; None if that is unknown.
+    inputs: bytes | None = b''
+
+
+class Environments:
+    """Sources each list of scripts once. Each discovery has its own."""
+
+    def __init__(
+        self, supervisor: Supervisor, unwanted: Collection[str], *, refresh: bool = False
+    ) -> None:
+        """No test inherits the variables in `unwanted`, but a registration may set them."""
+        self._unwanted = unwanted
+        self._refresh = refresh
+        self._supervisor = supervisor
+        self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}
+
+    def command_of(self, target: Target, domain: int | None = None) -> Command:
+        """Return the target's command with its environment, isolated if it is given a domain."""
+        env = self.resolve(target.conditions.environment)
+        return replace(target.command, env=isolated(env, domain, target.ros.own_variables))
+
+    def resolve(self, environment: Environment) -> dict[str, str]:
+        if (env := environment.sourced) is None:
+            sourced = self.sourced(environment.root, environment.scripts, SETUP_SECONDS)
+            if sourced.failure:
+                fault = f'{sourced.failed_script} {sourced.failure.ending}'
+                raise ExplorerError(f'the setup script {fault}')
+            env = sourced.env
+        return apply_changes(env, environment.changes)
+
+    def sourced(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
+        if (key := (root, scripts)) not in self._sourced:
+            callers = dict(os.environ)
+            found = self._recall(root, scripts, timeout) if scripts else Sourced(callers)
+            volatile = {name: callers[name] for name in callers.keys() - steady(callers).keys()}
+            env = {n: v for n, v in {**found.env, **volatile}.items() if n not in self._unwanted}
+            self._sourced[key] = replace(found, env=env)
+        return self._sourced[key]
+
+    def _recall(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
+        def work() -> Answer:
+            sourced = self._run_scripts(root, scripts, timeout)
+            return Answer(sourced, not sourced.failure)
+
+        memo = Memo(root, refresh=self._refresh)
+        entry = memo.recall(('environment', scripts), work, os.environ, _lasting_inputs)
+        return replace(cast(Sourced, entry.value), inputs=entry.inputs)
+
+    def _run_scripts(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
+        with self._supervisor.scratch() as folder:
+            progress, dump = folder / 'progress', folder / 'environment'
+            lines = [
+                f'echo {index} >|{shlex.quote(str(progress))}; source {shlex.quote(script)}\n'
+                'gtest_explorer_code=$?; ((gtest_explorer_code == 0)) || exit $gtest_explorer_code'
+                for index, script in enumerate(scripts)
+            ]
+            lines.append(f'/usr/bin/env -0 >|{shlex.quote(str(dump))}')
+            bash = ['bash', '--noprofile', '--norc', '-c', '\n'.join(lines)]
+            result = self._supervisor.capture(bash, root, steady(os.environ), timeout)
+            if result.code != 0 or not dump.exists():
+                return Sourced({}, scripts[int(text_of(str(progress)).strip() or 0)], result)
+            pairs = (entry.partition('=') for entry in text_of(str(dump)).split('\0'))
+            return Sourced(steady({name: value for name, _, value in pairs if name}))
+
+
+def _lasting_inputs(seen: Observation) -> bytes | None:
+    """Add what the scripts have written. Return None if they may give other values each time."""
+    paths = {each.path for each in records_in(seen.inputs) if each.size}
+    scripts = (text_of(each) for each in paths if each.endswith(('.sh', '.bash')))
+    if any(each.endswith(_CHANCE_PROGRAMS) for each in paths) or any(map(_CHANCE.search, scripts)):
+        return None
+    return seen.inputs + encoded(outputs_of(seen))
+
+
+def changes_from(variables: Mapping[str, str | None]) -> tuple[Change, ...]:
+    return tuple(
+        Change('unset', name) if value is None else Change('set', name, value)
+        for name, value in variables.items()
+    )
+
+
+def variables_of(target: Target) -> dict[str, str]:
+    """Return a discovered target's environment, before isolation."""
+    environment = target.conditions.environment
+    return apply_changes(environment.sourced or {}, environment.changes)
+
+
+def apply_changes(base: Mapping[str, str], changes: Iterable[Change]) -> dict[str, str]:
+    """Apply CTest's OPERATIONS, `base` for its ENVIRONMENT, and `ament_append` for APPEND_ENV."""
+    env = dict(base)
+    unmodified = dict(base)
+    for operation, name, value in changes:
+        old = env.get(name, '')
+        if operation == 'base':
+            env[name] = unmodified[name] = value
+        elif operation == 'set':
+            env[name] = value
+        elif operation == 'reset' and name in unmodified:
+            env[name] = unmodified[name]
+        elif operation in ('unset', 'reset'):
+            env.pop(name, None)
+        elif operation == 'ament_append':
+            env[name] = f'{old.removesuffix(":")}:{value}'
+        else:
+            kind, _, end = operation.rpartition('_')
+            separator = _SEPARATORS[kind] if old else ''
+            env[name] = separator.join((old, value) if end == 'append' else (value, old))
+    return env
+
+
+def for_listing(env: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Return the environment of a listing, whose coverage and profile data go to `folder`."""
+    return {
+        **steady(env),
+        'GCOV_PREFIX': str(folder),
+        'LLVM_PROFILE_FILE': f'{folder}/%p.profraw',
+        'GMON_OUT_PREFIX': f'{folder}/gmon',
+    }

@@ -1,0 +1,150 @@
+"""The service, answered by an explorer on this machine. protocol.py describes each request."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gtest_explorer.diagnoses import Diagnosis
+from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
+from gtest_explorer.events import Progress, RunHandle
+from gtest_explorer.execution.extras import command_with_extras
+from gtest_explorer.inputs.environments import variables_of
+from gtest_explorer.model import Case, Catalog, Listing, Target
+from gtest_explorer.options import DebugOptions, RunOptions, Selection
+from gtest_explorer.results import CaseStory, HistoryOverview, StoredRun
+from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.system.domains.environment import isolated
+
+# Most commands need none of these, so each is imported when it is used.
+if TYPE_CHECKING:
+    from gtest_explorer.service.coverage import Covered
+    from gtest_explorer.service.watch_loop import WatchFace
+
+
+class LocalService:
+    def __init__(self, explorer: Explorer) -> None:
+        self._explorer = explorer
+        self._catalog = Catalog()
+        self.junit_style = next(iter(explorer.workspaces.values())).junit
+
+    def list(
+        self,
+        selection: Selection,
+        *,
+        refresh: bool,
+        namespaces: bool = False,
+        failed_only: bool = False,
+    ) -> Listing:
+        self._catalog = self._explorer.discover(selection, refresh=refresh)
+        return self._explorer.list(
+            self._catalog, selection, namespaces=namespaces, failed_only=failed_only
+        )
+
+    def prepare(
+        self, selection: Selection, options: RunOptions, progress: Progress, *, refresh: bool
+    ) -> None:
+        self._catalog = self._explorer.discover(selection, refresh=refresh)
+        if options.build:
+            from gtest_explorer.service.building.builder import Builder
+
+            self._catalog = Builder(self._explorer, progress).build(selection, self._catalog)
+
+    def start(self, selection: Selection, options: RunOptions) -> RunHandle:
+        return self._explorer.start(self._catalog, selection, options)
+
+    def watch(
+        self, selection: Selection, options: RunOptions, face: 'WatchFace', *, refresh: bool
+    ) -> ExitCode:
+        from gtest_explorer.service.watch_loop import WatchLoop
+
+        def note(catalog: Catalog) -> None:
+            self._catalog = catalog
+
+        loop = WatchLoop(self._explorer, selection, options, face, note)
+        return loop.run(self._explorer.discover(selection, refresh=refresh))
+
+    @contextmanager
+    def measuring(
+        self,
+        selection: Selection,
+        options: RunOptions,
+        show: 'Callable[[Sequence[Covered]], None]',
+    ) -> Iterator[RunOptions]:
+        from gtest_explorer.service.coverage import Coverage
+
+        explorer, output = self._explorer, Path(options.coverage).absolute()
+        with explorer.supervisor.scratch() as folder:
+            coverage = Coverage(explorer, explorer.build_records(self._catalog), selection, folder)
+            try:
+                output.mkdir(parents=True, exist_ok=True)
+                for name in ('lcov.info', 'coverage.xml', 'index.html'):
+                    (output / name).unlink(missing_ok=True)
+            except OSError as error:
+                raise UsageError(f'cannot write to {output}: {error.strerror}') from None
+            yield replace(options, counts_folder=str(coverage.counts_folder))
+            if any(coverage.counts_folder.iterdir()):
+                show(coverage.report(output))
+
+    def cases(self) -> Mapping[str, Case]:
+        return self._catalog.cases_by_id
+
+    def locate(self, case_id: str) -> str:
+        case = self._catalog.cases_by_id.get(case_id)
+        return case.location if case else ''
+
+    def diagnose(
+        self,
+        case: Case,
+        selection: Selection,
+        options: RunOptions,
+        seconds: int,
+        progress: Progress,
+        is_cancelled: Callable[[], bool],
+    ) -> Diagnosis:
+        from gtest_explorer.service.diagnosis.diagnoser import diagnose
+
+        # Its neighbours may be in any package.
+        catalog = self._explorer.discover(Selection(kinds=selection.chosen_kinds))
+        return diagnose(self._explorer, catalog, case, options, seconds, progress, is_cancelled)
+
+    def stored_run(self, run_id: str) -> StoredRun | None:
+        return self._explorer.history.run(run_id)
+
+    def overview(self, *, runs: int, slowest: int, flakiest: int) -> HistoryOverview:
+        return self._explorer.history.overview(runs=runs, slowest=slowest, flakiest=flakiest)
+
+    def stored_ids(self) -> Sequence[str]:
+        return self._explorer.history.case_ids()
+
+    def story(self, case_id: str) -> CaseStory:
+        return self._explorer.history.story(case_id)
+
+    def history_warning(self) -> str:
+        if (database := self._explorer.history.database).is_in_memory:
+            raise ExplorerError(database.take_warning())
+        return database.take_warning()
+
+    # A debugger runs on this machine, so only this service has the rest.
+
+    def narrow(self, selection: Selection) -> Listing:
+        """Select again from the last discovery."""
+        return self._explorer.list(self._catalog, selection)
+
+    def debugger_for(self, target: Target) -> str:
+        return self._explorer.workspaces[target.workspace].debugger
+
+    def launch_configuration(
+        self, kind: str, target: Target, case: Case, options: RunOptions
+    ) -> tuple[Any, Sequence[str]]:
+        """Return the case's configuration for VS Code, and warnings about it."""
+        from gtest_explorer.debugging.vscode import launch_configuration
+
+        explorer = self._explorer
+        with explorer.domains.borrowed(target.ros, explorer.supervisor.check_open) as domain:
+            env = isolated(variables_of(target), domain, target.ros.own_variables)
+        plain = command_with_extras(replace(target.command, env=env), options)
+        properties = explorer.workspaces[target.workspace].launch_properties.get(kind, {})
+        debug = options.debug or DebugOptions()
+        return launch_configuration(kind, target, case, plain, debug, properties)
