@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from gtest_explorer.frameworks.judge import Judge, not_run
 from gtest_explorer.frameworks.trace import Trace, TracedCase
-from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
-from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.model import Case
 from gtest_explorer.results import (
     BAD_STATUSES,
     MAX_FAILURES,
@@ -103,28 +103,45 @@ class ReportedEvidence:
         return bool(self.trace.problems) or any(each in BAD_STATUSES for each in statuses)
 
     def judge(self, job: Job, *, exit_excused: bool = False) -> Outcome:
-        trace, target_id = self.trace, job.target.id
+        reports, judge = self.trace.reports, Judge(job, self.trace, self.ending)
         asked = {case.full_name for case in job.cases}
-        others = [name for name in trace.reports if name not in asked]
-        new_cases: tuple[Case, ...] = ()
-        if job.takes_new_cases and job.registration:
-            new_cases = tuple(Case(case_id(target_id, n), target_id, '', n) for n in others)
-            others = []
+        others = {name: ('', name) for name in reports if name not in asked}
+        new_cases = judge.new_cases(others)
+        for name in () if new_cases else others:
+            if reports[name].status in BAD_STATUSES:
+                judge.note_unasked_failure(name, gist_of(tuple(reports[name].failures)))
+        for problem in self.trace.problems:
+            judge.add_problem(problem)
         cases = (*job.cases, *new_cases)
-        outcome = Outcome(
-            results=tuple(self._result(c) for c in cases if c.full_name in trace.reports),
-            problems=tuple(
-                self._unasked_failure(job, name)
-                for name in others
-                if trace.reports[name].status in BAD_STATUSES
-            )
-            + tuple(self._problem(job, each) for each in trace.problems),
-            new_cases=new_cases,
-        )
-        unrun = tuple(case for case in cases if case.full_name not in trace.reports)
+        results = [self._result(case) for case in cases if case.full_name in reports]
+        unrun = [case for case in cases if case.full_name not in reports]
+        missing: list[CaseResult] = []
         if self._is_complete:
-            return self._after_the_end(job, outcome, unrun, exit_excused)
-        return self._after_an_early_end(job, outcome, unrun)
+            abandoned = self.trace.abandoned if results else set()
+            lost = (case for case in unrun if case.full_name not in abandoned)
+            missing = not_run(
+                lost, 'the program did not report this case', self.trace.outside.text
+            )
+            unrun = [case for case in unrun if case.full_name in abandoned]
+            if judge.ended_badly(is_code_explained=self._is_code_explained(job, exit_excused)):
+                judge.note_bad_end()
+        elif self.ending.cause is not Cause.CANCELLED:
+            name = self.trace.current.name if self.trace.current else ''
+            if not any(case.full_name == name for case in cases):
+                message = judge.note_early_end(name)
+                # A process that made no progress would end the same way again.
+                if not results:
+                    results, unrun = not_run(unrun, message), []
+        remaining = (tuple(unrun),) if unrun else ()
+        ids = tuple(each.id for each in missing)
+        return Outcome((*results, *missing), tuple(judge.problems), remaining, new_cases, ids)
+
+    def _is_code_explained(self, job: Job, exit_excused: bool) -> bool:
+        # CTest would fail that code, but only in a process that it has registered.
+        is_ctests = job.registration and job.registration.name
+        is_all_skipped = self.ending.code == self.all_skipped_code and not is_ctests
+        has_reason = exit_excused or self._has_failure or is_all_skipped
+        return self.ending.cause is Cause.EXITED and has_reason
 
     def _result(self, case: Case) -> CaseResult:
         trace = self.trace
@@ -148,57 +165,3 @@ class ReportedEvidence:
         return replace(
             result, status=status, message=message, failures=failures, output=traced.output
         )
-
-    def _unasked_failure(self, job: Job, name: str) -> Problem:
-        if job.is_complete and job.registration:
-            return self._problem(job, f'{name} failed in the process of {job.registration.name}')
-        message = f'{name} ran without being selected, and failed'
-        return Problem(Severity.WARNING, job.target.id, message)
-
-    def _after_the_end(
-        self, job: Job, outcome: Outcome, unrun: tuple[Case, ...], exit_excused: bool
-    ) -> Outcome:
-        """Account for the cases that never ran, and for a bad exit that no case explains."""
-        abandoned = self.trace.abandoned if outcome.results else set()
-        resumed = tuple(case for case in unrun if case.full_name in abandoned)
-        message = 'not run: the program did not report this case'
-        missing = [
-            CaseResult(case.id, Status.ERRORED, message=message, output=self.trace.outside.text)
-            for case in unrun
-            if case.full_name not in abandoned
-        ]
-        outcome = replace(
-            outcome,
-            results=(*outcome.results, *missing),
-            remaining=(resumed,) if resumed else (),
-            missing=tuple(each.id for each in missing),
-        )
-        ending = self.ending
-        # CTest would fail that code, but only in a process that it has registered.
-        is_ctests = job.registration and job.registration.name
-        is_all_skipped = ending.code == self.all_skipped_code and not is_ctests
-        is_explained = exit_excused or not ending.code or self._has_failure or is_all_skipped
-        if ending.cause is Cause.CANCELLED or (ending.cause is Cause.EXITED and is_explained):
-            return outcome
-        problem = self._problem(job, f'the process {ending} after its last case')
-        return replace(outcome, problems=(*outcome.problems, problem))
-
-    def _after_an_early_end(self, job: Job, outcome: Outcome, unrun: tuple[Case, ...]) -> Outcome:
-        """Resume the rest, unless the process made no progress and so would end the same way."""
-        current = self.trace.current
-        is_blamed = current and any(
-            each.id == case_id(job.target.id, current.name) for each in outcome.results
-        )
-        if not (is_blamed or self.ending.cause is Cause.CANCELLED):
-            where = f'in {current.name}, which was not selected' if current else 'outside any case'
-            message = f'the process {self.ending} {where}'
-            outcome = replace(outcome, problems=(*outcome.problems, self._problem(job, message)))
-            if not outcome.results:
-                errored = (
-                    CaseResult(c.id, Status.ERRORED, message=f'not run: {message}') for c in unrun
-                )
-                return replace(outcome, results=tuple(errored))
-        return replace(outcome, remaining=(unrun,) if unrun else ())
-
-    def _problem(self, job: Job, message: str) -> Problem:
-        return Problem(Severity.ERROR, job.target.id, message, self.trace.outside.text)

@@ -73,3 +73,15 @@ def test_since_takes_commits_and_no_git_means_everything(workspace):
     assert workspace.run('--affected', '--allow-empty').code == 0
     assert workspace.list('--since', 'main').ids == ['p/two::C.two']
     assert workspace.call('list', '--since', 'no-such-branch').code == 2
+
+
+def test_an_edit_inside_a_submodule_affects_its_package(workspace):
+    workspace.script('S.a')
+    for name in ('arm', 'leg'):
+        workspace.cmake('add_test(t ${BIN}/t)', package=name)
+    workspace.write('src/arm/data/limit', '5')
+    commit_all(workspace, 'src/arm/data')
+    commit_all(workspace, 'src')
+    assert chosen(workspace, '--affected') == set()
+    workspace.write('src/arm/data/limit', '99')
+    assert chosen(workspace, '--affected') == {'arm'}

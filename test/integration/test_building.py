@@ -41,13 +41,15 @@ def test_an_edit_fails_the_run_until_it_is_built(workspace, generator):
 def test_it_builds_the_least_and_then_finds_a_new_case(workspace):
     build_plain_project(workspace)
     before = built_at(workspace)
-    assert 'Building' not in workspace.call('run', '--build').text
+    builds = ['Building' in workspace.call('run', '--build').text for _ in range(2)]
+    assert builds == [True, False]
     workspace.write('test/one.c', c_test('one', 'fresh'))
-    workspace.write('test/two.c', c_test('two', 'unwanted'))
     answer = workspace.run('--build', 'p/one::C.fresh')
     assert answer.statuses == {'C.fresh': 'passed'}
     assert {name for name, time in built_at(workspace).items() if time != before[name]} == {'one'}
-    assert workspace.run('--build', 'unwanted').statuses == {'C.unwanted': 'passed'}
+    assert 'Building' not in workspace.call('run', '--build').text
+    workspace.write('test/two.c', c_test('two', 'later'))
+    assert workspace.run('--build', 'later').statuses == {'C.later': 'passed'}
 
 
 def test_a_failed_build_names_the_line_and_runs_no_old_binary(workspace):
@@ -83,14 +85,12 @@ def test_a_setting_replaces_the_command(workspace):
     assert workspace.log() == ['p']
 
 
-def test_changed_sees_a_plugin_but_not_a_build_without_work(workspace):
+def test_changed_sees_a_library_but_not_a_build_without_work(workspace):
     build_plain_project(workspace)
-    workspace.write('plugin.c', 'int plugin = 1;\n')
-    edit(workspace, 'CMakeLists.txt', 'enable_', 'add_library(plugin MODULE plugin.c)\nenable_')
-    assert workspace.run('--build').code == 0
+    assert workspace.run('--changed').code == 0
     shell(workspace, 'cmake --build build')
     assert workspace.run('--changed').code == 5
-    edit(workspace, 'plugin.c', '1', '2')
-    assert 'plugin.c' in problems(workspace, '--changed')[0]
+    edit(workspace, 'lib/value.c', '1', '2')
+    assert 'value.c' in problems(workspace, '--changed')[0]
     shell(workspace, 'cmake --build build')
     assert len(workspace.run('--changed').statuses) == 2

@@ -1,5 +1,7 @@
 """`--build`, `--changed` and stale builds, in a workspace that colcon builds."""
 
+import re
+
 import pytest
 
 from support.c_projects import c_test, edit, shell, write_packages
@@ -15,14 +17,14 @@ def test_an_edit_reaches_its_verdict_and_the_workspace_keeps_its_choices(workspa
     write_packages(workspace)
     shell(workspace, f'colcon build {layout} --cmake-args -DONE=1')
     before = choices()
+    assert workspace.run('--changed').code == 0
+    assert workspace.run('--build', '--changed').code == 5
     answer = workspace.run('--build')
     assert (answer.code, answer.problems, answer.stderr) == (0, [], '')
 
-    shell(workspace, f'colcon build {layout} --cmake-args -DONE=1')
-    assert workspace.run('--changed').code == 5
-
     edit(workspace, 'src/base/limits.yaml', '1', '2')
-    assert set(workspace.run('--build', '--changed').statuses) == {'C.base', 'C.top'}
+    built = re.findall(r'Starting >>> (\w+)', workspace.run('--build').stderr)
+    assert built == ['base', 'top']
 
     workspace.write('src/top/test/top_test.c', c_test('top', 'fresh'))
     answer = workspace.run('--build', 'top/top_test')

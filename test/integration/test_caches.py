@@ -53,7 +53,7 @@ def test_so_is_one_under_other_variables(sourced):
 @pytest.mark.parametrize(
     'reads', ['MAP=$(cat data/day)', 'read MAP <data/day', 'MAP=$(<data/day)']
 )
-def test_a_script_that_learns_from_elsewhere_is_never_cached(sourced, reads):
+def test_so_is_one_that_reads_a_changed_file(sourced, reads):
     sourced.write('hooks/b.sh', reads)
     warm(sourced)
     sourced.write('data/day', 'new\n')
@@ -63,11 +63,37 @@ def test_a_script_that_learns_from_elsewhere_is_never_cached(sourced, reads):
 @pytest.mark.parametrize(
     'lists', ['for f in maps/*; do MAP=$f; done', 'd=maps; MAP=$(echo "$d"/*)']
 )
-def test_nor_is_one_that_lists_a_folder(sourced, lists):
+def test_so_is_one_that_lists_a_changed_folder(sourced, lists):
     sourced.write('hooks/b.sh', lists)
     warm(sourced)
     sourced.write('maps/new', '')
     assert seen(sourced) == 'MAP=maps/new'
+
+
+@pytest.mark.parametrize(
+    'chance', ['$RANDOM$RANDOM', '$(date +%N)', '$(cat /proc/sys/kernel/random/uuid)']
+)
+def test_a_script_that_draws_on_chance_is_never_remembered(sourced, chance):
+    sourced.write('hooks/b.sh', f'MAP={chance}')
+    warm(sourced)
+    assert seen(sourced) != seen(sourced)
+
+
+def test_without_the_observer_nothing_is_remembered_and_explain_says_why(sourced):
+    off = {'GTEST_EXPLORER_OBSERVE': '0'}
+    assert [sourced.run('--changed', env=off).code for _ in range(2)] == [0, 0]
+    assert (sourced.root / 'logs/all').read_text().count('sourced') == 3
+    assert 'nothing is remembered' in sourced.call('list', '--explain', env=off).stdout
+
+
+def test_changed_sees_a_data_file_a_missing_file_and_a_variable(workspace):
+    workspace.scripted('S.a shell=cat%20data absent=broken')
+    workspace.write('data', 'a')
+    for change, code in (('true', 0), ('touch data', 5), ('echo b >data', 0), ('touch broken', 1)):
+        shell(workspace, change)
+        assert workspace.run('--changed').code == code
+    shell(workspace, 'rm broken')
+    assert [workspace.run('--changed', env={'A': a}).code for a in '112'] == [0, 5, 0]
 
 
 @pytest.mark.parametrize('layout', ['', '--merge-install'])

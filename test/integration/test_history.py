@@ -241,3 +241,13 @@ def test_filters_come_before_limits_and_apply_to_totals(workspace):
     ).json
     assert [each['id'] for each in shown['slowest']] == ['p/t::S.quick']
     assert [(run['total'], run['counts']['failed']) for run in shown['runs']] == [(1, 0)]
+
+
+def test_an_error_of_ours_does_not_set_a_sound_history_aside(workspace):
+    workspace.scripted('S.a')
+    workspace.run()
+    history = History([str(workspace.root)])
+    with pytest.raises(KeyError):
+        history.database.transact(lambda db: {}['mistake'], write=True)
+    assert (history.case_ids(), history.database.take_warning()) == (('p/t::S.a',), '')
+    history.database.close()

@@ -97,7 +97,7 @@ def library(workspace):
 
 
 def test_a_changed_library_changes_the_listing(workspace, library):
-    assert workspace.run().statuses == {'Library.first': 'passed'}
+    assert workspace.run('--changed').statuses == {'Library.first': 'passed'}
     assert workspace.run('--changed').code == 5
     library('second')
     assert workspace.run('--changed').statuses == {'Library.second': 'passed'}

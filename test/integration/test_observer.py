@@ -10,7 +10,8 @@ import pytest
 
 from gtest_explorer.inputs.memo import Answer, Memo, has_changed
 from gtest_explorer.inputs.sharing import what_is_shared
-from gtest_explorer.system.observer import observe, records_in
+from gtest_explorer.system.accesses import encoded, records_in
+from gtest_explorer.system.observer import observe, observing
 
 
 @pytest.fixture
@@ -48,7 +49,7 @@ def test_a_change_to_what_a_process_tree_used_is_noticed(folder, line, edit):
     _, seen = observe(shell(folder, line))
     shell(folder, 'touch unrelated')()
     assert not seen.why_incomplete
-    assert has_changed(seen.inputs) == line.startswith('mv')
+    assert (has_changed(seen.inputs), seen.changes_own_input) == (False, line.startswith('mv'))
     shell(folder, edit)()
     assert has_changed(seen.inputs)
 
@@ -99,7 +100,7 @@ def can_bind(holder, port):
 
 
 def recall(folder, line):
-    memo = Memo(str(folder), str(folder / 'scratch'))
+    memo = Memo(str(folder))
     return memo.recall((line,), lambda: Answer(shell(folder, line)()))
 
 
@@ -109,8 +110,8 @@ def test_an_answer_is_remembered_until_an_input_changes(folder):
     assert recall(folder, 'cat data').value == b'atad'
 
 
-@pytest.mark.parametrize('line', ['cat data; echo x >>data', 'touch left_behind'])
-def test_work_with_an_effect_is_not_remembered(folder, line):
+@pytest.mark.parametrize('line', ['cat data; echo x >>data', 'cat /proc/uptime'])
+def test_work_that_may_answer_otherwise_next_time_is_not_remembered(folder, line):
     assert not any(recall(folder, line).was_remembered for _ in range(3))
 
 
@@ -124,9 +125,23 @@ def test_a_file_that_changes_while_or_just_before_it_is_read_is_not_remembered(f
         editor.communicate(b'\n')
         return Answer(text)
 
-    memo = Memo(str(folder), str(folder / 'scratch'))
+    memo = Memo(str(folder))
     assert memo.recall(('key',), read_and_let_it_change).value == 'data'
     assert memo.recall(('key',), lambda: Answer('again')).value == 'again'
     (folder / 'other').write_text('fresh')
     (record,) = records_in(observe((folder / 'other').read_bytes)[1].inputs)
-    assert has_changed(record.encoded) == record.is_recent
+    assert has_changed(encoded([record])) == record.is_recent
+
+
+def test_each_child_of_a_build_tool_is_a_group_of_its_own(folder):
+    script = 'import subprocess as s; s.run("cat ../data | cat", shell=True, cwd="listed"); open("other")'
+    with observing(
+        lambda: subprocess.Popen([sys.executable, '-c', script], cwd=folder), private=()
+    ) as (process, later):
+        process.wait()
+    seen = later.result()
+    own, childs = (
+        {os.path.normpath(r.path) for r in records_in(each.inputs)}
+        for each in (seen, seen.groups[f'{folder}/listed'])
+    )
+    assert (f'{folder}/data' in childs - own, f'{folder}/other' in own - childs) == (True, True)

@@ -83,7 +83,7 @@ def test_changed_leaves_out_what_is_unchanged_since_a_full_pass(workspace):
     assert list(answer.statuses) == ['B.a']
     assert 'left out 1 target' in answer.events('run_started')[0]['notes'][0]
     workspace.write('fix', '')
-    workspace.run()
+    assert [workspace.run('--changed').code for _ in range(2)] == [0, 5]
     workspace.install('scripted', name='u')
     assert list(workspace.run('--changed').statuses) == ['B.a']
     workspace.settings(executables=entries, env={'A': 1})
@@ -172,11 +172,10 @@ def test_bad_arguments_run_nothing(workspace, flags):
     assert 'error: ' in answer.stderr
 
 
-@pytest.mark.parametrize('flags', [['--run-disabled'], ['--wrapper', 'env'], ['--refresh']])
+@pytest.mark.parametrize('flags', [['--run-disabled'], ['--wrapper', 'env'], ['--env', 'A=b']])
 def test_a_plain_pass_does_not_stand_for_a_wider_run(workspace, flags):
     workspace.scripted('S.a')
-    workspace.run()
-    workspace.script('S.a', 'S.new')
+    assert [workspace.run('--changed').code for _ in range(2)] == [0, 5]
     assert workspace.run('--changed', *flags).code == 0
 
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 
@@ -12,8 +13,13 @@ from support.c_projects import build_plain_project, c_test, edit
 from support.workspace import finish, wait_until
 
 
+@pytest.fixture(params=['1', '0'], ids=['observed', 'unobserved'])
+def observe(request, monkeypatch):
+    monkeypatch.setenv('GTEST_EXPLORER_OBSERVE', request.param)
+
+
 @pytest.fixture
-def finished_runs(workspace):
+def finished_runs(workspace, observe):
     """Starts watching two targets; returns what waits for the nth run's results, in order."""
     workspace.script('A.a')
     workspace.script('B.a need=/no/such/file', name='u')
@@ -103,3 +109,29 @@ def test_with_build_a_save_supersedes_the_run_and_keys_steer_it(workspace):
         assert finish(process).code == 1
         os.close(keys)
         os.close(terminal)
+
+
+def test_the_last_save_gets_its_verdict_and_a_tests_own_output_starts_nothing(workspace, observe):
+    workspace.script(
+        'S.a shell=cat%20../data%3E%3E../../read shell=date%20+%25N%3E../out sleep=700'
+    )
+    workspace.write('data', '0\n')
+    workspace.cmake('add_test(t ${BIN}/t)')
+    read = workspace.root.parent / 'read'
+    process = workspace.start('run', '--watch', '--build', '--json', stdout=subprocess.DEVNULL)
+
+    def has_come_to_rest():
+        before = read.read_text()
+        time.sleep(3)
+        return read.read_text() == before
+
+    try:
+        for number in range(4):
+            workspace.write('data', f'{number}\n')
+            wait_until(lambda n=number: read.exists() and str(n) in read.read_text())
+        wait_until(has_come_to_rest)
+        workspace.write('data', 'last\n')
+        wait_until(lambda: 'last' in read.read_text())
+    finally:
+        process.send_signal(signal.SIGINT)
+        finish(process)

@@ -18,7 +18,7 @@ def cmake_for_tests(workspace, libraries, *names):
     """Return the CMake for a test program of each `test/NAME.c`."""
     shutil.copy(compile_program('c_cases', '-c', libraries=()), workspace.root.parent / 'main.o')
     return 'enable_testing()\n' + ''.join(
-        f'add_executable({name} test/{name}.c {workspace.root.parent}/main.o)\n'
+        f'add_executable({name} test/{name}.c "{workspace.root.parent}/main.o")\n'
         f'target_link_libraries({name} {libraries} gtest stdc++ m)\n'
         f'add_test(NAME {name} COMMAND {name})\n'
         for name in names

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gtest_explorer.frameworks.gtest.markers import printed_results
 from gtest_explorer.frameworks.gtest.trace import MarkerTrace
-from gtest_explorer.frameworks.gtest.verdict import Judge, printed_failures
+from gtest_explorer.frameworks.gtest.verdict import GoogleTestJudge, printed_failures
 from gtest_explorer.frameworks.gtest.xml_files import Report, ReportedCase
 from gtest_explorer.frameworks.trace import TracedCase
 from gtest_explorer.frameworks.whole import judged_by_exit
@@ -61,7 +61,9 @@ class Evidence:
     def _judge_cases(self, job: Job, exit_excused: bool) -> Outcome:
         """Trust the report, else the markers, else the exit code."""
         trace, has_exited = self.trace, self.ending.cause is Cause.EXITED
-        judge = Judge(job, trace, self.ending, self.why_no_report, self.has_begun, exit_excused)
+        judge = GoogleTestJudge(
+            job, trace, self.ending, self.why_no_report, self.has_begun, exit_excused
+        )
         may_search = (
             len(job.cases) > 1 and not job.is_exact and self.ending.cause is not Cause.CANCELLED
         )

@@ -10,10 +10,11 @@ from gtest_explorer.frameworks.gtest.xml_files import (
     ReportedCase,
     ascii_only,
 )
+from gtest_explorer.frameworks.judge import Judge, not_run
 from gtest_explorer.frameworks.trace import TracedCase
-from gtest_explorer.ids import Id, case_id
+from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
-from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.model import Case
 from gtest_explorer.results import MAX_FAILURES, CaseResult, Failure, Status, gist_of
 
 # Without markers, a batch that dies is cut into this many parts to find the guilty case.
@@ -21,7 +22,7 @@ _SEARCH_PARTS = 8
 _SANITIZER_REPORT = re.compile(r'(?:ERROR|WARNING): \w+Sanitizer')
 
 
-class Judge:
+class GoogleTestJudge(Judge):
     """Gives the verdicts of one job, from its report or from its markers."""
 
     def __init__(
@@ -33,16 +34,13 @@ class Judge:
         has_begun: bool,
         exit_excused: bool,
     ) -> None:
-        self._job = job
+        super().__init__(job, trace, ending)
         self._trace = trace
-        self._ending = ending
         self._why_no_report = why_no_report
         self._has_begun = has_begun
         self._exit_excused = exit_excused
         self._is_alone = len(job.cases) == 1 and len(trace.cases) <= 1
-        self._outside = trace.outside.text
         self._hook_failures: list[HookFailure] = []
-        self._problems: list[Problem] = []
 
     def from_report(self, report: Report) -> Outcome:
         self._note_hook_failures(self._failures_outside_cases(report))
@@ -52,13 +50,16 @@ class Judge:
             for case in self._job.cases
             for name in (case.full_name,)
         ]
-        new_cases = self._new_cases(unasked)
+        new_cases = self.new_cases({n: (each.suite, each.name) for n, each in unasked.items()})
         results += [self._reported(case, unasked.pop(case.full_name)) for case in new_cases]
         failed_unasked = [name for name, case in unasked.items() if case.failures]
         if failed_unasked and not self._job.target.rules.need_registered_process:
-            self._note_unasked_failure(failed_unasked[0], unasked[failed_unasked[0]])
+            self.note_unasked_failure(
+                failed_unasked[0], gist_of(unasked[failed_unasked[0]].failures)
+            )
         has_failure = any(result.status is Status.FAILED for result in results)
-        if self._exit_is_unexplained(bool(has_failure or failed_unasked or self._hook_failures)):
+        has_reason = bool(has_failure or failed_unasked or self._hook_failures)
+        if self.ended_badly(is_code_explained=self._is_code_explained(has_reason)):
             results = self._blame_the_exit(results)
         may_resume = has_failure and not self._job.is_exact
         unrun = _stopped_by_fail_fast((*self._job.cases, *new_cases), report) if may_resume else ()
@@ -69,7 +70,7 @@ class Judge:
             for r in kept
             if r.status is Status.ERRORED and Id.parse(r.id).name not in report.cases
         )
-        return Outcome(kept, tuple(self._problems), (unrun,) if unrun else (), new_cases, missing)
+        return Outcome(kept, tuple(self.problems), (unrun,) if unrun else (), new_cases, missing)
 
     def from_markers(self) -> Outcome:
         trace = self._trace
@@ -93,23 +94,21 @@ class Judge:
         ):
             # No marker tells a suite's tear-down from its last case, and a retry must not hide it.
             after = f'after {culprit.name} had ended, perhaps in the tear-down of its suite'
-            self._add_problem(f'the process {self._ending} {after}')
+            self.add_problem(f'the process {self._ending} {after}')
         if self._ending.cause is Cause.CANCELLED or (culprit and culprit.id):
             groups = [remaining]
         elif self._is_alone and remaining and not culprit:
-            return Outcome((self._culprit(remaining[0], None),), tuple(self._problems))
+            return Outcome((self._culprit(remaining[0], None),), tuple(self.problems))
         else:
             errored, groups = self._without_culprit(culprit, remaining, bool(results))
             results += errored
         remaining_groups = tuple(tuple(group) for group in groups if group)
-        return Outcome(tuple(results), tuple(self._problems), remaining_groups)
+        return Outcome(tuple(results), tuple(self.problems), remaining_groups)
 
     def by_search(self) -> Outcome:
         """Give no verdict, and run the cases again in parts, until the guilty one is alone."""
-        self._add_problem(
-            f'a process {self._ending} after it, or a child of it, had run all cases'
-        )
-        return Outcome((), tuple(self._problems), tuple(map(tuple, _parts(list(self._job.cases)))))
+        self.add_problem(f'a process {self._ending} after it, or a child of it, had run all cases')
+        return Outcome((), tuple(self.problems), tuple(map(tuple, _parts(list(self._job.cases)))))
 
     def _reported(self, case: Case, reported: ReportedCase | None) -> CaseResult:
         traced = self._trace.cases.get(case.full_name)
@@ -189,30 +188,20 @@ class Judge:
         if self._has_begun and not trace.has_markers and len(remaining) > 1:
             # A timeout may be no more than the sum of harmless cases.
             if self._ending.cause is not Cause.TIMED_OUT or trace.hook_failures:
-                self._add_problem(f'a process {self._ending} without naming its running case')
+                self.add_problem(f'a process {self._ending} without naming its running case')
             is_timeout = self._ending.cause is Cause.TIMED_OUT
             return [], [[each] for each in remaining] if is_timeout else _parts(remaining)
-        if unselected:
-            where, output = f'in {unselected.name}, which was not selected', unselected.output
-        else:
-            where = (
-                f'in the set-up or tear-down of {trace.suite}'
-                if trace.suite
-                else 'outside any case'
-            )
-            output = ''
-        message = f'the process {self._ending} {where}'
-        if self._ending.status is Status.ERRORED:
-            message += f', and {self._why_no_report}'
-        self._add_problem(message, output)
+        message = self.note_early_end(
+            unselected.name if unselected else '',
+            f'in the set-up or tear-down of {trace.suite}' if trace.suite else '',
+            f', and {self._why_no_report}' if self._ending.status is Status.ERRORED else '',
+            unselected.output if unselected else '',
+        )
         blocked = [case for case in remaining if case.suite == trace.suite and not unselected]
         if not (blocked or made_progress or (unselected and self._job.registration)):
             blocked = remaining
-        errored = [
-            CaseResult(c.id, Status.ERRORED, message=f'not run: {message}') for c in blocked
-        ]
         ids = {case.id for case in blocked}
-        return errored, [[case for case in remaining if case.id not in ids]]
+        return not_run(blocked, message), [[case for case in remaining if case.id not in ids]]
 
     def _failures_outside_cases(self, report: Report) -> list[HookFailure]:
         has_failed = self._ending.code or self._trace.has_failure_marker or report.other_failures
@@ -229,21 +218,10 @@ class Judge:
             return [HookFailure('', not self._trace.cases, report.other_failures)]
         return printed
 
-    def _note_unasked_failure(self, name: str, reported: ReportedCase) -> None:
-        """Report a case that failed in this process, though the job does not answer for it."""
-        job = self._job
-        if job.is_complete and job.registration:
-            process = job.registration.name or job.target.id
-            message = f'{name} failed in the process of {process}: {gist_of(reported.failures)}'
-            self._problems.append(Problem(Severity.ERROR, job.target.id, message))
-        else:
-            message = f'{name} ran without being selected, and failed'
-            self._problems.append(Problem(Severity.WARNING, job.target.id, message))
-
     def _note_hook_failures(self, hook_failures: list[HookFailure]) -> None:
         self._hook_failures = hook_failures
         for each in hook_failures:
-            self._add_problem(f'{self._hook_name(each)} failed: {gist_of(each.failures)}')
+            self.add_problem(f'{self._hook_name(each)} failed: {gist_of(each.failures)}')
 
     def _hook_name(self, hook: HookFailure) -> str:
         if not self._trace.has_markers:
@@ -252,30 +230,15 @@ class Judge:
             return f'{"SetUp" if hook.is_set_up else "TearDown"}TestSuite of {hook.suite}'
         return f'the global {"set-up" if hook.is_set_up else "tear-down"}'
 
-    def _new_cases(self, unasked: dict[str, ReportedCase]) -> tuple[Case, ...]:
-        """Return cases for the names in the report that the job did not ask for."""
-        target = self._job.target
-        if not (unasked and self._job.takes_new_cases and self._job.registration):
-            return ()
-        return tuple(
-            Case(case_id(target.id, name), target.id, case.suite, case.name)
-            for name, case in unasked.items()
-        )
-
-    def _exit_is_unexplained(self, has_failure: bool) -> bool:
-        """Return whether the process ended badly for a reason other than its failures."""
-        if self._ending.cause is Cause.TIMED_OUT:
-            return True
-        if self._ending.cause is Cause.CANCELLED or self._exit_excused or not self._ending.code:
-            return False
+    def _is_code_explained(self, has_failure: bool) -> bool:
         # AddressSanitizer exits with 1 too, and must not hide behind a failure that is retried.
         hides_report = self._trace.has_markers and _SANITIZER_REPORT.search(self._outside)
-        return self._ending.code != 1 or not has_failure or bool(hides_report)
+        return self._exit_excused or (self._ending.code == 1 and has_failure and not hides_report)
 
     def _blame_the_exit(self, results: list[CaseResult]) -> list[CaseResult]:
         """Put a bad exit on the case that had the process to itself, or else on the target."""
         if not self._is_alone or len(results) > 1:
-            self._add_problem(f'the process {self._ending} after its last case')
+            self.note_bad_end()
             return results
         (result,) = results
         traced = next(iter(self._trace.cases.values()), None)
@@ -287,10 +250,6 @@ class Judge:
             status, message = result.status, f'{result.message}; the process {self._ending}'
         output = (traced.output if traced else '') + self._outside
         return [replace(result, status=status, message=message, output=output)]
-
-    def _add_problem(self, message: str, output: str = '') -> None:
-        problem = Problem(Severity.ERROR, self._job.target.id, message, output + self._outside)
-        self._problems.append(problem)
 
 
 def _parts(cases: list[Case]) -> list[list[Case]]:
