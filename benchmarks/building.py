@@ -5,7 +5,8 @@ import time
 import workloads
 from measuring import Cost, command, in_turn, report, report_faster
 
-from gtest_explorer.discovery.builds.staleness import stale_warnings
+from gtest_explorer.discovery.builds.staleness import stale_problems
+from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.settings.model import SettingsSource
 
@@ -37,7 +38,8 @@ def stale_check() -> None:
         with Explorer(SettingsSource((str(root),))) as explorer:
             catalog = explorer.discover()
             start = time.perf_counter()
-            assert not stale_warnings(explorer.build_records(catalog), catalog.targets)
+            records = explorer.build_records(catalog)
+            assert not stale_problems(records, catalog.targets, Selection(), RunOptions())
             return Cost(time.perf_counter() - start)
 
     part, whole = in_turn(check, command('gtest-explore run', root, '1200 passed'))

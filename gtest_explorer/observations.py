@@ -36,5 +36,7 @@ class Observation:
     why_incomplete: str = ''
     # Whether it changed something that it had read before, so that it may act otherwise next time.
     changes_own_input: bool = False
+    # Whether it ran a setuid program, which observing keeps from working.
+    lacked_privilege: bool = False
     # On request, each child of the first process is apart, with its descendants, by its folder.
     groups: Mapping[str, 'Observation'] = field(default_factory=dict)

@@ -78,6 +78,8 @@ class Memo:
         if (entry := self.load(key, env)) and not has_changed(entry.inputs):
             return entry
         answer, seen = observe(work, private=(f'{ros_log_folder(env or os.environ)}/',))
+        if seen.lacked_privilege:
+            answer = work()
         may_keep = answer.is_lasting and sees_all_inputs(seen) and not seen.changes_own_input
         # A file may have changed while it was being read.
         if may_keep and (inputs := inputs_of(seen)) is not None and not has_changed(inputs):

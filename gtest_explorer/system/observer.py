@@ -41,6 +41,7 @@ _MACHINE = re.compile(
     """,
     re.VERBOSE,
 )
+_SET_ID = stat.S_ISUID | stat.S_ISGID
 _this_thread = threading.local()
 
 
@@ -186,7 +187,11 @@ def _observation(
             inputs += _started_by_kernel(path) if access == Access.RUN and record.mode else ()
     everything = encoded((*inputs, *settled(own)))
     changes_own = any(changed_records(encoded(read_first)))
-    return Observation(everything, tuple(writes), tuple(contacts), why_incomplete, changes_own)
+    is_setuid = any(r.access == Access.RUN and r.mode & _SET_ID for r in inputs)
+    why_incomplete = 'it runs a setuid program' if is_setuid else why_incomplete
+    return Observation(
+        everything, tuple(writes), tuple(contacts), why_incomplete, changes_own, is_setuid
+    )
 
 
 def _is_live(record: Record) -> bool:

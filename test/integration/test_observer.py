@@ -134,7 +134,8 @@ def test_a_file_that_changes_while_or_just_before_it_is_read_is_not_remembered(f
 
 
 def test_each_child_of_a_build_tool_is_a_group_of_its_own(folder):
-    script = 'import subprocess as s; s.run("cat ../data | cat", shell=True, cwd="listed"); open("other")'
+    script = 'import subprocess as s; s.run("cat ../data | cat", shell=True, cwd="listed")'
+    script += '; open("other")'
     with observing(
         lambda: subprocess.Popen([sys.executable, '-c', script], cwd=folder), private=()
     ) as (process, later):
@@ -145,3 +146,9 @@ def test_each_child_of_a_build_tool_is_a_group_of_its_own(folder):
         for each in (seen, seen.groups[f'{folder}/listed'])
     )
     assert (f'{folder}/data' in childs - own, f'{folder}/other' in own - childs) == (True, True)
+
+
+def test_work_that_runs_a_setuid_program_is_done_unobserved(folder):
+    shell(folder, 'cp "$(command -v grep)" privileged; chmod u+s privileged')()
+    line = './privileged NoNewPrivs /proc/self/status'
+    assert [recall(folder, line).value for _ in range(2)] == [shell(folder, line)()] * 2

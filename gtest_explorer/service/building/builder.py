@@ -1,6 +1,5 @@
 """Runs the steps of a build, and keeps the tests of a failed one from running."""
 
-import stat
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -23,7 +22,6 @@ from gtest_explorer.service.building.output import BuildOutput
 from gtest_explorer.service.building.scope import scope_of
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.watch import wait_for_other_builds
-from gtest_explorer.system.accesses import Access, records_in
 from gtest_explorer.system.files import modified, text_of
 from gtest_explorer.system.observer import observing
 from gtest_explorer.text import some
@@ -98,7 +96,7 @@ class Builder:
             self.progress.announce('Building', f'{what}: {need.why}')
         output, began = BuildOutput(), time.time_ns()
         fault, seen = self._execute(step, output)
-        if fault and _ran_setuid(seen):  # Observing takes that privilege away.
+        if any(each.lacked_privilege for each in (seen, *seen.groups.values())):
             fault, seen = self._execute(step, output := BuildOutput(), observed=False)
         self.written.update(w.path for each in (seen, *seen.groups.values()) for w in each.writes)
         packages = [need.package for need in step.needs]
@@ -165,11 +163,6 @@ def evidence_of(explorer: Explorer, records: BuildRecords) -> Evidence:
 def _has_built(package: Package, since: int) -> bool:
     result = f'{package.build}/colcon_build.rc'
     return text_of(result).strip() == '0' and modified(result) > since
-
-
-def _ran_setuid(seen: Observation) -> bool:
-    records = (r for each in (seen, *seen.groups.values()) for r in records_in(each.inputs))
-    return any(r.access == Access.RUN and r.mode & (stat.S_ISUID | stat.S_ISGID) for r in records)
 
 
 def _without(blocked: set[str], problems: list[Problem], records: BuildRecords) -> Catalog:

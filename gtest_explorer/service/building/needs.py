@@ -7,7 +7,7 @@ from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.packages import Package
 from gtest_explorer.selection.affected import only_test_programs
 from gtest_explorer.service.building.evidence import Evidence
-from gtest_explorer.system.accesses import Access, Record
+from gtest_explorer.system.accesses import Record
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,7 @@ def needs_of(ids: Iterable[str], records: BuildRecords, evidence: Evidence) -> l
         elif changes:
             paths = sorted({records.real(each.path) for each in changes})
             why = f'{records.shown(next(filter(records.is_source, paths), paths[0]))} changed'
-            is_edit = all(each.inode and each.access != Access.LIST for each in changes)
-            programs = _programs_made_from(paths, package, records) if is_edit else ()
+            programs = _programs_made_from(paths, package, records)
             needs[package.id] = Need(package, why, programs, tuple(changes))
     return list(needs.values())
 
@@ -44,11 +43,18 @@ def needs_of(ids: Iterable[str], records: BuildRecords, evidence: Evidence) -> l
 def _programs_made_from(
     paths: list[str], package: Package, records: BuildRecords
 ) -> tuple[str, ...]:
-    """Return the test programs that those files are compiled into, if that is all their use."""
+    """Return the test programs that those files go into, if that is all their use."""
     programs, graph = set[str](), records.graph(package)
+    tests = records.test_programs & graph.artifacts.keys()
     for path in paths:
-        found = only_test_programs(path, [package], [package], records)
-        if not (found and records.is_source(path)) or any(each in graph.users for each in found):
+        if records.is_source(path):
+            found = only_test_programs(path, [package], [package], records)
+        else:  # Someone else has built such a program.
+            folder = {t: f'/CMakeFiles/{graph.artifacts[t].cmake_target}.dir/' for t in tests}
+            found = {each for each in tests if each == path or folder[each] in path}
+        if not found or any(
+            p in graph.users or records.install(package).may_hold(p) for p in found
+        ):
             return ()
         programs |= found
     return () if records.workspaces[package.workspace].build_command else tuple(sorted(programs))
