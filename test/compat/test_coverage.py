@@ -82,3 +82,24 @@ def test_it_says_how_to_build_and_when_a_crash_has_lost_counts(workspace):
     answer = workspace.run('--coverage', 'cov')
     assert (answer.code, 'coverage may lack' in answer.problems[0]['message']) == (1, True)
     assert lcov_counts(workspace.root / 'cov/lcov.info') == {'lib/value.c': {1: 1}}
+
+
+def test_racing_threads_and_one_function_on_two_lines_get_their_report(workspace):
+    require('gcovr', 'gcc')
+    race = (
+        '#include <pthread.h>\n#ifdef FAST\nint rate(int n) {return n % 3 ? 1 : n > 0;}\n#else\n'
+        'int rate(int n) {return n % 2 ? 1 : n > 0;}\n#endif\n'
+        'void * spin(void * p) {for (int n = 0; n < 3000000; ++n) rate(n); return p;}\n'
+        'int main() {pthread_t t; pthread_create(&t, 0, spin, 0); spin(0); pthread_join(t, 0);}\n'
+    )
+    workspace.write('race.c', race)
+    workspace.cmake(
+        'enable_language(C)\nset(CMAKE_C_FLAGS "--coverage -pthread")\n'
+        'foreach(name fast slow)\nadd_executable(${name} race.c)\n'
+        'add_test(NAME ${name} COMMAND ${name})\nendforeach()\n'
+        'target_compile_definitions(fast PRIVATE FAST)'
+    )
+    shell(workspace, 'cmake --build build')
+    assert workspace.run('--coverage', 'cov').code == 0
+    counts = lcov_counts(workspace.root / 'cov/lcov.info')['race.c']
+    assert min(counts[3], counts[5]) > 0

@@ -29,18 +29,18 @@ TROUBLES = {
 TIMES = {1, 2} if os.environ.get('GTEST_EXPLORER_LAUNCHER') == 'fork' else {1}
 
 
-def compiled(kind):
+def compiled(kind, program='named_cases'):
     if kind == 'doctest':
-        return compile_program('named_cases', '-g', '-DDOCTEST', libraries=())
+        return compile_program(program, '-g', '-DDOCTEST', libraries=())
     is_version_3 = (CATCH2 / 'include/catch2/catch_test_macros.hpp').exists()
     libraries = (f'-L{CATCH2}/lib', f'-Wl,-rpath,{CATCH2}/lib', '-lCatch2Main', '-lCatch2')
     flags = ('-g', f'-I{CATCH2}/include')
-    return compile_program('named_cases', *flags, libraries=libraries * is_version_3)
+    return compile_program(program, *flags, libraries=libraries * is_version_3)
 
 
 @pytest.fixture(params=['catch2', 'doctest'])
 def kind(request, workspace):
-    workspace.cmake(f'add_test(t {compiled(request.param)})')
+    workspace.cmake(f'add_test(t "{compiled(request.param)}")')
     workspace.settings(kinds=[request.param])
     return request.param
 
@@ -53,7 +53,7 @@ def register_each_case(workspace, kind):
     workspace.write('empty.c', 'int main() {}')
     workspace.cmake(
         f'enable_language(C)\ninclude({script})\nadd_executable(t empty.c)\n'
-        f'add_custom_command(TARGET t POST_BUILD COMMAND cp {compiled(kind)} t)\n'
+        f'add_custom_command(TARGET t POST_BUILD COMMAND cp "{compiled(kind)}" t)\n'
         f'{function}_discover_tests(t)'
     )
     subprocess.run(['cmake', '--build', 'build'], cwd=workspace.root, check=True)
@@ -131,3 +131,18 @@ def test_gdb_stops_in_the_case_and_its_verdict_is_stored(workspace, kind):
     answer = workspace.call('debug', 'trouble', '--break', '--', '-batch', '-ex', 'continue')
     assert ('Breakpoint 1, ' in answer.stdout, 'log("trouble")' in answer.stdout) == (True, True)
     assert (answer.code, take_logs(workspace)) == (0, ['trouble'])
+
+
+def test_catch2_takes_a_long_selection_ahead_of_ros_arguments(workspace):
+    program = compiled('catch2', 'awkward_cases')
+    workspace.cmake(f'add_test(t "{program}" --ros-args -p wheels:=4)')
+    answer = workspace.run('--exclude', '*5x*')
+    assert (answer.code, Counter(answer.statuses.values())) == (0, {'passed': 540})
+
+
+def test_doctest_keeps_namesakes_apart_and_output_as_text(workspace):
+    program = compiled('doctest', 'awkward_cases')
+    workspace.cmake(f'add_test(t "{program}")')
+    expected = {'twin': 'passed', 'twin #2': 'failed', 'prints tags': 'passed'}
+    assert workspace.run().statuses == expected
+    assert workspace.run('twin #2').statuses == {'twin #2': 'failed'}
