@@ -26,6 +26,8 @@ _WORDS = {
 # Whether each trial takes the shortcuts. A case that fails at random, however often, gets through
 # the confirmation and these less than one time in a hundred, and none with a short period does.
 _TRIALS = (True, True, False, True, False, False)
+# Of two that want one thing, the later fails. So a trial's neighbours start this much sooner.
+_HEAD_START = 0.05
 
 
 @dataclass
@@ -176,7 +178,7 @@ class Confirmations:
         doubt.running, doubt.wrong = len(jobs), set()
         return [
             *(replace(each, purpose=Purpose.NEIGHBOUR) for each in neighbours),
-            *(replace(each, purpose=Purpose.TRIAL) for each in jobs),
+            *(replace(each, purpose=Purpose.TRIAL, delay=_HEAD_START * bool(neighbours)) for each in jobs),
         ]
 
     def _settle(self, job: Job, doubt: _Doubt, outcome: Outcome) -> Weighed:

@@ -203,7 +203,7 @@ def test_a_binary_that_runs_whole_shows_the_verdict_of_its_cases(workspace, expl
 
 def test_other_kinds_run_and_those_left_out_are_counted(workspace, explore):
     workspace.write('test_arm.py', 'def test_a(): pass\ndef test_b(): assert False\n')
-    pytest = f'{sys.executable} -m pytest {workspace.root}/test_arm.py'
+    pytest = f'"{sys.executable}" -m pytest "{workspace.root}/test_arm.py"'
     workspace.cmake(f'add_test(python {pytest})\nadd_test(script sh -c true)')
     workspace.settings(kinds=['pytest'])
     ui = explore()

@@ -162,7 +162,7 @@ def test_a_set_up_that_prints_the_skip_expression_skips_in_every_mode(workspace,
 def test_a_failed_clean_up_is_remembered_for_its_users(workspace, flag):
     clean_up = fixture('down', 'FIXTURES_CLEANUP db', 'false')
     register(workspace, clean_up, a=('FIXTURES_REQUIRED db', 'A.a'), b=('', 'B.a'))
-    workspace.run('--kind', 'gtest')
+    workspace.run('--kind', 'gtest', '--changed')
     answer = workspace.run('--kind', 'gtest', flag)
     assert (list(answer.statuses), answer.code) == (['A.a'], 1)
 

@@ -109,6 +109,7 @@ def test_tests_run_when_the_history_runs_out_of_room(workspace):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
 
+    workspace.list()  # Or the memo would lack room too.
     assert_runs_with_one_warning(workspace.run(preexec_fn=limit_file_size), 'not stored')
 
 

@@ -9,7 +9,7 @@ def register(workspace, arguments='', **modules):
     for name, text in modules.items():
         workspace.write(f'tests/{name}.py', f'import os, signal, time, pytest\n{text}\n')
     workspace.cmake(
-        f'add_test(t {sys.executable} -m pytest {workspace.root}/tests '
+        f'add_test(t "{sys.executable}" -m pytest "{workspace.root}/tests" '
         f'--rootdir={workspace.root}/tests {arguments})'
     )
     workspace.settings(kinds='all')

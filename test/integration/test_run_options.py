@@ -1,5 +1,6 @@
 """The everyday and CI options of `run`."""
 
+import re
 import subprocess
 
 import pytest
@@ -121,14 +122,11 @@ def test_a_mode_sets_the_number_of_processes(workspace, mode, count):
 
 
 def test_auto_learns_that_a_target_is_short_and_starts_the_longest_first(workspace):
-    quick = workspace.script(*(f'S.c{n} pid' for n in range(6)))
-    workspace.settings(executables=[quick, workspace.script('T.a log sleep=300', name='u')])
-    workspace.run()
-    for slots, order in ((4, sorted), (1, reversed)):
-        (workspace.root / 'log.txt').unlink()
-        workspace.run('-j', slots)
-        *pids, longest = order(workspace.log())
-        assert (len(set(pids)), longest) == (1, 'T.a')
+    quick = workspace.script(*(f'S.c{n} say_pid' for n in range(6)))
+    workspace.settings(executables=[quick, workspace.script('T.a sleep=300', name='u')])
+    workspace.run('-j', 2)
+    assert len(set(re.findall(r'pid \d+', workspace.run('-j', 4).stdout))) == 1
+    assert workspace.run('-j', 1).events('case_started')[0]['id'] == 'p/u::T.a'
 
 
 def test_no_more_processes_run_than_the_limit(workspace):

@@ -122,7 +122,7 @@ def test_services_answer_during_a_discovery(serve, workspace):
     refreshed = client.discover(refresh=True)
     wait_until(workspace.log)
     assert not client.wait(client.cancel())
-    assert ids(client) == ['p/t::S.a']
+    assert client.wait(client.get_history(runs=1)).runs == ()
     assert not refreshed.done()
     workspace.write('go', '')
     assert len(client.wait(refreshed).cases) == 2

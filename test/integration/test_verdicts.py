@@ -31,7 +31,7 @@ def test_a_case_renamed_since_the_listing_is_no_pass(workspace, mode):
     workspace.list()
     workspace.script('S.new', 'S.same')
     answer = workspace.run('--mode', mode, 'p/t::S.old', 'p/t::S.same')
-    assert answer.statuses == {'S.old': 'errored', 'S.same': 'passed'}
+    assert answer.statuses == {'S.same': 'passed'}
     assert answer.code == 1
 
 

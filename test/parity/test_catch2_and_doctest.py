@@ -111,14 +111,14 @@ def test_the_verdict_is_that_of_ctest(workspace, kind, monkeypatch, apart, troub
 
 def test_a_rule_about_the_usual_output_is_honoured(workspace, kind):
     rule = 'PASS_REGULAR_EXPRESSION "All tests passed;Status: SUCCESS"'
-    workspace.cmake(f'add_test(t {compiled(kind)})\nset_tests_properties(t PROPERTIES {rule})')
+    workspace.cmake(f'add_test(t "{compiled(kind)}")\nset_tests_properties(t PROPERTIES {rule})')
     assert workspace.run().statuses == {'t': 'passed'}
     assert workspace.run(env={'TROUBLE': 'fail'}).statuses == {'t': 'failed'}
 
 
 def test_an_argument_that_only_looks_like_a_name_runs_as_registered(workspace, kind):
     choice = '--test-case=' * (kind == 'doctest')
-    workspace.cmake(f'add_test(troub* {compiled(kind)} {choice}troub*)')
+    workspace.cmake(f'add_test(troub* "{compiled(kind)}" {choice}troub*)')
     assert workspace.run(env={'TROUBLE': 'fail'}).statuses == {'troub*': 'failed'}
 
 

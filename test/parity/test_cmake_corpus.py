@@ -136,7 +136,7 @@ def test_listing_never_starts_a_launcher_script_and_explains_why_it_runs_whole(w
 @pytest.mark.parametrize('code', [0, 1])
 def test_a_program_that_only_borrows_google_mock_is_judged_by_its_exit_code(workspace, code):
     program = workspace.install('borrower', libraries=('-lgmock', '-lgtest', '-pthread'))
-    workspace.cmake(f'add_test(t {program} {code})')
+    workspace.cmake(f'add_test(t "{program}" {code})')
     reference = ctest(workspace)
     assert (reference.is_green, reference.log) == (not code, ['ran'])
     workspace.list()
