@@ -178,7 +178,10 @@ class Confirmations:
         doubt.running, doubt.wrong = len(jobs), set()
         return [
             *(replace(each, purpose=Purpose.NEIGHBOUR) for each in neighbours),
-            *(replace(each, purpose=Purpose.TRIAL, delay=_HEAD_START * bool(neighbours)) for each in jobs),
+            *(
+                replace(each, purpose=Purpose.TRIAL, delay=_HEAD_START * bool(neighbours))
+                for each in jobs
+            ),
         ]
 
     def _settle(self, job: Job, doubt: _Doubt, outcome: Outcome) -> Weighed:

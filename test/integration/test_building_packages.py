@@ -15,7 +15,8 @@ def test_an_edit_reaches_its_verdict_and_the_workspace_keeps_its_choices(workspa
         return {file: file.read_text() for file in files}
 
     write_packages(workspace)
-    shell(workspace, f'colcon build {layout} --cmake-args -DONE=1')
+    # In a merged install, a package's hooks depend on what is there before it.
+    shell(workspace, f'colcon build {layout} --executor sequential --cmake-args -DONE=1')
     before = choices()
     assert workspace.run('--changed').code == 0
     assert workspace.run('--build', '--changed').code == 5
