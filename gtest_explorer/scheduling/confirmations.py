@@ -128,6 +128,11 @@ class Confirmations:
         doubt.is_queued = True
         return Weighed(job, jobs=jobs, events=events)
 
+    def repeats_output(self, job: Job) -> bool:
+        """Return whether the job runs again, unannounced, what was only watched."""
+        is_again = job.purpose is Purpose.CONFIRMATION
+        return is_again and self._doubts[job.origin].shortcuts == {Shortcut.WATCH}
+
     def give_up(self, job: Job) -> Outcome:
         """Return what was held back for a job that will not run. The failures stand."""
         doubt = self._doubts[job.origin]

@@ -13,6 +13,7 @@ from gtest_explorer.events import (
     EventStream,
     FilesWritten,
     JobFinished,
+    Output,
     ProblemFound,
     RunCancelling,
     RunFinished,
@@ -150,7 +151,8 @@ class Run:
         return bool(self._options.fail_fast) and not may_recover and len(job.cases) > 1
 
     def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
-        self.stream.put(events)
+        is_repeat = self._confirmations.repeats_output(job)
+        self.stream.put(each for each in events if not (is_repeat and type(each) is Output))
         if not shortcuts_of(job, grant, is_forked=job.may_fork, is_watched=job.is_watched):
             ended = (event for event in events if type(event) is CaseEnded)
             self._count_bad(event.id for event in ended if event.status is Status.FAILED)

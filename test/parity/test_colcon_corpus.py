@@ -71,12 +71,12 @@ def test_the_defaults_and_metadata_of_colcon_are_honoured(workspace, file, text,
     assert_always_agrees(workspace, reference)
 
 
-def test_ctest_arguments_that_are_not_honoured_get_a_warning(workspace):
+def test_ctest_arguments_that_cannot_be_honoured_fail_the_run(workspace):
     add_package(workspace, 'src/arm')
     build_and_test(workspace)
-    workspace.write('colcon_defaults.yaml', 'test: {ctest-args: [-j4, --repeat, until-fail:3]}')
-    (warning,) = workspace.list().problems
-    assert warning['message'].endswith('not honoured: --repeat until-fail:3')
+    workspace.write('colcon_defaults.yaml', 'test: {ctest-args: [-j4, --stop-time, noon]}')
+    (problem,) = workspace.list().problems
+    assert (problem['severity'], '--stop-time' in problem['message']) == ('error', True)
 
 
 @pytest.mark.parametrize('depends', [None, 'maps'])

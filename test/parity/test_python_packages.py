@@ -85,10 +85,13 @@ def test_colcon_test_agrees(built):
     assert report.xpath('//testcase[skipped]/@name') == ['test_skips', 'test_xfails']
 
 
-def test_by_default_they_are_counted_as_left_out(built):
-    answer = built.run('--packages-skip', 'old')
+def test_another_kind_counts_them_as_left_out(built):
+    answer = built.run('--packages-skip', 'old', '--kind', 'gtest')
     assert (answer.code, answer.events('run_finished')[0]['left_out']) == (5, {'pytest': 3})
-    assert 'left out, by kind: 4 pytest. To run them, give --all' in built.call('list').stdout
+    assert (
+        'left out, by kind: 4 pytest. To run them, give --all'
+        in built.call('list', '--kind', 'gtest').stdout
+    )
     assert built.list('--all').problems == []
 
 

@@ -128,11 +128,9 @@ def test_the_summary_counts_what_was_left_out(built):
     assert 'left out, by kind: 1 pytest, ' in built.call('run', '--kind', 'lint').stdout
 
 
-def test_a_build_type_that_we_cannot_test_is_left_out_aloud(workspace):
+def test_a_build_type_that_colcon_cannot_test_is_an_error(workspace):
     manifest = workspace.manifest('rusty')
     manifest.write_text(manifest.read_text().replace('ament_cmake', 'ament_cargo'))
     workspace.write('build/rusty/colcon_build.rc', '0')
     listing = workspace.list('--all')
-    assert listing.json['left_out'] == {'other': 1}
-    assert 'ament_cargo' in listing.problems[0]['message']
-    assert workspace.list('--all', '--strict').code == 1
+    assert (listing.code, 'cannot be tested' in listing.problems[0]['message']) == (1, True)
