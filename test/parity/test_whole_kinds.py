@@ -100,9 +100,9 @@ def test_each_finding_is_a_failure_at_its_file_and_line(built):
     assert failures[0]['message'] == 'whitespace/tab [1]: Tab found'
 
 
-def test_changed_sees_a_linted_source(built):
+def test_changed_sees_what_a_linter_reads(built):
     assert [built.run('--all', 'tidy', '--changed').code for _ in range(2)] == [0, 5]
-    built.write('src/arm/arm.cpp', 'int a;\nint b;\nint c;\n')
+    built.write('src/arm/clean.xml', '<testsuite tests="1"><testcase name="new"/></testsuite>')
     assert built.run('--all', 'tidy', '--changed').code == 0
 
 
