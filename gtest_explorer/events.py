@@ -68,6 +68,7 @@ class TargetWatched(NamedTuple):
     # See `Outcome.inputs`.
     inputs: bytes | None = None
     has_passed: bool = False
+    written: tuple[str, ...] = ()
 
 
 class FilesWritten(NamedTuple):

@@ -90,10 +90,6 @@ class CaseResult:
         return not self.failures or self.message != gist_of(self.failures)
 
     @property
-    def has_more_output(self) -> bool:
-        return bool(self.other_output)
-
-    @property
     def other_output(self) -> str:
         """The output without the failures, which frameworks print too."""
         rest = self.output

@@ -24,6 +24,8 @@ OPERATIONS = frozenset(
     {'set', 'unset', 'reset'}
     | {f'{kind}_{end}' for kind in _SEPARATORS for end in ('append', 'prepend')}
 )
+# bash and we set these for the process that sources the scripts.
+_NOT_SOURCED = ('', '_', 'SHLVL', 'PWD', 'OLDPWD', 'GTEST_EXPLORER_PROCESS')
 # A script can learn the time or a random number in these ways, without opening a file.
 _CHANCE = re.compile(r'(?<!\\)\$\$|\b(S?RANDOM|SECONDS|EPOCH\w+|BASHPID)\b')
 _CHANCE_PROGRAMS = ('/date', '/shuf', '/uuidgen', '/mktemp')
@@ -73,7 +75,7 @@ class Environments:
             callers = dict(os.environ)
             found = self._recall(root, scripts, timeout) if scripts else Sourced(callers)
             volatile = {name: callers[name] for name in callers.keys() - steady(callers).keys()}
-            env = {n: v for n, v in {**found.env, **volatile}.items() if n not in self._unwanted}
+            env = {n: v for n, v in {**volatile, **found.env}.items() if n not in self._unwanted}
             self._sourced[key] = replace(found, env=env)
         return self._sourced[key]
 
@@ -100,7 +102,7 @@ class Environments:
             if result.code != 0 or not dump.exists():
                 return Sourced({}, scripts[int(text_of(str(progress)).strip() or 0)], result)
             pairs = (entry.partition('=') for entry in text_of(str(dump)).split('\0'))
-            return Sourced(steady({name: value for name, _, value in pairs if name}))
+            return Sourced({name: value for name, _, value in pairs if name not in _NOT_SOURCED})
 
 
 def _lasting_inputs(seen: Observation) -> bytes | None:

@@ -1,9 +1,11 @@
 """Remembers what each target read when it last passed, for --changed and --watch."""
 
-from collections.abc import Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from gtest_explorer.events import TargetWatched
 from gtest_explorer.inputs.environments import variables_of
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Target
@@ -42,16 +44,35 @@ def manner_of(target: Target, options: RunOptions) -> str:
     return digest(target.settings_fingerprint, target.binary.cases_digest, program, flags)
 
 
-def keep_pass(memo: Memo, target: Target, manner: str, records: bytes) -> None:
-    checksums = Inputs.of(records, memo.root).checksums
-    memo.store(('pass', target.id), variables_of(target), (manner, checksums), records)
+def keep_pass(memo: Memo, target: Target, manner: str, seen: TargetWatched) -> None:
+    if seen.has_passed and seen.inputs is not None:
+        left = set(filter(os.path.lexists, seen.written))
+        value = manner, Inputs.of(seen.inputs, memo.root).checksums, left
+        memo.store(('pass', target.id), variables_of(target), value, seen.inputs)
 
 
-def is_as_when_it_passed(memo: Memo, target: Target, manner: str) -> bool:
-    if not (entry := memo.load(('pass', target.id), variables_of(target))):
-        return False
-    then, checksums = entry.value
-    return then == manner and not any(Inputs(entry.inputs or b'', checksums).changes())
+def unchanged_among(
+    targets: Iterable[Target],
+    memos: Mapping[str, Memo],
+    passed_as: Mapping[str, str],
+    options: RunOptions,
+) -> set[str]:
+    """Return the ids of the targets whose last run was a pass, and would read the same again."""
+    same, rewritten = {}, set[str]()
+    for target in targets:
+        if entry := memos[target.workspace].load(('pass', target.id), variables_of(target)):
+            (manner, checksums, left), records = entry.value, entry.inputs or b''
+            is_alike = manner == passed_as.get(target.id) == manner_of(target, options)
+            if is_alike and not any(Inputs(records, checksums).changes()):
+                same[target.id] = records, left
+            else:
+                rewritten |= left
+    # A test that runs again may leave another file for one that would not.
+    while rewritten:
+        names = [os.fsencode(path) + b'\0' for path in rewritten]
+        readers = [id_ for id_, (records, _) in same.items() if any(n in records for n in names)]
+        rewritten = {path for id_ in readers for path in same.pop(id_)[1]}
+    return set(same)
 
 
 def _content(path: str) -> str:

@@ -169,7 +169,7 @@ class Works:
         return {id_: records.shown(file) for id_, file in files.items() if file}
 
     def _revision(self, selection: Selection, *, refresh: bool = False) -> Revision:
-        """The keeper has the server's own kinds of tests. Others are discovered on request."""
+        """Return the keeper's catalog, or a new one for kinds of tests that the keeper lacks."""
         kept = (self._keeper.renew(relist=True) if refresh else self._keeper.current()).result()
         is_wider = (
             selection.names_package(OWN_PACKAGE) and OWN_PACKAGE not in kept.catalog.searched

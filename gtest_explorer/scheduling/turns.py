@@ -64,12 +64,15 @@ class Watches:
             return None
         if id_ not in self._open:
             return None
-        _, shares, inputs, has_passed = self._seen.get(id_, TargetWatched(id_, '', b'', True))
+        _, shares, inputs, has_passed, written = self._seen.get(
+            id_, TargetWatched(id_, '', b'', True)
+        )
         self._seen[id_] = TargetWatched(
             id_,
             shares or outcome.shares,
             None if inputs is None or outcome.inputs is None else inputs + outcome.inputs,
             has_passed and not outcome.went_wrong,
+            written + outcome.written,
         )
         self._open[id_] -= 1
         return None if self._open[id_] else self._seen.pop(id_)

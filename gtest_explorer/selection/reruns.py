@@ -6,7 +6,7 @@ from dataclasses import replace
 from gtest_explorer.history.queries import History
 from gtest_explorer.ids import target_of
 from gtest_explorer.inputs.memo import Memo
-from gtest_explorer.inputs.passes import is_as_when_it_passed, manner_of
+from gtest_explorer.inputs.passes import unchanged_among
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions
 from gtest_explorer.text import plural
@@ -21,13 +21,7 @@ def narrow_by_history(
     if options.changed_only or options.failed_only:
         unknown = history.unknown_among(c.id for c in listing.cases)
     if options.changed_only and listing.cases:
-        passed = history.passed_fingerprints()
-        same = {
-            t.id
-            for t in listing.targets
-            if passed.get(t.id) == (manner := manner_of(t, options))
-            and is_as_when_it_passed(memos[t.workspace], t, manner)
-        }
+        same = unchanged_among(listing.targets, memos, history.passed_fingerprints(), options)
         same -= set(map(target_of, unknown))
         notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
         cases = tuple(case for case in listing.cases if case.target_id not in same)

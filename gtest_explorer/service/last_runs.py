@@ -50,6 +50,7 @@ class LastRuns:
         current = self._ran_as.keys() & records.catalog.targets_by_id.keys()
         self._inputs = {id_: each for id_, each in self._inputs.items() if id_ in current}
         self._heard, self.unobserved = {}, 0
+        self.outputs = {path: each for path, each in self.outputs.items() if each}
         return set(self._due)
 
     def hear(self, batches: Iterable[list[Event]]) -> Iterator[list[Event]]:

@@ -61,8 +61,8 @@ class Recording:
     def _keeping_passes(self, source: EventStream) -> Iterator[list[Event]]:
         for batch in source.batches():
             for event in batch:
-                if type(event) is TargetWatched and event.has_passed and event.inputs is not None:
+                if type(event) is TargetWatched and event.target_id in self._manners:
                     target = self._records.catalog.targets_by_id[event.target_id]
                     memo = self._records.memos[target.workspace]
-                    keep_pass(memo, target, self._manners[target.id], event.inputs)
+                    keep_pass(memo, target, self._manners[target.id], event)
             yield batch

@@ -96,6 +96,26 @@ def test_changed_sees_a_data_file_a_missing_file_and_a_variable(workspace):
     assert [workspace.run('--changed', env={'A': a}).code for a in '112'] == [0, 5, 0]
 
 
+def test_changed_reruns_the_reader_of_what_a_changed_test_writes(workspace):
+    writer = workspace.script('A.a shell=cp%20data%20made')
+    workspace.settings(
+        executables=[writer, workspace.script('B.a shell=grep%20good%20made', name='u')]
+    )
+    workspace.write('data', 'good')
+    assert [workspace.run('--changed').code for _ in range(2)] == [0, 5]
+    workspace.write('data', 'bad')
+    assert workspace.run('--changed').statuses == {'A.a': 'passed', 'B.a': 'failed'}
+
+
+def test_a_script_may_set_a_variable_that_names_the_terminal(workspace):
+    workspace.scripted('S.a env=TERM env=LINES', setup_scripts=['setup.sh'])
+    workspace.write('setup.sh', 'export TERM=robot')
+    assert seen(workspace, env={'TERM': 'xterm', 'LINES': '7'}).split() == [
+        'TERM=robot',
+        'LINES=7',
+    ]
+
+
 @pytest.mark.parametrize('layout', ['', '--merge-install'])
 def test_a_hook_of_a_package_is_noticed_without_a_build(workspace, layout, monkeypatch):
     workspace.scripted('S.a env=MAP')

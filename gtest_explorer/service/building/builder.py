@@ -54,7 +54,7 @@ class Builder:
         if not (steps := self._plan(selection, records)):
             return catalog
         for step in steps:
-            # Packages that share a step are built alike, so this leaves one or none.
+            # Without its blocked packages, a step is still one command, or none.
             needs = [need for need in step.needs if need.package.id not in blocked]
             for each in steps_for(needs, records) if len(needs) < len(step.needs) else [step]:
                 if failure := self._run(each, records):
@@ -77,7 +77,7 @@ class Builder:
         for name, settings in records.workspaces.items():
             has_packages = any(each.workspace == name for each in records.packages.values())
             has_step = any(step.settings is settings for step in steps)
-            # Only that command knows whether what lies outside any package is fresh.
+            # Only build_command knows whether a program outside every package is fresh.
             if settings.build_command and not has_step and (name in unknown or not has_packages):
                 steps.append(own_command((), settings))
         if not (steps or records.packages):
@@ -179,7 +179,7 @@ def _without(blocked: set[str], problems: list[Problem], records: BuildRecords) 
             replace(target, state=TargetState.BROKEN, cases=()) if target.id in held else target
             for target in catalog.targets
         ),
-        # Those of a blocked package only follow from the build's.
+        # A blocked package's other problems are only effects of the failed build.
         problems=(*problems, *(p for p in catalog.problems if p.subject not in held | blocked)),
         advice='The build failed.' if problems else catalog.advice,
     )

@@ -27,7 +27,7 @@ def scope_of(selection: Selection, records: BuildRecords) -> set[str]:
         admitted &= {*reach.packages, *(each.id for each in affected if each)}
     if not (selection.patterns or selection.ids or selection.only_targets is not None):
         return admitted
-    # What narrows by name or label may choose differently after the build.
+    # A filter by name or label is ignored here, as the build may add cases that it selects.
     plain = Selection(selection.patterns, selection.ids, only_targets=selection.only_targets)
     plain = resolve(plain, records).selection
     targets = list(select(catalog, plain).targets)

@@ -78,14 +78,17 @@ class _Diagnoser:
         """Return whether the case fails, if that many tries agree."""
         outcomes = self._experiments.tries(setting, count)
         if len(set(outcomes)) > 1:
-            # It may be so alone too, which is the plainer finding.
+            # If the case is flaky alone too, report that.
             raise _IsFlaky(
                 _ALONE if len(set(self._experiments.tries(_ALONE, _ALONE_TRIES))) > 1 else setting
             )
         return outcomes[0]
 
     def _find_in_order(self, fails_alone: bool) -> Setting:
-        """Try the process of the stored failure, and the registered one. Return the first."""
+        """Try the cases that ran before the stored failure, then the registered order.
+
+        Return the first of those settings.
+        """
         target, case = self._target, self._case
         if target.binary.why_whole:
             return _ALONE
@@ -123,7 +126,7 @@ class _Diagnoser:
 
         for ids in list(dict.fromkeys(self._neighbours()))[:_MOST_NEIGHBOURS]:
             self._note(f'beside {Id.parse(ids[0]).target_id}')
-            # Alone it is quick, and so can hit any moment. In its process it has its old timing.
+            # Try the case alone, which can hit any moment, and then with its original timing.
             for setting in dict.fromkeys((Setting(beside=ids), shared._replace(beside=ids))):
                 if disturbs(setting):
                     self._narrow(setting, 'beside', disturbs)
