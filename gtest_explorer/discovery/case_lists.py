@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.probe import settled_kind
 from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.frameworks.whole import with_placeholders
-from gtest_explorer.inputs.environments import Environments, for_listing
+from gtest_explorer.inputs.environments import command_of, for_listing
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Command, Target, TargetState
 from gtest_explorer.system.domains.policy import DomainPolicy
@@ -33,24 +33,17 @@ class _Listed(NamedTuple):
     cases_digest: str
 
 
+@dataclass(frozen=True)
 class Lister:
     """Gives targets their cases."""
 
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        domains: DomainPolicy,
-        environments: Environments,
-        timeout: float,
-    ) -> None:
-        self._supervisor = supervisor
-        self._domains = domains
-        self._environments = environments
-        self._timeout = timeout
+    supervisor: Supervisor
+    domains: DomainPolicy
+    timeout: float
 
     def list_cases(self, target: Target, memo: Memo, findings: Findings) -> Target:
         """Return the target with its cases, or marked as broken."""
-        command, framework = self._environments.command_of(target), frameworks.of(target)
+        command, framework = command_of(target), frameworks.of(target)
         how = command.argv, command.cwd, bool(target.filters), target.binary
         listed, is_cached = findings.recall(
             memo, ('cases', target.id, how), partial(self._list, target, command), command.env
@@ -102,13 +95,13 @@ class Lister:
 
     def _ask(self, target: Target) -> CaseList:
         def run(command: Command) -> Captured:
-            return self._supervisor.capture(command.argv, command.cwd, command.env, self._timeout)
+            return self.supervisor.capture(command.argv, command.cwd, command.env, self.timeout)
 
         with (
-            self._supervisor.scratch() as folder,
-            self._domains.borrowed(target.ros, self._supervisor.check_open) as domain,
+            self.supervisor.scratch() as folder,
+            self.domains.borrowed(target.ros, self.supervisor.check_open) as domain,
         ):
-            plain = self._environments.command_of(target, domain)
+            plain = command_of(target, domain)
             plain = replace(plain, env=for_listing(plain.env, folder))
             return frameworks.of(target).list_cases(target, plain, folder, run)
 

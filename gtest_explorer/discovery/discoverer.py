@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.discovery.case_lists import Lister
@@ -32,38 +32,33 @@ def name_workspaces(settings: Sequence[Settings]) -> dict[str, Settings]:
     return {names[each.root]: each for each in settings}
 
 
+@dataclass(frozen=True)
 class Discoverer:
-    def __init__(
-        self,
-        workspaces: dict[str, Settings],
-        supervisor: Supervisor,
-        domains: DomainPolicy,
-        slots: int,
-        tell_progress: Callable[[str], None],
-    ) -> None:
-        self._tell_progress = tell_progress
-        self._workspaces = workspaces
-        self._supervisor = supervisor
-        self._domains = domains
-        self._slots = slots
+    workspaces: dict[str, Settings]
+    supervisor: Supervisor
+    domains: DomainPolicy
+    slots: int
+    tell_progress: Callable[[str], None]
 
     def discover(self, selection: Selection, *, refresh: bool) -> Catalog:
         catalogs = []
-        environments = self._new_environments(refresh=refresh)
-        memos = [Memo(each.root, refresh=refresh) for each in self._workspaces.values()]
+        environments = Environments(
+            self.supervisor, frameworks.callers_variables(), refresh=refresh
+        )
+        memos = [Memo(each.root, refresh=refresh) for each in self.workspaces.values()]
         with self._pool() as pool:
-            for (name, settings), memo in zip(self._workspaces.items(), memos, strict=True):
-                prefix = f'{name}:' if len(self._workspaces) > 1 else ''
+            for (name, settings), memo in zip(self.workspaces.items(), memos, strict=True):
+                prefix = f'{name}:' if len(self.workspaces) > 1 else ''
                 discovery = WorkspaceDiscovery(
                     settings,
                     name,
                     prefix,
-                    self._supervisor,
+                    self.supervisor,
                     environments,
                     self._lister(name),
                     memo,
                     pool,
-                    self._tell_progress,
+                    self.tell_progress,
                 )
                 catalogs.append(discovery.discover(selection))
         catalog = _combined(catalogs)
@@ -80,7 +75,7 @@ class Discoverer:
     def relist(self, target: Target) -> tuple[Target, list[Problem]]:
         """Ask one target for its cases again. Return it, and the errors that this met."""
         findings = Findings()
-        memo = Memo(self._workspaces[target.workspace].root, refresh=True)
+        memo = Memo(self.workspaces[target.workspace].root, refresh=True)
         target = self._lister(target.workspace).list_cases(target, memo, findings)
         return target, [problem for problem in findings.problems if problem.is_error]
 
@@ -88,29 +83,25 @@ class Discoverer:
         def add(target: Target) -> Target:
             if target.id not in target_ids or target.state is not TargetState.READY:
                 return target
-            memo = Memo(self._workspaces[target.workspace].root)
-            return with_namespaces(target, self._supervisor, memo)
+            memo = Memo(self.workspaces[target.workspace].root)
+            return with_namespaces(target, self.supervisor, memo)
 
         with self._pool() as pool:
             return replace(catalog, targets=tuple(pool.map(add, catalog.targets)))
 
     @contextmanager
     def _pool(self) -> Iterator[ThreadPool]:
-        with ThreadPool(self._slots, 'discovery') as pool:
+        with ThreadPool(self.slots, 'discovery') as pool:
             try:
                 yield pool
             except KeyboardInterrupt:
-                self._supervisor.interrupt()  # Or the pool would wait for a hanging listing.
+                self.supervisor.interrupt()  # Or the pool would wait for a hanging listing.
                 raise
             finally:
-                self._tell_progress('')
+                self.tell_progress('')
 
     def _lister(self, workspace: str) -> Lister:
-        timeout = self._workspaces[workspace].discovery_timeout
-        return Lister(self._supervisor, self._domains, self._new_environments(), timeout)
-
-    def _new_environments(self, *, refresh: bool = False) -> Environments:
-        return Environments(self._supervisor, frameworks.callers_variables(), refresh=refresh)
+        return Lister(self.supervisor, self.domains, self.workspaces[workspace].discovery_timeout)
 
 
 def _combined(catalogs: list[Catalog]) -> Catalog:

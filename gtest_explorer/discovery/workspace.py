@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
@@ -37,42 +37,34 @@ _Item = TypeVar('_Item')
 _Result = TypeVar('_Result')
 
 
+@dataclass
 class WorkspaceDiscovery:
     """One discovery of one workspace."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        name: str,
-        prefix: str,
-        supervisor: Supervisor,
-        environments: Environments,
-        lister: Lister,
-        memo: Memo,
-        pool: Executor,
-        tell_progress: Callable[[str], None],
-    ) -> None:
-        self._tell_progress = tell_progress
-        self._settings = settings
-        self._name = name
-        self._prefix = prefix
-        self._supervisor = supervisor
-        self._environments = environments
-        self._lister = lister
-        self._memo = memo
-        self._pool = pool
+    settings: Settings
+    name: str
+    # What every id starts with: the workspace, where there are several.
+    prefix: str
+    supervisor: Supervisor
+    environments: Environments
+    lister: Lister
+    memo: Memo
+    pool: Executor
+    tell_progress: Callable[[str], None]
+
+    def __post_init__(self) -> None:
         self._findings = Findings()
-        self._finder = PackageFinder(settings, prefix, self._findings)
+        self._finder = PackageFinder(self.settings, self.prefix, self._findings)
 
     def discover(self, selection: Selection) -> Catalog:
         wants_package = selection.wants_package
-        self._kinds = selection.chosen_kinds or self._settings.kinds
-        settings, findings, finder = self._settings, self._findings, self._finder
-        self._tell_progress('looking for packages')
+        self._kinds = selection.chosen_kinds or self.settings.kinds
+        settings, findings, finder = self.settings, self._findings, self._finder
+        self.tell_progress('looking for packages')
         self._explain_settings()
-        self._scripts = SetupScripts(settings, self._environments, self._prefix, findings)
-        env = self._environments.resolve(self._scripts.base)
-        finder.search(Colcon(settings, env, self._supervisor, self._memo), selection)
+        self._scripts = SetupScripts(settings, self.environments, self.prefix, findings)
+        env = self.environments.resolve(self._scripts.base)
+        finder.search(Colcon(settings, env, self.supervisor, self.memo), selection)
         # An explicit entry may inherit from any package's registration.
         packages = [
             package
@@ -90,7 +82,7 @@ class WorkspaceDiscovery:
                 (e.group or e.package or DEFAULT_GROUP, DEFAULT.name) for e in settings.executables
             ]
         candidates = with_unique_names(registered)
-        maker = TargetMaker(settings, self._name, self._prefix, self._environments, self._scripts)
+        maker = TargetMaker(settings, self.name, self.prefix, self.environments, self._scripts)
         targets = self._in_parallel(
             self._list,
             [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
@@ -101,7 +93,7 @@ class WorkspaceDiscovery:
         targets = list(filter(None, map(self._with_chosen_kinds, targets)))
         fixtures = [maker.make(c, findings, ' (fixture)') for s in classified for c in s.fixtures]
         return Catalog(
-            workspaces=(Workspace(self._name, settings.root, settings.file),),
+            workspaces=(Workspace(self.name, settings.root, settings.file),),
             targets=tuple(sorted(targets, key=lambda target: (target.package, target.name))),
             fixtures=tuple(fixtures),
             packages=frozenset(finder.packages) | {each.package.name for each in candidates},
@@ -112,7 +104,7 @@ class WorkspaceDiscovery:
             left_out=tuple(left_out),
             searched=frozenset(each.name for each in packages),
             builds={
-                self._prefix + name: replace(package, id=self._prefix + name, workspace=self._name)
+                self.prefix + name: replace(package, id=self.prefix + name, workspace=self.name)
                 for name, package in finder.packages.items()
             },
         )
@@ -122,7 +114,7 @@ class WorkspaceDiscovery:
         is_ours = package.name == OWN_PACKAGE and len(self._finder.packages) > 1
         if is_left_out := is_ours and not selection.names_package(OWN_PACKAGE):
             text = f'left out: `--packages-select {OWN_PACKAGE}` runs our own tests'
-            self._findings.note(self._prefix + OWN_PACKAGE, text)
+            self._findings.note(self.prefix + OWN_PACKAGE, text)
         return is_left_out
 
     def _unchosen_kinds(self, target: Target) -> set[str]:
@@ -142,23 +134,23 @@ class WorkspaceDiscovery:
         """Do the work for each item on the pool, and add the findings in the items' order."""
         jobs = [(item, Findings()) for item in items]
         results = []
-        self._tell_progress(f'0 of {len(jobs)} {done}')
-        for result in self._pool.map(lambda job: work(*job), jobs):
+        self.tell_progress(f'0 of {len(jobs)} {done}')
+        for result in self.pool.map(lambda job: work(*job), jobs):
             results.append(result)
-            self._tell_progress(f'{len(results)} of {len(jobs)} {done}')
+            self.tell_progress(f'{len(results)} of {len(jobs)} {done}')
         for _, findings in jobs:
             self._findings.extend(findings)
         return results
 
     def _explain_settings(self) -> None:
-        settings = self._settings
+        settings = self.settings
         self._findings.depend_on(*settings.candidate_files)
         if why := why_unobservable():
             self._findings.note(settings.root, f'nothing is remembered between runs, as {why}')
         for error in settings.errors:
-            self._findings.error(self._prefix, error)
+            self._findings.error(self.prefix, error)
         for warning in settings.warnings:
-            self._findings.warn(self._prefix, warning)
+            self._findings.warn(self.prefix, warning)
         if not settings.file:
             self._findings.note(settings.root, 'no settings file, so the defaults apply')
         elif settings.file.endswith('.vscode/settings.json'):
@@ -167,8 +159,8 @@ class WorkspaceDiscovery:
             self._findings.note(settings.file, 'settings read from this file')
 
     def _classify(self, package: Package, findings: Findings) -> Classified:
-        subject, settings = self._prefix + package.name, self._settings
-        env = self._environments.resolve(self._scripts.environment_of(package, findings))
+        subject, settings = self.prefix + package.name, self.settings
+        env = self.environments.resolve(self._scripts.environment_of(package, findings))
 
         def work(own: Findings) -> Classified:
             classifier = Classifier(package, subject, self._kinds, env, own)
@@ -188,7 +180,7 @@ class WorkspaceDiscovery:
             settings.ctest_path,
             settings.build_configuration,
         )
-        return findings.recall(self._memo, key, work, env)[0]
+        return findings.recall(self.memo, key, work, env)[0]
 
     def _may_matter(self, package: Package) -> bool:
         return package.uses_cmake or not _KINDS_WITHOUT_CMAKE.isdisjoint(self._kinds)
@@ -217,17 +209,17 @@ class WorkspaceDiscovery:
         elif package.uses_cmake:
             findings.unbuilt(subject, f'not built: no finished build is in {package.build}')
         elif exists(package.build) or not self._may_matter(package):
-            classifier.add_package_tests(self._settings.root)
+            classifier.add_package_tests(self.settings.root)
         else:
             findings.unbuilt(subject, f'not built: there is no {package.build}')
 
     def _registrations(
         self, package: Package, cmake: dict[str, str], env: dict[str, str], findings: Findings
     ) -> list[CTestEntry]:
-        subject = self._prefix + package.name
-        ctest = CTest(self._settings, env, self._supervisor)
+        subject = self.prefix + package.name
+        ctest = CTest(self.settings, env, self.supervisor)
         options = read_options(package.ctest_arguments, package.build, subject, findings)
-        chosen = self._settings.build_configuration or options.configuration
+        chosen = self.settings.build_configuration or options.configuration
         available = [
             each for each in cmake.get('CMAKE_CONFIGURATION_TYPES', '').split(';') if each
         ]
@@ -281,10 +273,10 @@ class WorkspaceDiscovery:
             findings.depend_on(target.command.program)
         if target.state is not TargetState.READY:
             return target
-        return self._lister.list_cases(target, self._memo, findings)
+        return self.lister.list_cases(target, self.memo, findings)
 
     def _advice(self, targets: list[Target], has_testing_off: bool) -> str:
-        root = self._settings.root
+        root = self.settings.root
         if not self._finder.packages and not targets:
             if os.path.exists(f'{root}/CMakeLists.txt'):
                 return (

@@ -57,9 +57,8 @@ class Environments:
         self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}
 
     def command_of(self, target: Target, domain: int | None = None) -> Command:
-        """Return the target's command with its environment, isolated if it is given a domain."""
-        env = self.resolve(target.conditions.environment)
-        return replace(target.command, env=isolated(env, domain, target.ros.own_variables))
+        """Like `command_of`, also for a target that has come from another machine."""
+        return command_of(target, domain, self.resolve(target.conditions.environment))
 
     def resolve(self, environment: Environment) -> dict[str, str]:
         if (env := environment.sourced) is None:
@@ -121,10 +120,13 @@ def changes_from(variables: Mapping[str, str | None]) -> tuple[Change, ...]:
     )
 
 
-def variables_of(target: Target) -> dict[str, str]:
-    """Return a discovered target's environment, before isolation."""
-    environment = target.conditions.environment
-    return apply_changes(environment.sourced or {}, environment.changes)
+def command_of(
+    target: Target, domain: int | None = None, env: Mapping[str, str] | None = None
+) -> Command:
+    """Return the target's command with its environment, isolated if it is given a domain."""
+    given = target.conditions.environment
+    env = apply_changes(given.sourced or {}, given.changes) if env is None else env
+    return replace(target.command, env=isolated(env, domain, target.ros.own_variables))
 
 
 def apply_changes(base: Mapping[str, str], changes: Iterable[Change]) -> dict[str, str]:

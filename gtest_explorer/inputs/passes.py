@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from gtest_explorer.events import TargetWatched
-from gtest_explorer.inputs.environments import variables_of
+from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Target
 from gtest_explorer.options import RunOptions
@@ -48,7 +48,7 @@ def keep_pass(memo: Memo, target: Target, manner: str, seen: TargetWatched) -> N
     if seen.has_passed and seen.inputs is not None:
         left = set(filter(os.path.lexists, seen.written))
         value = manner, Inputs.of(seen.inputs, memo.root).checksums, left
-        memo.store(('pass', target.id), variables_of(target), value, seen.inputs)
+        memo.store(('pass', target.id), command_of(target).env, value, seen.inputs)
 
 
 def unchanged_among(
@@ -60,7 +60,7 @@ def unchanged_among(
     """Return the ids of the targets whose last run was a pass, and would read the same again."""
     same, rewritten = {}, set[str]()
     for target in targets:
-        if entry := memos[target.workspace].load(('pass', target.id), variables_of(target)):
+        if entry := memos[target.workspace].load(('pass', target.id), command_of(target).env):
             (manner, checksums, left), records = entry.value, entry.inputs or b''
             is_alike = manner == passed_as.get(target.id) == manner_of(target, options)
             if is_alike and not any(Inputs(records, checksums).changes()):

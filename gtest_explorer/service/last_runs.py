@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.events import Event, FilesWritten, JobFinished, TargetWatched
-from gtest_explorer.inputs.environments import variables_of
+from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.inputs.passes import Inputs, manner_of
 from gtest_explorer.options import RunOptions
 from gtest_explorer.selection.affected import Reach
@@ -37,7 +37,9 @@ class LastRuns:
         for path in saved:
             reach.add_file(path)
         for target in (each for each in records.catalog.targets if each.cases):
-            manner = digest(manner_of(target, self._options), sorted(variables_of(target).items()))
+            manner = digest(
+                manner_of(target, self._options), sorted(command_of(target).env.items())
+            )
             build = digest(target.fingerprint, records.build_times(target))
             then = self._ran_as.get(target.id, ('', ''))
             if inputs := self._inputs.get(target.id):

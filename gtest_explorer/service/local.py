@@ -10,12 +10,11 @@ from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.execution.extras import command_with_extras
-from gtest_explorer.inputs.environments import variables_of
+from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.model import Case, Catalog, Listing, Target
 from gtest_explorer.options import DebugOptions, RunOptions, Selection
 from gtest_explorer.results import CaseStory, HistoryOverview, StoredRun
 from gtest_explorer.service.explorer import Explorer
-from gtest_explorer.system.domains.environment import isolated
 
 # Most commands need none of these, so each is imported when it is used.
 if TYPE_CHECKING:
@@ -143,8 +142,7 @@ class LocalService:
 
         explorer = self._explorer
         with explorer.domains.borrowed(target.ros, explorer.supervisor.check_open) as domain:
-            env = isolated(variables_of(target), domain, target.ros.own_variables)
-        plain = command_with_extras(replace(target.command, env=env), options)
+            plain = command_with_extras(command_of(target, domain), options)
         properties = explorer.workspaces[target.workspace].launch_properties.get(kind, {})
         debug = options.debug or DebugOptions()
         return launch_configuration(kind, target, case, plain, debug, properties)
