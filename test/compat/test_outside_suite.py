@@ -32,10 +32,11 @@ def test_our_verdicts_are_the_bare_binaries_in_every_mode(workspace, tmp_path):
     options = ('-G', 'Ninja', '-Dgtest_build_tests=ON', '-DBUILD_GMOCK=OFF')
     call('cmake', '-S', SOURCE, '-B', 'build', *options, cwd=workspace.root)
     call('ninja', '-C', 'build', *BINARIES, cwd=workspace.root)
+    workspace.settings(kinds=['gtest'])
     built = [each for each in workspace.list().json['targets'] if each['state'] == 'ready']
     assert len(built) == len(BINARIES)
     expected = dict(pair for each in built for pair in bare_verdicts(each, tmp_path / 'bare.xml'))
     for mode in MODES:
-        answer = workspace.run('--mode', mode)
+        answer = workspace.run('--mode', mode, *(each['id'] for each in built))
         assert {each['id']: each['status'] for each in answer.events('case_finished')} == expected
         assert answer.code == 0

@@ -44,6 +44,8 @@ def test_a_clone_under_src_gives_everything_on_jazzy_in_a_merged_install(workspa
     ros, flags = f'{jazzy_on_python_3_10()}/setup.bash', ['--merge-install']
     # By default colcon has make wait for an idle machine, which the other tests prevent.
     env = without_ros() | {'MAKEFLAGS': f'-j{os.cpu_count()}'}
+    # colcon's setup scripts cannot call a Python whose path has a space.
+    env['COLCON_PYTHON_EXECUTABLE'] = os.environ['COLCON_PYTHON_EXECUTABLE']
     clone(workspace.root / 'src/gtest_explorer')
     add_project(workspace)
     build(in_shell(ros), workspace, *flags, env=env)

@@ -49,7 +49,7 @@ TOO_OLD = pytest.mark.skip(
 def test_google_test(workspace, version):
     # The older packages' CMake files name a gmock that comes apart.
     prefix = from_conda(f'gtest={version}', *[f'gmock={version}'] * (version < '1.12'))
-    its_own_runtime = f'-DCMAKE_EXE_LINKER_FLAGS=-L{prefix}/lib -Wl,-rpath,{prefix}/lib'
+    its_own_runtime = f'-DCMAKE_EXE_LINKER_FLAGS=-L"{prefix}/lib" -Wl,-rpath,"{prefix}/lib"'
     build_with_cmake(workspace, f'-DCMAKE_PREFIX_PATH={prefix}', its_own_runtime)
     assert f'{prefix}/lib/libgtest' in subprocess.getoutput(f'ldd {workspace.root}/build/cases')
     check(workspace)

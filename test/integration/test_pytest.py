@@ -67,6 +67,7 @@ def test_a_registration_with_no_case_fails_as_under_ctest(workspace):
 def test_a_listing_is_cached_until_a_source_changes_and_changed_sees_that(workspace):
     logs = f'open("{workspace.root}/log.txt", "a").write("imported\\n")\n'
     register(workspace, test_a=logs + cases('pass'))
+    workspace.write('log.txt', '')
     assert workspace.list().ids == workspace.list().ids == ['p/t::test_a.py::test_0']
     assert workspace.log() == ['imported']
     assert [workspace.run('--changed').code for _ in range(2)] == [0, 5]

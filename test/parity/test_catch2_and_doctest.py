@@ -52,7 +52,7 @@ def register_each_case(workspace, kind):
     # The functions list a target after it is linked, so one is linked and then replaced.
     workspace.write('empty.c', 'int main() {}')
     workspace.cmake(
-        f'enable_language(C)\ninclude({script})\nadd_executable(t empty.c)\n'
+        f'enable_language(C)\ninclude("{script}")\nadd_executable(t empty.c)\n'
         f'add_custom_command(TARGET t POST_BUILD COMMAND cp "{compiled(kind)}" t)\n'
         f'{function}_discover_tests(t)'
     )

@@ -1,6 +1,7 @@
 """The latest verdict, problems and output that the panel has seen for each test."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import takewhile
 from typing import NamedTuple
 
 from gtest_explorer.events import CaseEnded
@@ -54,6 +55,8 @@ class LatestResults:
         # ended while their processes go on.
         self.queued: dict[str, frozenset[str]] = {}
         self.provisional: dict[str, dict[str, Verdict]] = {}
+        # A run id and a case id for each provisional verdict that a later run has replaced.
+        self._overtaken: set[tuple[str, str]] = set()
         # By target id: a file that has changed since it was built.
         self.stale: Mapping[str, str] = {}
         # Each target id and run id whose verdicts are of an earlier build.
@@ -105,7 +108,12 @@ class LatestResults:
     def record(self, run_id: str, results: list[CaseResult]) -> None:
         """Store a run's results, and drop the problems that other runs had with their targets."""
         provisional = self.provisional.get(run_id, {})
-        for result in results:
+        # Runs are read on threads of their own, so an older run's results may come later.
+        older = list(takewhile(run_id.__ne__, self.provisional))
+        for result in (each for each in results if (run_id, each.id) not in self._overtaken):
+            self._overtaken |= {
+                (r, result.id) for r in older if self.provisional[r].pop(result.id, None)
+            }
             earlier = self.verdicts.get(result.id)
             provisional.pop(result.id, None)
             if result.status is Status.CANCELLED and not result.duration:
@@ -129,6 +137,7 @@ class LatestResults:
     def end_run(self, run_id: str) -> None:
         self.queued.pop(run_id, None)
         self.provisional.pop(run_id, None)
+        self._overtaken = {each for each in self._overtaken if each[0] != run_id}
 
     def add_problem(self, run_id: str, problem: Problem) -> None:
         """Store a problem. It replaces those that another run had with the same subject."""
