@@ -3,6 +3,7 @@
 import ctypes
 import os
 import struct
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 _RECORD = struct.Struct('=B?HIQQqqQI')
+_CODEC = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 # File times lag the clock by a tick of the kernel.
 _TICK_SECONDS = 0.021
 
@@ -52,14 +54,16 @@ class Record(NamedTuple):
 
 
 def encoded(records: Iterable[Record]) -> bytes:
-    return b''.join(_RECORD.pack(*each[:-1]) + os.fsencode(each.path) + b'\0' for each in records)
+    return b''.join(
+        _RECORD.pack(*each[:-1]) + each.path.encode(*_CODEC) + b'\0' for each in records
+    )
 
 
 def records_in(inputs: bytes) -> Iterator[Record]:
-    offset = 0
-    while offset < len(inputs):
+    offset, size = 0, len(inputs)
+    while offset < size:
         yield (record := _record_at(inputs, offset))
-        offset += record.encoded_size
+        offset += _RECORD.size + record[2] + 1
 
 
 def changed_records(inputs: bytes) -> Iterator[Record]:
@@ -88,7 +92,7 @@ def settled(accesses: list[tuple[str, int]]) -> list[Record]:
 
 def _record_at(records: bytes, offset: int) -> Record:
     head, start = _RECORD.unpack_from(records, offset), offset + _RECORD.size
-    return Record._make((*head, os.fsdecode(records[start : start + head[2]])))
+    return tuple.__new__(Record, (*head, records[start : start + head[2]].decode(*_CODEC)))
 
 
 @cache

@@ -41,6 +41,7 @@ _MACHINE = re.compile(
     """,
     re.VERBOSE,
 )
+_GROUP, _WRITES = Access.GROUP, (Access.WRITE, Access.WRITE_TEMPORARY)
 _SET_ID = stat.S_ISUID | stat.S_ISGID
 _this_thread = threading.local()
 
@@ -147,11 +148,11 @@ def _by_group(records: bytes, private: tuple[str, ...]) -> Observation:
     groups: dict[str, list[Record]] = {'': []}
     written: set[str] = set()
     for record in records_in(records):
-        if record.access == Access.GROUP:
+        if record.access == _GROUP:
             folders[offset] = record.path
         else:
             groups.setdefault(folders[record.group], []).append(record)
-        if record.access in (Access.WRITE, Access.WRITE_TEMPORARY):
+        if record.access in _WRITES:
             written.add(os.path.normpath(record.path))
         offset += record.encoded_size
     seen = {folder: _observation(each, written, private) for folder, each in groups.items()}
@@ -166,28 +167,27 @@ def _observation(
     parents, so_far, read_first = set(map(os.path.dirname, written)), set[str](), []
     for record in records:
         access, path = record.access, record.path
-        if access == Access.BLIND:
-            why_incomplete = path
-        elif access >= Access.BIND:
-            contacts.append(_contact(access == Access.BIND, path))
+        if access > _WRITES[1]:
+            why_incomplete = path if access == Access.BLIND else why_incomplete
+            contacts += [] if access == Access.BLIND else [_contact(access == Access.BIND, path)]
         elif '/__pycache__' in path or f'{(path := os.path.normpath(path))}/'.startswith(private):
             continue
-        elif access >= Access.WRITE:
+        elif access in _WRITES:
             writes.append(Write(path, access == Access.WRITE_TEMPORARY))
             so_far.add(path)
         elif _MACHINE.fullmatch(path):
             continue
-        elif _is_live(record):
+        elif record.mode and _is_live(record):
             why_incomplete = f'it reads {path}'
-        elif written and (is_below(path, written) or (access == Access.LIST and path in parents)):
+        elif written and (is_below(path, written) or (path in parents and access == Access.LIST)):
             own.append((record.path, access))
             read_first += [] if is_below(path, so_far) else [record]
         else:
             inputs.append(record)
-            inputs += _started_by_kernel(path) if access == Access.RUN and record.mode else ()
+            inputs += _started_by_kernel(path) if record.mode and access == Access.RUN else ()
     everything = encoded((*inputs, *settled(own)))
     changes_own = any(changed_records(encoded(read_first)))
-    is_setuid = any(r.access == Access.RUN and r.mode & _SET_ID for r in inputs)
+    is_setuid = any(r.mode & _SET_ID and r.access == Access.RUN for r in inputs)
     why_incomplete = 'it runs a setuid program' if is_setuid else why_incomplete
     return Observation(
         everything, tuple(writes), tuple(contacts), why_incomplete, changes_own, is_setuid

@@ -80,7 +80,10 @@ def read_graph(package: Package, root: str) -> BuildGraph:
     # Most names recur hundreds of times.
     @functools.cache
     def real(name: str) -> str:
-        return os.path.realpath(os.path.join(package.build, name))
+        folder, last = os.path.split(path := os.path.join(package.build, name))
+        if not last.strip('.') or os.path.islink(path):
+            return os.path.realpath(path)
+        return os.path.join(real(folder), last)
 
     def own(names: Sequence[str]) -> set[str]:
         return {real(n) for n in names if not n.startswith(_SYSTEM_FOLDERS) or is_within(n, root)}

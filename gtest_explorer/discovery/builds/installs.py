@@ -9,6 +9,7 @@ from itertools import takewhile
 from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.packages import Package
 from gtest_explorer.system.files import modified, text_of
+from gtest_explorer.system.sources import files_in
 
 # Those of CMake, of ament's symbolic links, and of setuptools.
 _MANIFESTS = ('install_manifest.txt', 'symlink_install_manifest.txt', 'install.log')
@@ -20,8 +21,8 @@ class Install:
 
     package: Package
     memo: Memo
-    # Reads the package's source files and all that it builds.
-    candidates: Callable[[], Iterable[str]]
+    # Returns all that the package builds.
+    built: Callable[[], Iterable[str]]
 
     @cached_property
     def files(self) -> list[str]:
@@ -42,17 +43,18 @@ class Install:
     @cached_property
     def origins(self) -> Mapping[str, str]:
         """The file behind each copy: that of the same name, whose folders agree the most."""
-        key = 'origins', self.package.build, self.package.source
-        return dict(self.memo.recall(key, lambda: Answer(self._find_origins())).value)
+        if not self.files:
+            return {}
+        key = 'origins', self.package.build, self.package.source, (built := list(self.built()))
+        return dict(self.memo.recall(key, lambda: Answer(self._find_origins(built))).value)
 
-    def _find_origins(self) -> dict[str, str]:
+    def _find_origins(self, built: list[str]) -> dict[str, str]:
         by_name: dict[str, list[str]] = {}
-        copies = self._read_manifests()
-        for path in self.candidates() if copies else ():
+        for path in (*built, *files_in(os.path.realpath(self.package.source))):
             by_name.setdefault(os.path.basename(path), []).append(path)
         return {
             os.path.realpath(copy): max(namesakes, key=partial(_common_ending, copy))
-            for copy in copies
+            for copy in self._read_manifests()
             if (namesakes := by_name.get(os.path.basename(copy))) and not os.path.islink(copy)
         }
 

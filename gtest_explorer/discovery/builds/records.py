@@ -136,12 +136,7 @@ class BuildRecords:
         return cast(BuildGraph, entry.value)
 
     def _install(self, package: Package) -> Install:
-        # Not through our own copies, or the memo would not see what is read.
-        return Install(
-            package,
-            self.memos[package.workspace],
-            lambda: (*self._graph(package).inputs, *self._source_files(package)),
-        )
+        return Install(package, self.memos[package.workspace], lambda: self.graph(package).inputs)
 
     def _source_files(self, package: Package) -> list[str]:
         return list(files_in(self.real(package.source)))
