@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from gtest_explorer.conditions import Timeout
 from gtest_explorer.events import Event
 from gtest_explorer.model import Case, Mode, Problem, Registration, Target
-from gtest_explorer.options import RunOptions
+from gtest_explorer.options import DebugOptions
 from gtest_explorer.results import CaseResult, Status
 
 
@@ -43,8 +43,16 @@ class Policy:
     cpus: float = 1.0
     memory: int = 0
     may_overcommit: bool = True
-    # For what no setting can change. The fields above win over those of the same name in it.
-    options: RunOptions = field(default_factory=RunOptions)
+    # As in `RunOptions`. No setting changes these.
+    shuffle_seed: int | None = None
+    fail_fast: int | None = None
+    excuses_nothing: bool = False
+    wrapper: tuple[str, ...] = ()
+    test_arguments: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    backtrace: bool = False
+    debug: DebugOptions | None = None
+    counts_folder: str = ''
 
 
 class Purpose(Enum):

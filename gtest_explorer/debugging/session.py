@@ -82,7 +82,7 @@ def debug(
     job: Job, plain: Command, placement: Placement, supervisor: Supervisor
 ) -> tuple[Evidence, bool]:
     """Run the job under a debugger. Return what it left, and whether it exited."""
-    options, framework = job.policy.options.debug, frameworks.of(job.target)
+    options, framework = job.policy.debug, frameworks.of(job.target)
     assert options
     case = next(each for each in job.cases if options.case_id in ('', each.id))
     run = {'gdb': _run_gdb, 'lldb': _run_lldb, 'gdbserver': _run_gdbserver}

@@ -14,7 +14,7 @@ CASES_FILE, COUNTS = 'cases.json', 'counts'
 
 
 def counting(job: Job, plain: Command) -> Command:
-    if not (parent := job.policy.options.counts_folder):
+    if not (parent := job.policy.counts_folder):
         return plain
     folder = Path(tempfile.mkdtemp(dir=parent))
     (folder / CASES_FILE).write_text(json.dumps([case.id for case in job.cases]))
@@ -25,7 +25,7 @@ def counting(job: Job, plain: Command) -> Command:
 def lost_counts(job: Job, ending: Ending, evidence: Evidence) -> list[Problem]:
     """Warn of a process that ended without writing its counts."""
     is_orderly = ending.cause is Cause.EXITED and evidence.expected_code is not None
-    if is_orderly or not job.policy.options.counts_folder:
+    if is_orderly or not job.policy.counts_folder:
         return []
     message = f'coverage may lack all that one of its processes ran, as that {ending}'
     return [Problem(Severity.WARNING, job.target.id, message)]

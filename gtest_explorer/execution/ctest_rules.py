@@ -24,11 +24,7 @@ def judge_with_rules(job: Job, evidence: Evidence) -> Outcome:
     if ending.code == rules.skip_code:
         return _skipped_by_code(job, evidence)
     # Nor does a rule excuse an exit code that must be that of the user's --wrapper.
-    if (
-        job.policy.options.wrapper
-        and ending.code
-        and evidence.expected_code not in (None, ending.code)
-    ):
+    if job.policy.wrapper and ending.code and evidence.expected_code not in (None, ending.code):
         return evidence.judge(job)
     skip = _first_match(rules.skip_expressions, _transcript(evidence.trace))
     if skip and (len(job.cases) == 1 >= len(evidence.trace.cases) or not evidence.has_begun):
@@ -64,7 +60,7 @@ def overtime_problems(job: Job, ending: Ending, seconds: float) -> list[Problem]
     """Report a registered process whose cases kept to a limit that CTest sets for them all."""
     limit = job.policy.timeout
     is_over = limit.is_from_ctest and 0 < limit.seconds < seconds and ending.cause is Cause.EXITED
-    if not (is_over and job.registration and job.registration.name) or job.policy.options.wrapper:
+    if not (is_over and job.registration and job.registration.name) or job.policy.wrapper:
         return []
     message = (
         f'its cases together ran past {limit.seconds:g} s ({limit.source}), which CTest would fail'

@@ -18,7 +18,7 @@ from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.execution.places import Places
 from gtest_explorer.frameworks.trace import Trace
-from gtest_explorer.inputs.environments import Environments
+from gtest_explorer.inputs.environments import Environments, command_of
 from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs, what_is_shared
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
 from gtest_explorer.model import Command
@@ -49,13 +49,14 @@ class LocalExecutor:
         for file in job.target.rules.required_files:
             if not os.path.exists(file):
                 raise ExplorerError(f'the required file {file} is missing')
-        plain = self._environments.command_of(job.target, placement.domain)
+        env = self._environments.resolve(job.target.conditions.environment)
+        plain = command_of(job.target, placement.domain, env)
         job, plain = with_extras(job, counting(job, plain))
         if job.purpose is Purpose.FIXTURE:
             trace = Trace(job)
             ended = run_process(job, plain, trace, placement, self._supervisor)
             return judge_fixture(job, trace, ended.ending)
-        if job.policy.options.debug:
+        if job.policy.debug:
             return Places(job.target).in_outcome(self._debug(job, plain, placement))
         if job.may_fork:
             with suppress(CannotFork):
@@ -69,16 +70,15 @@ class LocalExecutor:
     def _run_cases(
         self, job: Job, plain: Command, placement: Placement, *, forks: bool
     ) -> Outcome:
-        options = job.policy.options
         framework = frameworks.of(job.target)
-        takes_stacks = options.backtrace and 'backtrace' not in framework.unsupported_options
+        takes_stacks = job.policy.backtrace and 'backtrace' not in framework.unsupported_options
         places, emit = Places(job.target), placement.emit
         placement = replace(placement, emit=lambda events: emit(places.in_events(events)))
         stacks = Backtraces(job, plain, placement, self._supervisor)
         with self._supervisor.scratch() as folder:
             monitor = framework.monitor(job, folder)
             command = monitor.command(plain)
-            command = replace(command, launcher=(*command.launcher, *options.wrapper))
+            command = replace(command, launcher=(*command.launcher, *job.policy.wrapper))
             at_timeout = stacks.take_from if takes_stacks else None
             borrowed = (
                 self._servers.borrowed(job, command, placement.run_id) if forks else nullcontext()

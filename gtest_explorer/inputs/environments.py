@@ -56,10 +56,6 @@ class Environments:
         self._supervisor = supervisor
         self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}
 
-    def command_of(self, target: Target, domain: int | None = None) -> Command:
-        """Like `command_of`, also for a target that has come from another machine."""
-        return command_of(target, domain, self.resolve(target.conditions.environment))
-
     def resolve(self, environment: Environment) -> dict[str, str]:
         if (env := environment.sourced) is None:
             sourced = self.sourced(environment.root, environment.scripts, SETUP_SECONDS)

@@ -21,12 +21,13 @@ from gtest_explorer.system.observer import is_observed, observe, why_unobservabl
 IDS_FILE = 'ids'
 _FORMAT = 5
 _MAX_AGE = 30 * 24 * 3600
-# These name a terminal or a session, and differ between two shells of one person.
+# These name a terminal, a session or the caller, and differ between two shells of one person.
 _VOLATILE = re.compile(
     r"""
     _ | (OLD)?PWD | SHLVL | WINDOWID | COLUMNS | LINES | STY | NO_COLOR | (COLOR)?TERM
     | (TERM|TERMINATOR|GNOME_TERMINAL|KITTY|KONSOLE|VSCODE|XDG_SESSION|COMP|WT)_\w+ | TMUX\w*
-    | SSH_(CLIENT|CONNECTION|TTY) | COLCON_LOG_PATH | GTEST_EXPLORER_PROCESS | PYTEST_CURRENT_TEST
+    | SSH_(CLIENT|CONNECTION|TTY) | COLCON(_LOG_PATH)? | GTEST_EXPLORER_PROCESS
+    | PYTEST_CURRENT_TEST
     """,
     re.VERBOSE,
 )

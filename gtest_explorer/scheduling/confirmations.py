@@ -72,11 +72,7 @@ class Weighed:
 
 def shortcuts_of(job: Job, grant: Grant, *, is_forked: bool, is_watched: bool) -> set[Shortcut]:
     """Return the shortcuts because of which a failure of this job must be confirmed."""
-    if (
-        job.origin is None
-        or job.purpose is not Purpose.CASES
-        or job.policy.options.excuses_nothing
-    ):
+    if job.origin is None or job.purpose is not Purpose.CASES or job.policy.excuses_nothing:
         return set()
     beside = (each for each in grant.neighbours.values() if each.origin != job.origin)
     overlaps = any(each.target.package_id == job.target.package_id for each in beside)

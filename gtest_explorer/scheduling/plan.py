@@ -137,7 +137,7 @@ def unsupported_warnings(plan: Plan, options: RunOptions) -> list[Problem]:
 
 def why_skipped(case: Case, policy: Policy) -> str:
     """Return why a case needs no process; nothing if it runs."""
-    if policy.options.debug:
+    if policy.debug:
         return ''
     if case.disabled and not policy.run_disabled:
         return 'disabled; --run-disabled runs it'
@@ -169,7 +169,7 @@ def _jobs_of(
         ):
             jobs = list(_by_registration(target, job))
         else:
-            batches = _SHUFFLED_BATCHES if policy.options.shuffle_seed else slots
+            batches = _SHUFFLED_BATCHES if policy.shuffle_seed else slots
             count = {Mode.CASE: len(cases), Mode.BATCH: batches}.get(policy.mode, 1)
             jobs = deal_round_robin(replace(job, registration=_all_in_one(target, job)), count)
         for number, each in enumerate(jobs):

@@ -15,11 +15,12 @@ from gtest_explorer.system.files import digest
 
 # Each slot loads the program once for its fork server.
 _FORKS_PER_SLOT = 8
+_HANDED_DOWN = 'shuffle_seed fail_fast excuses_nothing wrapper test_arguments env backtrace debug'
 
 
 def runs_whole(target: Target, policy: Policy) -> bool:
     """Return whether the target runs only as registered, whatever the mode and the selection."""
-    is_demanded_by_rule = target.rules.need_registered_process and not policy.options.debug
+    is_demanded_by_rule = target.rules.need_registered_process and not policy.debug
     return is_demanded_by_rule or bool(target.binary.why_whole)
 
 
@@ -100,7 +101,8 @@ class Policies:
             cpus=max(cpus, target.rules.processors) if target.rules.processors > 1 else cpus,
             memory=record.peak_bytes,
             may_overcommit=may_overcommit,
-            options=options,
+            counts_folder=options.counts_folder,
+            **{name: getattr(options, name) for name in _HANDED_DOWN.split()},
         )
 
     def build_of(self, target: Target) -> str:

@@ -23,14 +23,14 @@ def is_urgent(job: Job, urgent: Collection[str]) -> bool:
 
 def priority(job: Job, estimates: Estimates, urgent: Collection[str]) -> Priority:
     """Return a key that is lower for a job that should start sooner."""
-    options, position = job.policy.options, position_of(job)
+    policy, position = job.policy, position_of(job)
     if job.purpose in (Purpose.CONFIRMATION, Purpose.TRIAL, Purpose.NEIGHBOUR):
         # It needs its package to itself. Unless it had that anyway, this costs least at the end.
         is_in_turn = job.remaining_seconds is not None
-        return (_FIRST if options.fail_fast or is_in_turn else _LAST, 0)
-    if options.shuffle_seed:
+        return (_FIRST if policy.fail_fast or is_in_turn else _LAST, 0)
+    if policy.shuffle_seed:
         first_case = job.cases[0].id if job.cases else job.target.id
-        return (_ORDINARY, random.Random(f'{options.shuffle_seed} {first_case}').random())
+        return (_ORDINARY, random.Random(f'{policy.shuffle_seed} {first_case}').random())
     if job.policy.mode is Mode.REGISTERED:
         return (_ORDINARY, 0, position)
     if job.target.rules.fixtures_setup or is_urgent(job, urgent):

@@ -238,8 +238,7 @@ class Run:
         jobs = self._request.plan.jobs
         if (seed := self._options.shuffle_seed) and self._round_number > 1:
             seed = seed_in_round(seed, self._round_number)
-            options = replace(self._options, shuffle_seed=seed)
-            jobs = tuple(replace(j, policy=replace(j.policy, options=options)) for j in jobs)
+            jobs = tuple(replace(j, policy=replace(j.policy, shuffle_seed=seed)) for j in jobs)
         if self._options.until_fail and 1 < len(jobs) <= self._request.summary.slots:
             jobs = tuple(map(self._staggered, jobs))
         self._durations = {}

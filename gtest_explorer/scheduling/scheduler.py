@@ -175,7 +175,7 @@ def _record_of(
         peak_megabytes=outcome.usage.peak_bytes >> 20,
         names=tuple(names) if len(names) <= (_MOST_NAMES if bad else _FEW_NAMES) else (),
         bad_names=tuple(bad[:_MOST_NAMES]),
-        seed=job.policy.options.shuffle_seed or 0,
+        seed=job.policy.shuffle_seed or 0,
     )
 
 

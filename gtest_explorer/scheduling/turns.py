@@ -38,7 +38,7 @@ def _staged(package: list[Job], to_watch: Collection[str]) -> Iterator[Job]:
     was_apart = package[0].policy.keeps_apart
     for job in package:
         policy = job.policy
-        stage += policy.keeps_apart != was_apart and not policy.options.shuffle_seed
+        stage += policy.keeps_apart != was_apart and not policy.shuffle_seed
         was_apart = policy.keeps_apart
         yield replace(
             job,

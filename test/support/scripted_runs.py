@@ -58,11 +58,11 @@ class ScriptedRun:
         origins = [job for job in jobs if job.policy.mode is Mode.AUTO]
         origins = tuple(replace(job, origin=number) for number, job in enumerate(origins))
         jobs = (*origins, *(job for job in jobs if job.policy.mode is not Mode.AUTO))
-        jobs = tuple(
-            replace(j, policy=replace(j.policy, options=RunOptions(**options))) for j in jobs
-        )
+        given = RunOptions(**options)
+        handed_down = {'fail_fast': given.fail_fast, 'excuses_nothing': given.excuses_nothing}
+        jobs = tuple(replace(j, policy=replace(j.policy, **handed_down)) for j in jobs)
         plan, finder = Plan(jobs, skipped, targets, jobs[: len(origins)]), NewCases({}, None)
-        self.run = Run(RunRequest(summary, plan, RunOptions(**options), Estimates({}), finder))
+        self.run = Run(RunRequest(summary, plan, given, Estimates({}), finder))
         self.scheduler = Scheduler(Resources(slots, DomainPolicy()), self)
         self.scheduler.submit(self.run)
 

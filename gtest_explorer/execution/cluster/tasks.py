@@ -16,7 +16,7 @@ from gtest_explorer import frameworks
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.events import DROPPED_OUTPUT, Event, Output
 from gtest_explorer.execution.local import LocalExecutor
-from gtest_explorer.inputs.environments import Environments
+from gtest_explorer.inputs.environments import Environments, command_of
 from gtest_explorer.jobs import Job, Outcome, Placement, Worker
 from gtest_explorer.model import Target
 from gtest_explorer.system.domains.policy import DomainPolicy
@@ -56,7 +56,7 @@ def admit(targets: Sequence[Target], checksums: Mapping[str, str]) -> Worker | s
     try:
         environments = Environments(supervisor, frameworks.callers_variables())
         for target in targets:
-            command = environments.command_of(target)
+            command = command_of(target, env=environments.resolve(target.conditions.environment))
             program = (command.program, *target.binary.launched_files)[-1]
             if checksums.get(program) and file_kind(program) is FileKind.NATIVE:
                 libraries, has_all = linked_libraries(program, command.cwd, command.env)

@@ -81,7 +81,7 @@ class Catch2(XmlFramework):
             arguments += ['--reporter', 'xml', *(['--out', str(folder / REPORT)] if debug else [])]
         if debug and debug.break_on_failure:
             arguments.append('--break')
-        if seed := job.policy.options.shuffle_seed:
+        if seed := job.policy.shuffle_seed:
             arguments += ['--order', 'rand', '--rng-seed', str(seed)]
         return arguments
 

@@ -71,6 +71,6 @@ class Doctest(XmlFramework):
             arguments.append('--dt-no-breaks')
         if job.policy.run_disabled:
             arguments.append('--dt-no-skip')
-        if seed := job.policy.options.shuffle_seed:
+        if seed := job.policy.shuffle_seed:
             arguments += ['--dt-order-by=rand', f'--dt-rand-seed={seed}']
         return arguments

@@ -74,7 +74,7 @@ def _steered(job: Job, plain: Command, folder: Path | None, extra: dict[str, str
         command = flags.without(command, flags.OUTPUT_SETTINGS)
     if job.policy.run_disabled:
         settings['also_run_disabled_tests'] = '1'
-    if seed := job.policy.options.shuffle_seed:
+    if seed := job.policy.shuffle_seed:
         settings |= {'shuffle': '1', 'random_seed': str(seed)}
     if folder:
         # Given a folder, each of the processes that a launcher starts writes a file of its own.

@@ -56,7 +56,7 @@ def request_of(job: Job) -> dict[str, Any]:
     return {
         'names': None if names is None else dict.fromkeys(names),
         'variants': {case.name: case.variant for case in job.cases if case.variant},
-        'seed': job.policy.options.shuffle_seed,
+        'seed': job.policy.shuffle_seed,
     }
 
 
