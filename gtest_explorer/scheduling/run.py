@@ -150,9 +150,13 @@ class Run:
         may_recover = job.policy.retries or rules.need_registered_process or rules.skip_expressions
         return bool(self._options.fail_fast) and not may_recover and len(job.cases) > 1
 
-    def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
+    def pass_on(self, job: Job, events: list[Event]) -> None:
+        """Stream what a process shows while it runs. Any thread may call this."""
         is_repeat = self._confirmations.repeats_output(job)
-        self.stream.put(each for each in events if not (is_repeat and type(each) is Output))
+        self.stream.put([e for e in events if type(e) is not Output] if is_repeat else events)
+
+    def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
+        self.pass_on(job, events)
         if not shortcuts_of(job, grant, is_forked=job.may_fork, is_watched=job.is_watched):
             ended = (event for event in events if type(event) is CaseEnded)
             self._count_bad(event.id for event in ended if event.status is Status.FAILED)

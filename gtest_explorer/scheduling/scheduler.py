@@ -126,7 +126,7 @@ class Scheduler:
         emit = (
             partial(self._pass_progress, run, job, grant)
             if run.heeds_progress(job)
-            else run.stream.put
+            else partial(run.pass_on, job)
         )
         if job.purpose.is_silent:
             emit = _ignore
