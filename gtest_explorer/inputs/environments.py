@@ -14,6 +14,7 @@ from gtest_explorer.inputs.memo import Answer, Memo, steady
 from gtest_explorer.model import Command, Target
 from gtest_explorer.observations import Observation
 from gtest_explorer.system.accesses import encoded, records_in
+from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.domains.environment import isolated
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.observer import outputs_of
@@ -25,7 +26,7 @@ OPERATIONS = frozenset(
     | {f'{kind}_{end}' for kind in _SEPARATORS for end in ('append', 'prepend')}
 )
 # bash and we set these for the process that sources the scripts.
-_NOT_SOURCED = ('', '_', 'SHLVL', 'PWD', 'OLDPWD', 'GTEST_EXPLORER_PROCESS')
+_NOT_SOURCED = ('', '_', 'SHLVL', 'PWD', 'OLDPWD', MARK_VARIABLE)
 # A script can learn the time or a random number in these ways, without opening a file.
 _CHANCE = re.compile(r'(?<!\\)\$\$|\b(S?RANDOM|SECONDS|EPOCH\w+|BASHPID)\b')
 _CHANCE_PROGRAMS = ('/date', '/shuf', '/uuidgen', '/mktemp')

@@ -89,8 +89,10 @@ class Memo:
 
     def load(self, key: Key, env: Mapping[str, str] | None) -> Entry | None:
         """Return what was stored, whether or not its inputs have changed since."""
+        if self._refresh or why_unobservable():
+            return None
         checksum, _, content = self.read(digest(*key)).partition(b'\n')
-        if self._refresh or why_unobservable() or checksum != _checksum(content, env):
+        if checksum != _checksum(content, env):
             return None
         value, inputs = pickle.loads(content)
         return Entry(value, inputs, was_remembered=True)

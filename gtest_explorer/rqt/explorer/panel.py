@@ -140,7 +140,6 @@ class ExplorerPanel(Panel):
         self._progress_soon = DelayedCall(self, _PROGRESS_MS, self._show_progress)
         self.session.progressed.connect(self._progress_soon.__call__)
         self.session.first_failure.connect(self.tree.reveal)
-        self.session.requests.refused.connect(self.details.reveal_problems)
         self.details.report.case_clicked.connect(self.tree.reveal)
         self.model.modelReset.connect(self._show_remarks)
         self.connection.changed.connect(self._show_remarks)

@@ -66,11 +66,6 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
             self.tabs.setCurrentIndex(0)
         self._refresh()
 
-    def reveal_problems(self, problems: tuple[Problem, ...]) -> None:
-        """Bring the Problems tab forward, if there is an error among these."""
-        if any(each.is_error for each in problems):
-            self.tabs.setCurrentIndex(1)
-
     def _refresh(self) -> None:
         """Update the views if the current row or its result has changed."""
         self._show_problems()
