@@ -144,8 +144,6 @@ class Summary:
     # See `Listing.left_out`.
     left_out: Mapping[str, int] = field(default_factory=dict)
     allow_empty: bool = False
-    # For people: how such a run could be quicker.
-    hint: str = ''
     invocation: Invocation = field(default_factory=Invocation)
     host: str = ''
     # The commit of each repository that holds a selected package, by its folder.

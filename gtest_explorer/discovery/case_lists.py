@@ -128,13 +128,8 @@ def _listed(content: Any, stamps: dict[str, str]) -> _Listed:
 
 
 def _explain(target: Target, cached: bool, findings: Findings) -> None:
-    origin = (
-        plural(len(target.ctest_names), 'registration')
-        if target.ctest_names
-        else 'settings'
-        if target.kind == frameworks.DEFAULT.name
-        else 'its package'
-    )
+    origin = 'settings' if target.kind == frameworks.DEFAULT.name else 'its package'
+    origin = plural(len(target.ctest_names), 'registration') if target.ctest_names else origin
     text = f'{plural(len(target.cases), "case")} in {target.command.program}, from {origin}'
     if target.unregistered:
         text += f'; {len(target.unregistered)} more left out: no registered filter selects them'

@@ -79,20 +79,12 @@ class PackageFinder:
             for root in settings.source_roots:
                 for folder, reason in tree.package_folders(root, own._is_package):
                     own._add_package(folder, reason)
-            return (
-                own.packages,
-                own.left_out,
-                own.pruner,
-                own._needs_colcon,
-                own._twins,
-                tree.visited,
-            )
+            found = own.packages, own.left_out, own.pruner, own._needs_colcon, own._twins
+            return found, tree.visited
 
         where = settings.source_roots, settings.exclude, settings.build_base, settings.install_base
-        found, _ = self._findings.recall(memo, ('packages', self._prefix, where), walk)
-        self.packages, self.left_out, self.pruner, self._needs_colcon, self._twins, searched = (
-            found
-        )
+        (found, searched), _ = self._findings.recall(memo, ('packages', self._prefix, where), walk)
+        self.packages, self.left_out, self.pruner, self._needs_colcon, self._twins = found
         return set(searched)
 
     def _has_questions_for_colcon(self, selection: Selection) -> bool:

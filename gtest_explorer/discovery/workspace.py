@@ -1,7 +1,6 @@
 """Discovers one workspace: packages, registrations, targets and cases."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
@@ -172,14 +171,8 @@ class WorkspaceDiscovery:
             if self._may_matter(package) and _last_build_failed(package.build, findings):
                 message = 'its last build failed, so its tests may be missing or out of date'
                 findings.unbuilt(subject, message)
-        key = (
-            'tests',
-            subject,
-            package,
-            self._kinds,
-            settings.ctest_path,
-            settings.build_configuration,
-        )
+        ctest = settings.ctest_path, settings.build_configuration
+        key = 'tests', subject, package, self._kinds, ctest
         return findings.recall(self.memo, key, work, env)[0]
 
     def _may_matter(self, package: Package) -> bool:
@@ -227,18 +220,12 @@ class WorkspaceDiscovery:
             chosen = chosen or cmake.get('CMAKE_BUILD_TYPE') or 'Release'
         elif not chosen:
             # A multi-config build: take the configuration with the most tests built.
-            built = Counter(
-                {
-                    c: _count_built(
-                        ctest.registrations(
-                            package.build, replace(options, configuration=c), subject, Findings()
-                        ),
-                        c,
-                    )
-                    for c in available
-                }
-            )
-            chosen = built.most_common(1)[0][0]
+            def count(configuration: str) -> int:
+                tried = replace(options, configuration=configuration)
+                found = ctest.registrations(package.build, tried, subject, Findings())
+                return _count_built(found, configuration)
+
+            chosen = max(available, key=count)
             findings.note(
                 subject, f'uses the configuration {chosen}; build_configuration sets another'
             )

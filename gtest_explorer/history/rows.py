@@ -145,6 +145,7 @@ def summary_text(summary: Summary) -> str:
 
 def summary_from(text: str) -> Summary:
     values = dict(json.loads(text))
+    values.pop('hint', None)  # Format 3 has this, which was advice and no result.
     values['state'] = RunState(values['state'])
     values['counts'] = {Status(name): int(n) for name, n in dict(values['counts']).items()}
     values['notes'] = tuple(map(str, values['notes']))

@@ -56,10 +56,8 @@ class TargetNotes:
                 watched = self.permits[event.target_id]
                 _note(db, event.target_id, {'watched': watched, 'shares': storable(event.shares)})
             elif type(event) is JobFinished:
-                job, (seconds, cpu, peak) = (
-                    event.job,
-                    self._used.get(event.job.target_id, (0, 0, 0)),
-                )
+                job = event.job
+                seconds, cpu, peak = self._used.get(job.target_id, (0, 0, 0))
                 self._used[job.target_id] = (
                     seconds + job.duration,
                     cpu + job.cpu_seconds,

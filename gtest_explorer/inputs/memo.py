@@ -11,15 +11,16 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gtest_explorer.inputs.contents import SMALL_BYTES, Inputs
 from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs
 from gtest_explorer.observations import Observation
-from gtest_explorer.system.accesses import changed_records
+from gtest_explorer.system.accesses import Record, changed_records
 from gtest_explorer.system.files import cache_directory, digest, modified, replacing
 from gtest_explorer.system.observer import is_observed, observe, why_unobservable
 
 # The packages, an empty line, and the case ids of the last whole discovery.
 IDS_FILE = 'ids'
-_FORMAT = 5
+_FORMAT = 6
 _MAX_AGE = 30 * 24 * 3600
 # These name a terminal, a session or the caller, and differ between two shells of one person.
 _VOLATILE = re.compile(
@@ -76,18 +77,18 @@ class Memo:
         """
         if is_observed():
             return Entry(work().value, b'')
-        if (entry := self.load(key, env)) and not has_changed(entry.inputs):
-            return entry
+        if (stored := self.load(key, env)) and (current := self.confirm(key, env, *stored)):
+            return Entry(stored[0], current.records, was_remembered=True)
         answer, seen = observe(work, private=(f'{ros_log_folder(env or os.environ)}/',))
         if seen.lacked_privilege:
             answer = work()
         may_keep = answer.is_lasting and sees_all_inputs(seen) and not seen.changes_own_input
         # A file may have changed while it was being read.
         if may_keep and (inputs := inputs_of(seen)) is not None and not has_changed(inputs):
-            self.store(key, env, answer.value, inputs)
+            self.store(key, env, answer.value, Inputs.of(inputs, self._is_small_and_ours))
         return Entry(answer.value, None if seen.why_incomplete else seen.inputs)
 
-    def load(self, key: Key, env: Mapping[str, str] | None) -> Entry | None:
+    def load(self, key: Key, env: Mapping[str, str] | None) -> tuple[Any, Inputs] | None:
         """Return what was stored, whether or not its inputs have changed since."""
         if self._refresh or why_unobservable():
             return None
@@ -95,9 +96,17 @@ class Memo:
         if checksum != _checksum(content, env):
             return None
         value, inputs = pickle.loads(content)
-        return Entry(value, inputs, was_remembered=True)
+        return value, inputs
 
-    def store(self, key: Key, env: Mapping[str, str] | None, value: Any, inputs: bytes) -> None:
+    def confirm(
+        self, key: Key, env: Mapping[str, str] | None, value: Any, inputs: Inputs
+    ) -> Inputs | None:
+        """Return the inputs of what was loaded, unless they have changed. Store any new times."""
+        if (current := inputs.renewed()) and current is not inputs:
+            self.store(key, env, value, current)
+        return current
+
+    def store(self, key: Key, env: Mapping[str, str] | None, value: Any, inputs: Inputs) -> None:
         content = pickle.dumps((value, inputs))
         self.write(digest(*key), b'%b\n%b' % (_checksum(content, env), content))
 
@@ -125,6 +134,10 @@ class Memo:
             for path in self._folder.iterdir():
                 if time.time() - path.stat().st_mtime > _MAX_AGE:
                     path.unlink()
+
+    def _is_small_and_ours(self, file: Record) -> bool:
+        """Choose the files that count by content: each call of colcon writes its scripts again."""
+        return file.size <= SMALL_BYTES and file.path.startswith(self.root)
 
     @cached_property
     def _folder(self) -> Path:

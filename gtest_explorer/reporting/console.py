@@ -207,8 +207,6 @@ class ConsoleReporter:
         lines += self._tally_lines()
         if summary.left_out:
             lines.append(f'{style.label("Note", "bold")} {left_out_text(summary.left_out)}')
-        if summary.hint:
-            lines.append(f'{style.label("Note", "bold")} {one_line(summary.hint)}')
         if summary.state is RunState.UNFINISHED:
             unknown = f'this run has no end on record; it was to run {summary.total} cases'
             lines.append(f'{style.label("UNFINISHED", "red")} {unknown}')
@@ -244,6 +242,6 @@ def _opening(summary: Summary, style: Style) -> list[str]:
     return [
         RULE,
         f'{style.label("Run", "green")} {one_line(summary.run_id)}',
-        f'{style.label("Starting", "green")} {size}, {summary.slots} at a time',
+        f'{style.label("Starting", "green")} {size}, at most {summary.slots} at a time',
         *(f'{style.label("Note", "bold")} {one_line(note)}' for note in summary.notes),
     ]

@@ -26,6 +26,7 @@ from gtest_explorer.ros.topics import presence_update
 from gtest_explorer.ros.work import Work, Works
 from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.service.local import LocalService
 from gtest_explorer.system.files import boot_id
 from gtest_explorer.system.threads import ThreadPool
 from gtest_explorer.text import plural, printable
@@ -37,6 +38,7 @@ class Server:
     def __init__(self, node: Any, explorer: Explorer, *, can_build: bool = False) -> None:
         self._node = node
         self._explorer = explorer
+        self._service = LocalService(explorer)
         self._publishers = Publishers(
             results=node.create_publisher(msg.Results, '~/results', qos.RESULTS),
             output=node.create_publisher(msg.Output, '~/output', qos.OUTPUT),
@@ -74,7 +76,7 @@ class Server:
             is_guarded = type_ in (srv.Discover, srv.Find, srv.Run, srv.Start, srv.Diagnose)
             checked = partial(self._unless_ambiguous, handle) if is_guarded else handle
             serve(node, type_, f'~/{name}', checked, self._refusal(type_))
-        folders = to_messages.wires(each.root for each in explorer.workspaces.values())
+        folders = to_messages.wires(self._service.roots)
         self._presence = msg.Presence(
             instance=os.urandom(8).hex(), workspaces=folders, can_build=can_build
         )
@@ -187,7 +189,7 @@ class Server:
     def _get_run(self, request: Any) -> Any:
         # Look at the active runs first: one that ends in between is then stored whole.
         active = self._runs.snapshot()
-        run = self._explorer.history.run(
+        run = self._service.stored_run(
             request.run_id, request.offset, request.limit, with_jobs=request.with_jobs
         )
         self._log_history_warning()
@@ -203,7 +205,7 @@ class Server:
         )
 
     def _get_output(self, request: Any) -> Any:
-        result = self._explorer.history.result(request.run_id, request.id, request.round)
+        result = self._service.stored_result(request.run_id, request.id, request.round)
         self._log_history_warning()
         if not result:
             return srv.GetOutput.Response(message=f'no result is stored for {request.id!r}')
@@ -217,7 +219,7 @@ class Server:
 
         def answer() -> Any:
             active = self._runs.snapshot()
-            overview = self._explorer.history.overview(
+            overview = self._service.overview(
                 runs=request.runs,
                 slowest=request.slowest,
                 flakiest=request.flakiest,
@@ -234,7 +236,7 @@ class Server:
         return self._listing.submit(answer)
 
     def _log_history_warning(self) -> None:
-        if warning := self._explorer.history.database.take_warning():
+        if warning := self._service.take_warning():
             self._node.get_logger().warning(printable(warning))
 
     def _status_of(self, stored: Summary, active: dict[str, Broadcast]) -> Any:

@@ -8,7 +8,6 @@ from typing import Any
 
 import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
-from gtest_explorer.discovery.builds.staleness import Staleness
 from gtest_explorer.errors import ExplorerError, Interrupted, UsageError
 from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.history.rows import story_text
@@ -26,6 +25,7 @@ from gtest_explorer.ros.to_messages import wire, wires
 from gtest_explorer.service.building.builder import Builder
 from gtest_explorer.service.diagnosis.diagnoser import diagnose
 from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.service.local import LocalService
 from gtest_explorer.system.threads import ThreadPool
 
 _MAX_BUDGET = 24 * 3600
@@ -57,6 +57,7 @@ class Works:
         self, explorer: Explorer, keeper: CatalogKeeper, publisher: Any, *, can_build: bool
     ) -> None:
         self._explorer = explorer
+        self._service = LocalService(explorer)
         self._keeper = keeper
         self._publisher = publisher
         self._can_build = can_build
@@ -128,45 +129,34 @@ class Works:
         )
 
     def describe(self, request: Any) -> Any:
-        named, response = (
-            read(request, ('stale', 'outdated', 'commands')),
-            srv.Describe.Response(accepted=True),
-        )
+        named = read(request, ('stale', 'outdated', 'commands'))
+        response = srv.Describe.Response(accepted=True)
         if 'stale' in named.others:
-            response.stale = _notes(self._stale(self._revision(named.selection).catalog))
+            response.stale = _notes(
+                self._service.stale_files(self._revision(named.selection).catalog)
+            )
         if 'outdated' in named.others:
-            builds = {t.id: t.fingerprint for t in self._revision(named.selection).catalog.targets}
-            pairs = self._explorer.history.outdated_runs(builds)
+            pairs = self._service.outdated_runs(self._revision(named.selection).catalog)
             response.stale = [msg.Note(subject=wire(id_), text=run_id) for id_, run_id in pairs]
         if 'commands' in named.others:
-            runs = self._explorer.history.overview(runs=KEPT_RUNS).runs
+            runs = self._service.overview(runs=KEPT_RUNS).runs
             response.commands = _notes({run.run_id: run.invocation.command for run in runs})
         return response
 
     def export(self, request: Any) -> Any:
         given = read(request, ('format', 'case')).others
         if 'case' in given:
-            story = self._explorer.history.story(given['case'])
+            story = self._service.story(given['case'])
             return srv.Export.Response(accepted=True, text=story_text(story))
         format_ = given.get('format', 'html')
         if format_ not in ('html', 'junit'):
             raise UsageError(f'the format must be html or junit, not {format_!r}')
-        if not (run := self._explorer.history.run(request.run_id)):
+        if not (run := self._service.stored_run(request.run_id)):
             raise ExplorerError(f'no run is stored with the id {request.run_id!r}')
-        run, style = with_ending(run), next(iter(self._explorer.workspaces.values())).junit
-        text = (
-            html_page(run, Reruns(run.summary.invocation))
-            if format_ == 'html'
-            else junit_xml(run, style)
-        )
+        run, reruns = with_ending(run), Reruns(run.summary.invocation)
+        style = self._service.junit_style
+        text = html_page(run, reruns) if format_ == 'html' else junit_xml(run, style)
         return srv.Export.Response(accepted=True, text=text.decode())
-
-    def _stale(self, catalog: Catalog) -> dict[str, str]:
-        records = self._explorer.build_records(catalog)
-        staleness = Staleness(records)
-        files = {target.id: staleness.of_target(target) for target in catalog.targets}
-        staleness.save()
-        return {id_: records.shown(file) for id_, file in files.items() if file}
 
     def _revision(self, selection: Selection, *, refresh: bool = False) -> Revision:
         """Return the keeper's catalog, or a new one for kinds of tests that the keeper lacks."""

@@ -40,9 +40,9 @@ def make_plan(
     policies: Policies,
     estimates: Estimates,
     slots: int,
-    cpus: int | None = None,
+    cpus: int,
 ) -> Plan:
-    """With `-j auto`, `cpus` is what the slots share."""
+    """`cpus` is what the slots share."""
     cases = listing.cases_by_target()
     skipped: list[CaseResult] = []
     planned: list[Job] = []
@@ -59,8 +59,8 @@ def make_plan(
         targets.append(target)
         groups = policies.group(target, runnable)
         is_complete = target.id in listing.complete_targets
-        own = list(_jobs_of(target, groups, is_complete, cpus or slots))
-        forks = policies.prefers_fork(target, len(own), cpus or slots)
+        own = list(_jobs_of(target, groups, is_complete, cpus))
+        forks = policies.prefers_fork(target, len(own), cpus)
         records = is_complete and policies.records_inputs(target)
         planned += (
             replace(
@@ -82,7 +82,7 @@ def make_plan(
         if job.policy.mode is not Mode.REGISTERED:
             origins.append(job := replace(job, origin=len(origins)))
         (flexible if job.policy.mode is Mode.AUTO else fixed).append(job)
-    if cpus:
+    if cpus < slots:
         slots = _busy_slots([*fixed, *flexible], slots, cpus)
     splittable = frozenset(t.id for t in targets if policies.may_split(t))
     jobs = (

@@ -15,7 +15,10 @@ from gtest_explorer.system.files import digest
 
 # Each slot loads the program once for its fork server.
 _FORKS_PER_SLOT = 8
-_HANDED_DOWN = 'shuffle_seed fail_fast excuses_nothing wrapper test_arguments env backtrace debug'
+_HANDED_DOWN = (
+    *('shuffle_seed', 'fail_fast', 'excuses_nothing', 'wrapper', 'test_arguments', 'env'),
+    *('backtrace', 'debug', 'counts_folder'),
+)
 
 
 def runs_whole(target: Target, policy: Policy) -> bool:
@@ -59,12 +62,8 @@ class Policies:
     def of(self, target: Target, overrides: Iterable[Override] = ()) -> Policy:
         """Return the policy for cases with these overrides. Later ones win, and flags over all."""
         settings, options = self._workspaces[target.workspace], self._options
-        mode, timeout, retries, isolate = (
-            settings.mode,
-            target.timeout,
-            target.rules.retries,
-            settings.ros_isolation,
-        )
+        mode, timeout, retries = settings.mode, target.timeout, target.rules.retries
+        isolate = settings.ros_isolation
         locks, resources = set(target.rules.locks), set[str]()
         for override in overrides:
             mode = override.mode or mode
@@ -81,9 +80,10 @@ class Policies:
         if isolate is None and mode is not Mode.REGISTERED:
             isolate = target.ros.isolate
         record = self._record_of(target)
-        may_overcommit = (
-            mode is not Mode.REGISTERED and Shortcut.OVERCOMMIT not in record.ruled_out
-        )
+        # A failure among more processes than CPUs must be open to confirmation.
+        is_final = mode is Mode.REGISTERED or options.excuses_nothing
+        is_slowed = options.wrapper or options.coverage
+        may_overcommit = not (is_final or is_slowed or Shortcut.OVERCOMMIT in record.ruled_out)
         # On a busy machine, a process that would fill a CPU gets only a part of one.
         cpus = max(record.cpus, min(1, record.cpus * 2)) if may_overcommit else max(1, record.cpus)
         if (domain := pinned_domain(target.ros)) is not None and isolate is not False:
@@ -101,8 +101,7 @@ class Policies:
             cpus=max(cpus, target.rules.processors) if target.rules.processors > 1 else cpus,
             memory=record.peak_bytes,
             may_overcommit=may_overcommit,
-            counts_folder=options.counts_folder,
-            **{name: getattr(options, name) for name in _HANDED_DOWN.split()},
+            **{name: getattr(options, name) for name in _HANDED_DOWN},
         )
 
     def build_of(self, target: Target) -> str:

@@ -59,6 +59,8 @@ class Resources:
 
     @property
     def has_free_slot(self) -> bool:
+        if self._capacity and len(self._granted) >= (cpus := self._capacity.cpus):
+            return bool(self._free) and sum(g.job.policy.cpus for g in self._granted) < cpus
         return bool(self._free)
 
     def acquire(self, job: Job) -> Grant | Refusal:
@@ -111,8 +113,9 @@ class Resources:
 
     def _lack(self, job: Job, capacity: Capacity) -> str:
         """Return what is too scarce for the job beside those that run, or nothing."""
-        policies = [job.policy, *(each.job.policy for each in self._granted)]
-        if len(policies) > capacity.cpus and (
+        jobs = [job, *(each.job for each in self._granted)]
+        policies = [each.policy for each in jobs]
+        if sum(each.target.rules.processors for each in jobs) > capacity.cpus and (
             sum(each.cpus for each in policies) > capacity.cpus
             or not all(each.may_overcommit for each in policies)
         ):

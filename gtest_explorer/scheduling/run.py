@@ -28,7 +28,6 @@ from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
 from gtest_explorer.scheduling.confirmations import Confirmations, shortcuts_of
-from gtest_explorer.scheduling.idleness import Idleness
 from gtest_explorer.scheduling.losses import errors_after_loss, jobs_after_loss
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.ordering import make_ordering
@@ -63,8 +62,6 @@ class RunRequest:
     strict: bool = False
     # Problems that come last, where they are seen.
     last_words: tuple[Problem, ...] = ()
-    # Whether the user has left the number of processes to us.
-    may_suggest_auto: bool = False
 
 
 class Run:
@@ -83,7 +80,6 @@ class Run:
         self._round_number = 0
         self._expected = 0
         self._retries = Retries()
-        self._idleness = Idleness()
         self._reported: set[tuple[str, str]] = set()
         self._bad: set[tuple[int, str]] = set()
         # Of this round's processes, by `Job.origin`.
@@ -187,7 +183,6 @@ class Run:
         self._finish_cases(final)
         self._report(outcome.problems)
         self._emit([JobFinished(record)])
-        self._idleness.add(job, record, outcome)
         self._round.note_end(ended, replace(outcome, results=tuple(final)).went_wrong)
         if self._stopping:
             self._withdraw()
@@ -224,9 +219,7 @@ class Run:
     def finish(self) -> None:
         self._emit([*map(ProblemFound, self._request.last_words), TotalChanged(self._expected)])
         state = RunState.CANCELLED if self._interrupts else RunState.FINISHED
-        summary = self._tally.summary
-        hint = self._idleness.hint(summary) if self._request.may_suggest_auto else ''
-        self.stream.put([RunFinished(replace(summary, state=state, hint=hint))])
+        self.stream.put([RunFinished(replace(self._tally.summary, state=state))])
 
     def abort(self, error: BaseException) -> None:
         """End at once after an exception, so that no reader waits for ever."""

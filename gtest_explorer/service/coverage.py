@@ -80,21 +80,9 @@ class Coverage:
         origins = {real: self._origin_of(real) for real in map(self.records.real, names)}
         store.finish([json.loads((each / CASES_FILE).read_text()) for each in processes], origins)
         merged = self.folder / 'merged.json'
-        self._gcovr(
-            *(
-                word
-                for each in self._traces(parsed, origins)
-                for word in ('--add-tracefile', each)
-            ),
-            *(
-                '--json',
-                merged,
-                '--xml',
-                output / 'coverage.xml',
-                '--html-details',
-                output / 'index.html',
-            ),
-        )
+        traces = (f'--add-tracefile={each}' for each in self._traces(parsed, origins))
+        reports = '--xml', output / 'coverage.xml', '--html-details', output / 'index.html'
+        self._gcovr(*traces, '--json', merged, *reports)
         files = {
             os.path.normpath(os.path.join(self._root, f['file'])): _counts(f)
             for f in json.loads(merged.read_text())['files']
@@ -143,7 +131,7 @@ class Coverage:
         # Counts that threads have raced on may be below zero, which gcovr takes for a parse error.
         lenient = '--gcov-ignore-parse-errors' + '=all' * self._has_merge_modes
         # An old gcovr waits for ever once one of its threads has failed.
-        threads = self.explorer.slots if self._has_merge_modes else 1
+        threads = self.explorer.cpus if self._has_merge_modes else 1
         options = '--gcov-executable', ' '.join(tool), '-j', threads, lenient
         self._gcovr(
             tree, *filters, *options, '--json', answer := tree.with_suffix('.json'), cwd=tree

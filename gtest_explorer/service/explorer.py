@@ -73,11 +73,11 @@ class Explorer:
         self._closers = ExitStack()
         self._recorders: list[threading.Thread] = []
         self.workspaces = name_workspaces(load_settings(source))
-        self._wishes = {settings.concurrency for settings in self.workspaces.values()}
-        self.slots = usable_slots(self._wishes)
-        self._capacity = (
-            Capacity(usable_cpus(), usable_memory()) if 'auto' in self._wishes else None
-        )
+        wishes = {settings.concurrency for settings in self.workspaces.values()}
+        self.slots = usable_slots(wishes)
+        self._capacity = Capacity(usable_cpus(), usable_memory()) if 'auto' in wishes else None
+        # How many processes can be busy at once.
+        self.cpus = min(self.slots, self._capacity.cpus) if self._capacity else self.slots
         self.history = History(settings.root for settings in self.workspaces.values())
         self.supervisor = Supervisor()
         self.domains = DomainPolicy(server_domain)
@@ -140,10 +140,8 @@ class Explorer:
 
     def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
         """Start a run of the selected cases. Raise EmptySelection if there are none."""
-        records, invocation = (
-            self.build_records(catalog),
-            invocation_of(selection, options, self._source),
-        )
+        records = self.build_records(catalog)
+        invocation = invocation_of(selection, options, self._source)
         resolved = resolve(selection, records)
         selection = resolved.selection
         listing = resolved.explain(select(catalog, selection))
@@ -159,14 +157,12 @@ class Explorer:
             catalog, self.workspaces, options, self.domains, self.history.shortcuts()
         )
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
-        if options.cluster:
-            (scheduler, slots), cpus = self._on_cluster(options.cluster, listing), None
-        else:
-            scheduler, slots, cpus = (
-                self._scheduler,
-                self.slots,
-                self._capacity and self._capacity.cpus,
-            )
+        scheduler, slots = (
+            self._on_cluster(options.cluster, listing)
+            if options.cluster
+            else (self._scheduler, self.slots)
+        )
+        cpus = slots if options.cluster else self.cpus
         plan = make_plan(listing, catalog.fixtures, policies, estimates, slots, cpus)
         warnings = (
             *unselected_warnings(plan, listing),
@@ -186,7 +182,6 @@ class Explorer:
             slice_seconds=self._slice_seconds,
             strict=selection.strict,
             last_words=tuple(stale),
-            may_suggest_auto=self._wishes == {0} and not options.cluster,
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
         run = Run(request)
@@ -233,7 +228,7 @@ class Explorer:
             self.workspaces,
             self.supervisor,
             self.domains,
-            min(self.slots, self._capacity.cpus) if self._capacity else self.slots,
+            self.cpus,
             partial(setattr, self, 'discovering'),
         )
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.events import Event, FilesWritten, JobFinished, TargetWatched
+from gtest_explorer.inputs.contents import Inputs
 from gtest_explorer.inputs.environments import command_of
-from gtest_explorer.inputs.passes import Inputs, manner_of
+from gtest_explorer.inputs.passes import inputs_of_test, manner_of
 from gtest_explorer.options import RunOptions
 from gtest_explorer.selection.affected import Reach
 from gtest_explorer.system.files import digest, stamp
@@ -76,7 +77,7 @@ class LastRuns:
         self._ran_as |= self._due
         for id_, records in self._heard.items():
             workspace = self._records.catalog.targets_by_id[id_].workspace
-            self._inputs[id_] = Inputs.of(records, self._records.workspaces[workspace].root)
+            self._inputs[id_] = inputs_of_test(records, self._records.workspaces[workspace].root)
 
     def changes(self) -> Iterator[str]:
         return (path for each in self._inputs.values() for path in self._changes_in(each))
@@ -87,4 +88,4 @@ class LastRuns:
         return self.outputs.get(path, self._folders.get(path)) == stamp(path)
 
     def _changes_in(self, inputs: Inputs) -> Iterator[str]:
-        return (path for path in inputs.changes() if not self.is_own_output(path))
+        return (each.path for each in inputs.changes() if not self.is_own_output(each.path))

@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gtest_explorer.diagnoses import Diagnosis
+from gtest_explorer.discovery.builds.staleness import Staleness
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.execution.extras import command_with_extras
 from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.model import Case, Catalog, Listing, Target
 from gtest_explorer.options import DebugOptions, RunOptions, Selection
-from gtest_explorer.results import CaseStory, HistoryOverview, StoredRun
+from gtest_explorer.results import CaseResult, CaseStory, HistoryOverview, StoredRun
 from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.settings.model import JUnitStyle
 
 # Most commands need none of these, so each is imported when it is used.
 if TYPE_CHECKING:
@@ -26,7 +28,11 @@ class LocalService:
     def __init__(self, explorer: Explorer) -> None:
         self._explorer = explorer
         self._catalog = Catalog()
-        self.junit_style = next(iter(explorer.workspaces.values())).junit
+        self.roots = [each.root for each in explorer.workspaces.values()]
+
+    @property
+    def junit_style(self) -> JUnitStyle:
+        return next(iter(self._explorer.workspaces.values())).junit
 
     def list(
         self,
@@ -108,11 +114,31 @@ class LocalService:
         catalog = self._explorer.discover(Selection(kinds=selection.chosen_kinds))
         return diagnose(self._explorer, catalog, case, options, seconds, progress, is_cancelled)
 
-    def stored_run(self, run_id: str) -> StoredRun | None:
-        return self._explorer.history.run(run_id)
+    def stored_run(
+        self, run_id: str, offset: int = 0, limit: int = 0, *, with_jobs: bool = True
+    ) -> StoredRun | None:
+        return self._explorer.history.run(run_id, offset, limit, with_jobs=with_jobs)
 
-    def overview(self, *, runs: int, slowest: int, flakiest: int) -> HistoryOverview:
-        return self._explorer.history.overview(runs=runs, slowest=slowest, flakiest=flakiest)
+    def stored_result(self, run_id: str, case_id: str, round_: int) -> CaseResult | None:
+        return self._explorer.history.result(run_id, case_id, round_)
+
+    def overview(
+        self, *, runs: int, slowest: int = 0, flakiest: int = 0, latest: bool = False
+    ) -> HistoryOverview:
+        history = self._explorer.history
+        return history.overview(runs=runs, slowest=slowest, flakiest=flakiest, latest=latest)
+
+    def outdated_runs(self, catalog: Catalog) -> set[tuple[str, str]]:
+        """Return each target id and run id whose latest verdicts are of another build."""
+        return self._explorer.history.outdated_runs({t.id: t.fingerprint for t in catalog.targets})
+
+    def stale_files(self, catalog: Catalog) -> dict[str, str]:
+        """Return, by target id, a file that has changed since the target was built."""
+        records = self._explorer.build_records(catalog)
+        staleness = Staleness(records)
+        files = {target.id: staleness.of_target(target) for target in catalog.targets}
+        staleness.save()
+        return {id_: records.shown(file) for id_, file in files.items() if file}
 
     def stored_ids(self) -> Sequence[str]:
         return self._explorer.history.case_ids()
@@ -121,9 +147,12 @@ class LocalService:
         return self._explorer.history.story(case_id)
 
     def history_warning(self) -> str:
-        if (database := self._explorer.history.database).is_in_memory:
-            raise ExplorerError(database.take_warning())
-        return database.take_warning()
+        if self._explorer.history.database.is_in_memory:
+            raise ExplorerError(self.take_warning())
+        return self.take_warning()
+
+    def take_warning(self) -> str:
+        return self._explorer.history.database.take_warning()
 
     # A debugger runs on this machine, so only this service has the rest.
 

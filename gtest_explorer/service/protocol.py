@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 class Service(Protocol):
     """What one of them cannot do raises UsageError."""
 
-    junit_style: JUnitStyle
+    @property
+    def junit_style(self) -> JUnitStyle: ...
 
     def list(
         self,

@@ -163,13 +163,10 @@ class WatchLoop:
         """Watch the folders of the packages, and any other source that their builds have read."""
         records = self._explorer.build_records(self._catalog)
         chosen = (i for i, p in records.packages.items() if self._selection.wants_package(p.name))
-        packages, evidence = (
-            records.with_dependencies(chosen),
-            evidence_of(self._explorer, records),
-        )
-        folders = {p.source for p in packages} or {
-            each.root for each in records.workspaces.values()
-        }
+        packages = records.with_dependencies(chosen)
+        evidence = evidence_of(self._explorer, records)
+        roots = {each.root for each in records.workspaces.values()}
+        folders = {each.source for each in packages} or roots
         files = self._watched[1].union(*map(evidence.sources, packages))
         if (folders, files) != self._watched:
             earlier, self._sources = self._sources.seen, source_poller(folders, files)

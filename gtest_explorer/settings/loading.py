@@ -36,6 +36,7 @@ _PLAIN_KEYS = (
     'build_configuration',
     'source_workspace',
     'allow_stale',
+    'concurrency',
     'run_disabled',
     'timeout',
     'discovery_timeout',
@@ -183,9 +184,6 @@ class _Builder:
             executables=self._executables(data.get('executables', []), grouping),
             setup_scripts=self._paths(data.get('setup_scripts', [])),
             env=self._env(data),
-            concurrency='auto'
-            if data.get('concurrency') == 'auto'
-            else int(data.get('concurrency', 0)),
             launcher=data.get('launcher') or _callers_launcher(),
             mode=Mode(data.get('mode', 'auto')),
             kinds=kinds_named(data.get('kinds', ())) or KINDS,

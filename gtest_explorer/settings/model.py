@@ -90,7 +90,7 @@ class Settings:
     allow_stale: bool = False
     env: Mapping[str, str | None] = field(default_factory=dict)
     # A number, or `auto`.
-    concurrency: int | str = 0
+    concurrency: int | str = 'auto'
     launcher: str = 'auto'
     cluster_timeout: float = 30.0
     mode: Mode = Mode.AUTO
@@ -130,7 +130,7 @@ class SettingsSource:
     concurrency: int | str | None = option(
         None,
         '-j --jobs',
-        'processes at once, or auto (default: one per CPU)',
+        'processes at once; by default auto, which goes by the CPU time that they need',
         'N',
         (0, MAX_CONCURRENCY),
     )

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import stat
 import struct
 import sys
 import time
@@ -47,6 +48,15 @@ class Record(NamedTuple):
     names: int
     group: int
     path: str
+
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.mode)
+
+    @property
+    def version(self) -> tuple[object, ...]:
+        """Changes whenever a file's content does, unless `is_recent`."""
+        return self.path, *self[4:8]
 
     @property
     def encoded_size(self) -> int:

@@ -70,9 +70,9 @@ def observe(
         try:
             result = work()
             size = loaded.observer_stop(observer, ctypes.byref(records))
-            return result, 'it uses too many files' if size < 0 else ctypes.string_at(
-                records, size
-            )
+            if size < 0:
+                return result, 'it uses too many files'
+            return result, ctypes.string_at(records, size)
         finally:
             loaded.observer_stop(observer, ctypes.byref(records))
             loaded.observer_release(observer)
@@ -196,7 +196,7 @@ def _observation(
 
 def _is_live(record: Record) -> bool:
     """Return whether its content can change without a trace, as that of a device does."""
-    is_made_up = stat.S_ISREG(record.mode) and record.path.startswith(('/proc/', '/sys/'))
+    is_made_up = record.is_file and record.path.startswith(('/proc/', '/sys/'))
     return is_made_up or stat.S_ISCHR(record.mode) or stat.S_ISBLK(record.mode)
 
 

@@ -152,3 +152,11 @@ def test_work_that_runs_a_setuid_program_is_done_unobserved(folder):
     shell(folder, 'cp "$(command -v grep)" privileged; chmod u+s privileged')()
     line = './privileged NoNewPrivs /proc/self/status'
     assert [recall(folder, line).value for _ in range(2)] == [shell(folder, line)()] * 2
+
+
+def test_a_file_that_is_written_again_alike_has_not_changed(folder):
+    recall(folder, 'cat data')
+    shell(folder, 'cp data copy; mv copy data')()
+    assert recall(folder, 'cat data').was_remembered
+    shell(folder, 'chmod +x data')()
+    assert not recall(folder, 'cat data').was_remembered

@@ -145,6 +145,8 @@ def _cmake_options(package: Package, settings: Settings) -> list[str]:
         general = general[: -len(added)]
     # A space keeps colcon from taking an argument for an option of its own.
     words = ['--cmake-args', *(f' {word}' for word in general)]
+    if text_of(f'{package.build}/cmake_args.last') == 'None':  # To colcon, [] is a change.
+        words *= 'cmake-args' in settings.colcon.build_keys
     if after or 'ament-cmake-args' in settings.colcon.build_keys:
         words += ['--ament-cmake-args', *(f' {word}' for word in after)]
     for results in (last[n] for n in own if last[n] != _SYMLINKS):

@@ -4,12 +4,16 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from gtest_explorer.discovery.builds.records import BuildRecords
-from gtest_explorer.inputs.memo import Entry, Key
+from gtest_explorer.inputs.contents import SMALL_BYTES, Inputs
+from gtest_explorer.inputs.memo import Key
 from gtest_explorer.inputs.sharing import sees_all_inputs
 from gtest_explorer.observations import Observation
 from gtest_explorer.packages import Package
 from gtest_explorer.system.accesses import Access, Record, changed_records, encoded, records_in
 from gtest_explorer.system.observer import outputs_of
+
+# colcon's log of a build's variables, which differs each time.
+_LOGGED_ENV = '.sh.env'
 
 
 class Evidence:
@@ -21,11 +25,11 @@ class Evidence:
     def changes(self, package: Package) -> list[Record] | None:
         """Return what has changed since the package's build; None if none was observed."""
         entry = self._load(package)
-        return entry and list(changed_records(entry.inputs or b''))
+        return entry and list(entry[1].changes())
 
     def sources(self, package: Package) -> set[str]:
         """Return the files that people edit, among those that its build read."""
-        return set(entry.value) if (entry := self._load(package)) else set()
+        return entry[0] if (entry := self._load(package)) else set()
 
     def forget(self, package: Package) -> None:
         self._records.memos[package.workspace].forget(self._key(package))
@@ -39,34 +43,38 @@ class Evidence:
             if all(map(sees_all_inputs, (seen, *(seen.groups[each] for each in own)))):
                 found = [record for folder in own for record in parts[folder]]
                 found += self._colcons_for(package, common) if is_colcon else common
-                self._store(package, encoded(set(found)), self._sources_among(found))
+                self._store(package, self._inputs(set(found)), self._sources_among(found))
 
     def amend(self, package: Package, seen: Observation, rebuilt_from: Sequence[Record]) -> None:
         """Store a build of some of its programs, after a change to those files alone."""
         parts, entry = (seen, *seen.groups.values()), self._load(package)
         if not (entry and all(map(sees_all_inputs, parts))):
             return
-        inputs, written = entry.inputs or b'', {w.path for each in parts for w in each.writes}
+        (sources, old), written = entry, {w.path for each in parts for w in each.writes}
         folders = set(map(os.path.dirname, written))
         outdated = {
             each
-            for each in changed_records(inputs)
+            for each in changed_records(old.records)
             if os.path.normpath(each.path) in (folders if each.access == Access.LIST else written)
         }.union(rebuilt_from)
         new = [record for each in parts for record in self._read_and_left(each)]
-        inputs = encoded({*records_in(inputs), *new} - outdated)
-        self._store(package, inputs, {*entry.value, *self._sources_among(new)})
+        kept = encoded(set(records_in(old.records)) - outdated)
+        added = self._inputs(set(new))
+        inputs = Inputs(kept + added.records, {**old.checksums, **added.checksums})
+        self._store(package, inputs, sources | self._sources_among(new))
+
+    def _inputs(self, used: set[Record]) -> Inputs:
+        """A source counts by its time, which is how people make CMake look for new files."""
+        return Inputs.of(encoded(used), lambda f: f.size <= SMALL_BYTES and self._is_built(f.path))
+
+    def _is_built(self, path: str) -> bool:
+        return bool(self._records.builder_of(path)) or self._records.is_installed(path)
 
     def _read_and_left(self, seen: Observation) -> list[Record]:
-        records = self._records
-        outputs = (
-            each
-            for each in outputs_of(seen)
-            if records.builder_of(each.path)
-            or records.is_installed(each.path)
-            or records.owners_of(each.path)
-        )
-        return [each._replace(group=0) for each in (*records_in(seen.inputs), *outputs)]
+        owners_of = self._records.owners_of
+        outputs = (r for r in outputs_of(seen) if self._is_built(r.path) or owners_of(r.path))
+        used = (*records_in(seen.inputs), *outputs)
+        return [each._replace(group=0) for each in used if not each.path.endswith(_LOGGED_ENV)]
 
     def _is_anothers(self, path: str, package: Package) -> bool:
         builder = self._records.builder_of(path)
@@ -90,13 +98,13 @@ class Evidence:
         roots = tuple(f'{each.root}/' for each in records.workspaces.values())
         files = {r.path for r in used if r.inode and r.access != Access.LIST}
         real = (records.real(each) for each in files if each.startswith(roots))
-        return {p for p in real if not (records.builder_of(p) or records.is_installed(p))}
+        return {p for p in real if not self._is_built(p)}
 
-    def _load(self, package: Package) -> Entry | None:
+    def _load(self, package: Package) -> tuple[set[str], Inputs] | None:
         name = package.workspace
         return self._records.memos[name].load(self._key(package), self._envs[name])
 
-    def _store(self, package: Package, inputs: bytes, sources: set[str]) -> None:
+    def _store(self, package: Package, inputs: Inputs, sources: set[str]) -> None:
         name = package.workspace
         self._records.memos[name].store(self._key(package), self._envs[name], sources, inputs)
 
