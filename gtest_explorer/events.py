@@ -67,14 +67,18 @@ class TargetWatched(NamedTuple):
     shares: str
     # See `Outcome.inputs`.
     inputs: bytes | None = None
-    has_passed: bool = False
-    written: tuple[str, ...] = ()
 
 
 class FilesWritten(NamedTuple):
     """A process whose inputs are recorded has written these."""
 
     paths: tuple[str, ...]
+
+
+class JobReplayed(NamedTuple):
+    """An earlier pass has stood for a process."""
+
+    saved_seconds: float
 
 
 class ProblemFound(NamedTuple):
@@ -109,6 +113,7 @@ Event = (
     | FilesWritten
     | ProblemFound
     | JobFinished
+    | JobReplayed
     | TotalChanged
     | RunCancelling
     | RunFinished
@@ -176,7 +181,8 @@ class Tally:
         self._base = start
         self._clock = time.monotonic()
         self._counts: Counter[Status] = Counter()
-        self._flaky = self._leaked = self._errors = self._warnings = 0
+        self._flaky = self._leaked = self._cached = self._errors = self._warnings = 0
+        self._saved_seconds = 0.0
 
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -184,6 +190,9 @@ class Tally:
                 self._counts[event.result.status] += 1
                 self._flaky += event.result.flaky
                 self._leaked += event.result.leaked
+                self._cached += event.result.cached
+            elif type(event) is JobReplayed:
+                self._saved_seconds += event.saved_seconds
             elif type(event) is ProblemFound:
                 self._errors += event.problem.is_error
                 self._warnings += not event.problem.is_error
@@ -204,6 +213,8 @@ class Tally:
             counts=dict(self._counts),
             flaky=self._flaky,
             leaked=self._leaked,
+            cached=self._cached,
+            saved_seconds=self._saved_seconds,
             errors=self._errors,
             warnings=self._warnings,
         )

@@ -55,6 +55,19 @@ class Policy:
     counts_folder: str = ''
 
 
+class Caching(NamedTuple):
+    """Where a workspace's passes are remembered."""
+
+    root: str
+    # Globs for the variables that do not count, besides the usual ones.
+    ignored_variables: tuple[str, ...]
+    # The limit of the store on this machine.
+    megabytes: float
+    # A folder or a URL.
+    shared: str = ''
+    publishes: bool = False
+
+
 class Purpose(Enum):
     """Why a job runs."""
 
@@ -105,8 +118,12 @@ class Job:
     is_watched: bool = False
     # If it was planned to keep apart, the seconds of it and of all that follow it in its package.
     remaining_seconds: float | None = None
-    # Whether to watch what it reads too.
-    records_inputs: bool = False
+    # With this, what it reads is watched too, and its pass is remembered.
+    caching: Caching | None = None
+    # Why no earlier pass may stand for it; empty if one may.
+    why_uncached: str = ''
+    # When it last went wrong with these options and variables; 0 if it has not.
+    failed_at: float = 0.0
     # The seconds to wait before it starts.
     delay: float = 0.0
     # How many workers of a cluster have been lost while they ran it.
@@ -207,6 +224,10 @@ class Outcome:
     order: Collection[str] = ()
     # The worker that was lost with it. It then has no verdict, and `order` names what had ended.
     lost_with: str = ''
+    # If it is a replay, how long the process took. Otherwise, why the cache could not answer.
+    saved_seconds: float | None = None
+    why_ran: str = ''
+    cache_warnings: tuple[Problem, ...] = ()
 
     @property
     def went_wrong(self) -> bool:

@@ -11,13 +11,15 @@ class Write(NamedTuple):
     path: str
     # Whether it was made as mkstemp and mkdtemp make theirs: new, and for its owner alone.
     is_temporary: bool = False
+    # The record of the path as it was before.
+    before: bytes = b''
 
 
 class Contact(NamedTuple):
     """An address that was bound, or connected or sent to."""
 
     is_bound: bool
-    # TCP, UDP, UNIX, or a word for any other channel.
+    # TCP, UDP, UNIX, OWN for a port that the work itself has, or a word for any other channel.
     protocol: str
     # The host, or the path of a UNIX socket.
     place: str

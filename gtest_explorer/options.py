@@ -68,6 +68,15 @@ def check_bounds(values: Any) -> None:
                 raise UsageError(f'{name} must be from {low} to {high}, not {value}')
 
 
+def check_store(place: str, source: str) -> None:
+    """Refuse a URL that is of no use, or that could hold a secret: the history keeps it."""
+    if '://' in place and not re.fullmatch(r'https?://[^@?#/\s]+(/[^@?#\s]*)?', place):
+        raise UsageError(
+            f'{source} takes a folder, or an http or https URL without a user or a query; '
+            'credentials go in GTEST_EXPLORER_CACHE_AUTH or ~/.netrc'
+        )
+
+
 EVERY_COMMAND = 'list run debug diagnose open show'
 _SELECTING = 'list run debug diagnose open'
 # Stands for a seed that the command line picks at random.
@@ -311,12 +320,20 @@ class RunOptions:
     )
     # Whether to observe what the tests read, as --changed does.
     observes_inputs: bool = False
+    cache: bool = option(False, '--cache', 'replay the passes whose inputs have not changed')
+    no_cache: bool = option(False, '--no-cache', 'run everything, whatever else is given or set')
+    shared_cache: str = option(
+        '', '--shared-cache', 'also replay from this store', 'DIR|URL', is_local=True
+    )
+    publish: bool = option(False, '--publish', 'add the passes to that store', is_local=True)
+    explain: bool = option(False, '--explain', 'say why each target that ran was not replayed')
 
     def __post_init__(self) -> None:
         check_bounds(self)
         for assignment in self.env:
             if assignment.find('=') < 1:
                 raise UsageError(f'--env takes NAME=VALUE, not {assignment!r}')
+        check_store(self.shared_cache, '--shared-cache')
 
     @property
     def rounds(self) -> float:

@@ -75,6 +75,12 @@ class CaseResult:
     line: int = 0
     # The machine that ran it, if that was one of a cluster.
     host: str = ''
+    # If it is replayed, the run in which its process really ran. `duration` is from then.
+    cached_from: str = ''
+
+    @property
+    def cached(self) -> bool:
+        return bool(self.cached_from)
 
     @property
     def flaky(self) -> bool:
@@ -144,10 +150,16 @@ class Summary:
     # See `Listing.left_out`.
     left_out: Mapping[str, int] = field(default_factory=dict)
     allow_empty: bool = False
+    # How many results are replayed.
+    cached: int = 0
     invocation: Invocation = field(default_factory=Invocation)
     host: str = ''
     # The commit of each repository that holds a selected package, by its folder.
     commits: Mapping[str, str] = field(default_factory=dict)
+    # How long the replayed processes once took.
+    saved_seconds: float = 0.0
+    # With --explain, why each target that ran was not replayed, by its id.
+    explanation: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def done(self) -> int:
@@ -261,3 +273,12 @@ class ShortcutRecord(NamedTuple):
     # The fingerprint of the build of which every case was watched, and what that shares.
     watched: str = ''
     shares: str = ''
+
+
+class Setbacks(NamedTuple):
+    """What the history has against replaying a pass."""
+
+    # The ids of the cases that have lately passed only on a retry.
+    flaky: frozenset[str]
+    # By the id of a case or target: when it last went wrong, and in which circumstances.
+    failures: Mapping[str, tuple[float, str]]

@@ -47,6 +47,8 @@
 #define SET_SYNC_WAKE_UP SECCOMP_IOW(4, __u64)
 #define FCHMODAT2 452
 #define X32_CALLS 0x40000000
+// The kernel hands these out, so a test may find a server of its own there.
+#define FIRST_EPHEMERAL_PORT 32768
 #define WRITING (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 
@@ -119,6 +121,9 @@ struct observer {
   // The group of the present call, and those of the threads that have called lately.
   uint32_t group;
   struct {pid_t thread; uint32_t group; time_t seen;} callers[64];
+  // The inodes of the last sockets that were given an address.
+  uint64_t sockets[256];
+  unsigned socket_count;
   // A hash table of the records' offsets plus one, so that each is kept once.
   uint32_t * table;
   size_t count, slots;
@@ -358,6 +363,53 @@ static void note_open(struct observer * observer, const char * path, uint64_t fl
   if (flags & WRITING) {note(observer, is_new && !(mode & 077) ? WRITE_TEMPORARY : WRITE, path);}
 }
 
+static int has_socket(const struct observer * observer, uint64_t inode)
+{
+  for (size_t n = 0; n < COUNT(observer->sockets); ++n) {
+    if (inode && observer->sockets[n] == inode) {return 1;}
+  }
+  return 0;
+}
+
+// Returns whether the kernel's table of sockets shows one of the observed processes on that port.
+static int has_port(const struct observer * observer, const char * table, unsigned port)
+{
+  char text[8192];
+  const int file = open(table, O_RDONLY | O_CLOEXEC);
+  size_t kept = 0;
+  int is_found = 0;
+  for (ssize_t count; !is_found && (count = read(file, text + kept, sizeof text - kept - 1)) > 0; ) {
+    char * line = text;
+    text[kept + count] = 0;
+    for (char * end; (end = strchr(line, '\n')); line = end + 1) {
+      unsigned local;
+      unsigned long inode;
+      *end = 0;
+      const int fields = sscanf(line, "%*s %*[^:]:%x %*s %*s %*s %*s %*s %*s %*s %lu", &local, &inode);
+      is_found |= fields == 2 && local == port && has_socket(observer, inode);
+    }
+    memmove(text, line, kept = strlen(line));
+  }
+  if (file >= 0) {close(file);}
+  return is_found;
+}
+
+// Starts `text` with "OWN" in place of its protocol if the port is one of the observed processes'.
+static void mark_own_port(struct observer * observer, char * text, unsigned port)
+{
+  const int is_tcp = text[0] == 'T';
+  char protocol[3];
+  if (!make_room(observer) || *slot_for(observer, CONNECT, observer->group, text)) {return;}
+  memcpy(protocol, text, 3);
+  memcpy(text, "OWN", 3);
+  if (!*slot_for(observer, CONNECT, observer->group, text) &&
+    !has_port(observer, is_tcp ? "/proc/net/tcp" : "/proc/net/udp", port) &&
+    !has_port(observer, is_tcp ? "/proc/net/tcp6" : "/proc/net/udp6", port))
+  {
+    memcpy(text, protocol, 3);
+  }
+}
+
 // Records an address as "PROTOCOL HOST PORT", or "UNIX PATH" with @ before an abstract name.
 static void note_address(
   struct observer * observer, const struct seccomp_notif * call, int access, uint64_t at, size_t size)
@@ -375,6 +427,13 @@ static void note_address(
     if (getxattr(link, "system.sockprotoname", protocol, sizeof protocol - 1) < 0) {protocol[0] = '?';}
     inet_ntop(family, family == AF_INET ? (void *)&to.v4.sin_addr : &to.v6.sin6_addr, host, sizeof host);
     sprintf(text, "%.3s %s %d", protocol, host, ntohs(to.v4.sin_port));
+    struct stat status;
+    if (!stat(link, &status) && !has_socket(observer, status.st_ino)) {
+      observer->sockets[observer->socket_count++ % COUNT(observer->sockets)] = status.st_ino;
+    }
+    if (access == CONNECT && ntohs(to.v4.sin_port) >= FIRST_EPHEMERAL_PORT) {
+      mark_own_port(observer, text, ntohs(to.v4.sin_port));
+    }
   } else if (family != AF_UNIX) {
     sprintf(text, "FAMILY %d", family);
   } else if (!to.local.sun_path[0]) {

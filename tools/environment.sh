@@ -11,7 +11,7 @@ TEST_PACKAGES=(
   TEST_PACKAGES+=("ros-$ROS_DISTRO-"{ament-cmake-ros,python-qt-binding})
 COMPAT_PACKAGES=(
   chromium clang gcovr googletest iproute2 libabsl-dev libclang-rt-dev libegl1 libre2-dev llvm meson
-  openssl pkg-config
+  nginx-light openssl pkg-config
 )
 BENCH_PACKAGES=(libfastrtps-dev)
 

@@ -44,6 +44,8 @@ def options_of(arguments: Namespace) -> RunOptions:
         values['wrapper'] = (os.path.abspath(program), *wrapper[1:])
     if 'env' in values:
         values['env'] = tuple(map(_with_value, values['env']))
+    if '://' not in (store := values.get('shared_cache') or '://'):
+        values['shared_cache'] = os.path.abspath(store)
     if 'mode' in values:
         values['mode'] = Mode(values['mode'])
     if values.get('shuffle_seed') == RANDOM_SEED:

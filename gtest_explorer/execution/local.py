@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
@@ -17,12 +18,15 @@ from gtest_explorer.execution.forking import ForkServers
 from gtest_explorer.execution.launcher import run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.execution.places import Places
+from gtest_explorer.execution.replaying import ResultCaches
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.inputs.environments import Environments, command_of
-from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs, what_is_shared
+from gtest_explorer.inputs.passes.keys import counted_for
+from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
 from gtest_explorer.model import Command
 from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.system.domains.policy import pinned_domain
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.fork_server import CannotFork
 from gtest_explorer.system.limits import spare_fork_servers
@@ -37,6 +41,7 @@ class LocalExecutor:
         self._supervisor = supervisor
         self._environments = Environments(supervisor, frameworks.callers_variables())
         self._servers = ForkServers(supervisor, spare_fork_servers(slots))
+        self._caches = ResultCaches()
         self._gone_since: dict[str, float] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
@@ -50,26 +55,36 @@ class LocalExecutor:
             if not os.path.exists(file):
                 raise ExplorerError(f'the required file {file} is missing')
         env = self._environments.resolve(job.target.conditions.environment)
+        if job.caching and job.is_watched and job.purpose is Purpose.CASES:
+            run = partial(self._start, job, env, placement)
+            return self._caches.replay_or_run(job, env, placement.run_id, run)
+        return self._start(job, env, placement)[0]
+
+    def end_run(self, run_id: str) -> None:
+        self._caches.end_run(run_id)
+        self._servers.end_run(run_id)
+        self._supervisor.end_group(run_id)
+
+    def _start(
+        self, job: Job, env: Mapping[str, str], placement: Placement
+    ) -> tuple[Outcome, Footprint | None]:
+        env = counted_for(job, env) if job.caching and job.is_watched else env
         plain = command_of(job.target, placement.domain, env)
         job, plain = with_extras(job, counting(job, plain))
         if job.purpose is Purpose.FIXTURE:
             trace = Trace(job)
             ended = run_process(job, plain, trace, placement, self._supervisor)
-            return judge_fixture(job, trace, ended.ending)
+            return judge_fixture(job, trace, ended.ending), None
         if job.policy.debug:
-            return Places(job.target).in_outcome(self._debug(job, plain, placement))
+            return Places(job.target).in_outcome(self._debug(job, plain, placement)), None
         if job.may_fork:
             with suppress(CannotFork):
                 return self._run_cases(job, plain, placement, forks=True)
         return self._run_cases(job, plain, placement, forks=False)
 
-    def end_run(self, run_id: str) -> None:
-        self._servers.end_run(run_id)
-        self._supervisor.end_group(run_id)
-
     def _run_cases(
         self, job: Job, plain: Command, placement: Placement, *, forks: bool
-    ) -> Outcome:
+    ) -> tuple[Outcome, Footprint | None]:
         framework = frameworks.of(job.target)
         takes_stacks = job.policy.backtrace and 'backtrace' not in framework.unsupported_options
         places, emit = Places(job.target), placement.emit
@@ -89,11 +104,8 @@ class LocalExecutor:
                     run_process, job, command, trace, placement, supervisor, at_timeout, server
                 )
                 if job.is_watched and not why_unobservable():
-                    private = (
-                        f'{ros_log_folder(command.env)}/',
-                        job.target.rules.result_file or '//',
-                    )
-                    ended, seen = observe(run, with_reads=job.records_inputs, private=private)
+                    private = (job.target.rules.result_file or '//',)
+                    ended, seen = observe(run, with_reads=bool(job.caching), private=private)
                 else:
                     ended = run()
             evidence = monitor.finish(ended.ending)
@@ -109,17 +121,21 @@ class LocalExecutor:
             was_forked=forks,
             order=monitor.trace.cases.keys(),
         )
+        footprint = None
         if seen:
-            outcome = replace(outcome, shares=what_is_shared(seen, command.env, placement.domain))
-        if seen and job.records_inputs:
-            inputs = seen.inputs if sees_all_inputs(seen, placement.domain) else None
+            # Others may be in a domain that the registration has chosen.
+            domain = placement.domain if pinned_domain(job.target.ros) is None else None
+            footprint = Footprint(seen, command.env, domain)
+            outcome = replace(outcome, shares=footprint.shares)
+        if seen and footprint and job.caching:
+            inputs = None if footprint.why_inputs_unknown else footprint.inputs
             outcome = replace(outcome, inputs=inputs, written=tuple(w.path for w in seen.writes))
         if takes_stacks and not placement.should_stop():
             outcome = stacks.added_to(outcome)
         if job.takes_new_cases and job.registration and evidence.reported_names is not None:
             is_same = set(evidence.reported_names) == {case.full_name for case in job.cases}
             outcome = replace(outcome, confirms_case_list=is_same)
-        return places.in_outcome(outcome)
+        return places.in_outcome(outcome), footprint
 
     def _debug(self, job: Job, plain: Command, placement: Placement) -> Outcome:
         evidence, has_exited = debug(job, plain, placement, self._supervisor)

@@ -75,6 +75,10 @@ _MIGRATIONS = (
     ALTER TABLE results RENAME properties TO details;
     UPDATE results SET details = '{"properties": ' || details || '}' WHERE details != '';
     """,
+    """
+    CREATE TABLE failures (
+        id TEXT PRIMARY KEY, time REAL NOT NULL, circumstances TEXT NOT NULL) WITHOUT ROWID;
+    """,
 )
 FORMAT_VERSION = len(_MIGRATIONS)
 _BUSY_SECONDS = 30

@@ -49,6 +49,7 @@ def prune(database: Database, db: sqlite3.Connection, this_run: int, now: float)
     if this_run % KEPT_RUNS == 0:
         long_ago = now - KEPT_CASE_DAYS * 86400
         db.execute('DELETE FROM cases WHERE seen < ?', (long_ago,))
+        db.execute('DELETE FROM failures WHERE time < ?', (long_ago,))
         db.execute('UPDATE cases SET flips = 0 WHERE flips AND flipped < ?', (long_ago,))
 
 

@@ -25,6 +25,7 @@ from gtest_explorer.results import (
     CaseStory,
     HistoryOverview,
     JobRecord,
+    Setbacks,
     Shortcut,
     ShortcutRecord,
     StoredRun,
@@ -169,10 +170,14 @@ class History:
         """Return the targets whose last run had a problem that no case was blamed for."""
         return set(self._read(itemgetter(0), 'SELECT id FROM targets WHERE troubled'))
 
-    def passed_fingerprints(self) -> dict[str, str]:
-        """Return the fingerprint with which each target last passed, unless it failed since."""
-        query = "SELECT id, passed_as FROM targets WHERE passed_as != ''"
-        return dict(self._read(itemgetter(0, 1), query))
+    def passed_targets(self) -> set[str]:
+        """Return the targets that have passed in full, and have not failed since."""
+        return set(self._read(itemgetter(0), "SELECT id FROM targets WHERE passed_as != ''"))
+
+    def setbacks(self) -> Setbacks:
+        flaky = self._read(itemgetter(0), "SELECT id FROM cases WHERE flips AND recent GLOB '*k*'")
+        failures = self._read(lambda r: (r[0], (float(r[1]), r[2])), 'SELECT * FROM failures')
+        return Setbacks(frozenset(flaky), dict(failures))
 
     def shortcuts(self) -> dict[str, ShortcutRecord]:
         """Return what is known about the shortcuts for each target, by its id."""

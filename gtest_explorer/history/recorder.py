@@ -48,11 +48,12 @@ _IS_FLIP = """(build = excluded.build AND build != '' AND excluded.recent != 's'
     AND (rtrim(recent, 's') GLOB '*[pk]') != (excluded.status = 'passed'))"""
 # Within one run, a bad verdict outlasts the passes of later rounds.
 _UPDATE_CASE = f"""
-    INSERT INTO cases VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 2 * (?5 = 'k'), ?6 * (?5 = 'k'))
+    INSERT INTO cases
+    VALUES (?1, ?2, ifnull(?3, 0), ?4, ?5, ?6, ?7, 2 * (?5 = 'k'), ?6 * (?5 = 'k'))
     ON CONFLICT (id) DO UPDATE SET
         status = CASE WHEN run_id = excluded.run_id AND status NOT IN ('passed', 'skipped')
             THEN status ELSE excluded.status END,
-        duration = CASE WHEN excluded.status = 'errored' THEN duration ELSE excluded.duration END,
+        duration = CASE WHEN ?2 = 'errored' THEN duration ELSE ifnull(?3, duration) END,
         run_id = excluded.run_id,
         recent = substr(recent || excluded.recent, -{RECENT_VERDICTS}),
         seen = excluded.seen,
@@ -197,16 +198,13 @@ class Recorder:
     def _write_cases(self, db: sqlite3.Connection, results: list[CaseResult]) -> None:
         run_id, seen = self._start.run_id, self._start.started
         builds = self._targets.builds
-        update = (
-            _UPDATE_CASE if self._timed else _UPDATE_CASE.replace('excluded.duration', 'duration')
-        )
         db.executemany(
-            update,
+            _UPDATE_CASE,
             (
                 (
                     storable(r.id),
                     r.status.value,
-                    r.duration * self._timed,
+                    r.duration if self._timed and not r.cached_from else None,
                     run_id,
                     verdict_letter(r),
                     seen,

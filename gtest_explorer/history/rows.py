@@ -13,7 +13,6 @@ from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import (
     CaseHistory,
     CaseResult,
-    CaseStory,
     Failure,
     Invocation,
     JobRecord,
@@ -69,8 +68,8 @@ def result_row(
         result.attempts,
         result.leaked,
         json.dumps(details) if details else '',
-        storable(case.file) if case else '',
-        case.line if case else 0,
+        storable((case or result).file),
+        (case or result).line,
         result.host,
     )
 
@@ -92,17 +91,6 @@ def result_from(row: Sequence[Any]) -> CaseResult:
 
 def _frozen(value: Any) -> Any:
     return tuple(map(_frozen, value)) if isinstance(value, list) else value
-
-
-def story_text(story: CaseStory) -> str:
-    rows = [(summary_text(run), result_row(result, None)) for run, result in story.results]
-    return json.dumps({'id': story.id, 'results': rows})
-
-
-def story_from(text: str) -> CaseStory:
-    story = json.loads(text)
-    results = tuple((summary_from(run), result_from(row)) for run, row in story['results'])
-    return CaseStory(story['id'], results)
 
 
 def problem_row(problem: Problem, kept_output: int) -> tuple[str, ...]:
@@ -153,7 +141,8 @@ def summary_from(text: str) -> Summary:
     command, selected, repeated, seed = values.get('invocation', Invocation())
     words = (tuple(map(str, each)) for each in (selected, repeated))
     values['invocation'] = Invocation(str(command), next(words), next(words), int(seed))
-    values['commits'] = {str(k): str(v) for k, v in dict(values.get('commits', ())).items()}
+    for name in ('commits', 'explanation'):
+        values[name] = {str(k): str(v) for k, v in dict(values.get(name, ())).items()}
     return _checked(Summary(**values))
 
 

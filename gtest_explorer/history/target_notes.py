@@ -1,6 +1,7 @@
 """Works out what a run has shown about each target, for --failed, --changed and `auto`."""
 
 import sqlite3
+import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -21,9 +22,9 @@ from gtest_explorer.results import Status
 class TargetNotes:
     """Each key is a target's id."""
 
-    # What marks the build of each, and the fingerprints of those that run all their cases.
+    # What marks the build of each, and those that run all their cases.
     builds: Mapping[str, str]
-    fingerprints: Mapping[str, str]
+    complete: frozenset[str]
     # The builds to which a shortcut is tied, and those among them that run all cases unsplit.
     permits: Mapping[str, str]
     unsplit: Collection[str]
@@ -31,6 +32,8 @@ class TargetNotes:
     fixture_users: Mapping[str, Collection[str]]
     # The targets without a case list. --failed can only run those as a whole.
     unlisted: Collection[str]
+    # What changes with the options and variables of each.
+    circumstances: Mapping[str, str]
     _failed: set[str] = field(default_factory=set)
     _cancelled: set[str] = field(default_factory=set)
     _with_problems: set[str] = field(default_factory=set)
@@ -39,17 +42,19 @@ class TargetNotes:
 
     def write(self, db: sqlite3.Connection, events: Iterable[Event]) -> None:
         """Store bad news at once, so that even a killed explorer leaves no stale pass behind."""
-        failed = set()
+        failed, wrong = set(), set()
         for event in events:
             if type(event) is CaseFinished and event.result.status is not Status.PASSED:
                 if event.result.is_bad:
                     failed.add(target_of(event.result.id))
+                    wrong.add(event.result.id)
                 elif event.result.status is Status.CANCELLED:
                     self._cancelled.add(target_of(event.result.id))
             elif type(event) is ProblemFound and event.problem.is_error:
                 subject = event.problem.subject
                 self._with_problems.update(self.fixture_users.get(subject, [subject]))
                 failed.add(subject)
+                wrong.add(subject)
             elif type(event) is ShortcutsRuledOut:
                 _note(db, event.target_id, {each.value: True for each in event.shortcuts})
             elif type(event) is TargetWatched:
@@ -65,6 +70,10 @@ class TargetNotes:
                 )
         self._failed |= failed
         self._with_problems.update(id_ for id_ in failed if id_ in self.unlisted)
+        db.executemany(
+            'REPLACE INTO failures VALUES (?, ?, ?)',
+            ((storable(i), time.time(), self.circumstances.get(target_of(i), '')) for i in wrong),
+        )
         rows = [(storable(id_),) for id_ in failed]
         db.executemany("UPDATE targets SET passed_as = '' WHERE id = ?", rows)
         db.executemany("UPDATE shortcuts SET passed_unsplit = '' WHERE target = ?", rows)
@@ -72,11 +81,11 @@ class TargetNotes:
     def write_end(self, db: sqlite3.Connection, *, timed: bool) -> None:
         # A failing setup script, say, casts doubt on every target of its workspace.
         wider = [each for each in map(Id.parse, self._with_problems) if not each.target]
-        for id_ in self._with_problems | (self.fingerprints.keys() - self._cancelled):
+        for id_ in self._with_problems | (self.complete - self._cancelled):
             has_problem = id_ in self._with_problems
             is_doubted = any(subject.contains(Id.parse(id_)) for subject in wider)
             has_passed = not (has_problem or is_doubted or id_ in self._failed)
-            row = storable(id_), self.fingerprints[id_] if has_passed else '', has_problem
+            row = storable(id_), self.builds[id_] if has_passed else '', has_problem
             db.execute('REPLACE INTO targets VALUES (?, ?, ?)', row)
             if has_passed and id_ in self.unsplit:
                 _note(db, id_, {'passed_unsplit': self.permits[id_]})

@@ -1,9 +1,18 @@
 """Says whether the files that some work read have changed. New times alone are no change."""
 
+import os
+import stat
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from gtest_explorer.system.accesses import Record, changed_records, encoded, look_at, records_in
+from gtest_explorer.system.accesses import (
+    Access,
+    Record,
+    changed_records,
+    encoded,
+    look_at,
+    records_in,
+)
 from gtest_explorer.system.files import checksum
 
 # Hashing a larger file could take longer than to repeat the work that read it.
@@ -40,6 +49,19 @@ class Inputs(NamedTuple):
         records = (newer.get(each, each) for each in records_in(self.records))
         return self._replace(records=encoded(records)) if newer else self
 
+    def spare_hashing(self) -> None:
+        """Let `checksum_of` answer from these checksums, for the files that are still the same."""
+        for each in records_in(self.records):
+            if (known := self.checksums.get(each.path)) and not each.is_recent:
+                _known[each.version] = known
+
+    def last_change(self) -> float:
+        """Return the latest time at which one of the paths may have changed."""
+        # Of a folder that was not listed, only its being there counts.
+        records = records_in(self.records)
+        paths = (r.path for r in records if r.access == Access.LIST or not stat.S_ISDIR(r.mode))
+        return max(map(_changed_at, paths), default=0)
+
     def _rewritten(self, then: Record) -> Record | None:
         """Return a file's present record, if it has the content and the mode that it had."""
         if not (then.is_file and (known := self.checksums.get(then.path))):
@@ -60,3 +82,11 @@ def checksum_of(record: Record) -> str:
         if not record.is_recent:
             _known[record.version] = found
     return found
+
+
+def _changed_at(path: str) -> float:
+    """A path that is not there may have gone when its folder last changed."""
+    try:
+        return max(os.lstat(path).st_ctime, os.stat(path).st_ctime)
+    except OSError:
+        return _changed_at(os.path.dirname(path))

@@ -10,7 +10,8 @@ from typing import cast
 
 from gtest_explorer.conditions import Change, Environment
 from gtest_explorer.errors import ExplorerError
-from gtest_explorer.inputs.memo import Answer, Memo, steady
+from gtest_explorer.inputs.memo import Answer, Memo
+from gtest_explorer.inputs.variables import CREDENTIALS_VARIABLE, steady
 from gtest_explorer.model import Command, Target
 from gtest_explorer.observations import Observation
 from gtest_explorer.system.accesses import encoded, records_in
@@ -52,7 +53,7 @@ class Environments:
         self, supervisor: Supervisor, unwanted: Collection[str], *, refresh: bool = False
     ) -> None:
         """No test inherits the variables in `unwanted`, but a registration may set them."""
-        self._unwanted = unwanted
+        self._unwanted = {*unwanted, CREDENTIALS_VARIABLE}
         self._refresh = refresh
         self._supervisor = supervisor
         self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}

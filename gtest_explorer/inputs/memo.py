@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import re
 import time
 import zlib
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 
 from gtest_explorer.inputs.contents import SMALL_BYTES, Inputs
 from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs
+from gtest_explorer.inputs.variables import steady
 from gtest_explorer.observations import Observation
 from gtest_explorer.system.accesses import Record, changed_records
 from gtest_explorer.system.files import cache_directory, digest, modified, replacing
@@ -22,16 +22,6 @@ from gtest_explorer.system.observer import is_observed, observe, why_unobservabl
 IDS_FILE = 'ids'
 _FORMAT = 6
 _MAX_AGE = 30 * 24 * 3600
-# These name a terminal, a session or the caller, and differ between two shells of one person.
-_VOLATILE = re.compile(
-    r"""
-    _ | (OLD)?PWD | SHLVL | WINDOWID | COLUMNS | LINES | STY | NO_COLOR | (COLOR)?TERM
-    | (TERM|TERMINATOR|GNOME_TERMINAL|KITTY|KONSOLE|VSCODE|XDG_SESSION|COMP|WT)_\w+ | TMUX\w*
-    | SSH_(CLIENT|CONNECTION|TTY) | COLCON(_LOG_PATH)? | GTEST_EXPLORER_PROCESS
-    | PYTEST_CURRENT_TEST
-    """,
-    re.VERBOSE,
-)
 Key = tuple[object, ...]
 
 
@@ -79,7 +69,8 @@ class Memo:
             return Entry(work().value, b'')
         if (stored := self.load(key, env)) and (current := self.confirm(key, env, *stored)):
             return Entry(stored[0], current.records, was_remembered=True)
-        answer, seen = observe(work, private=(f'{ros_log_folder(env or os.environ)}/',))
+        logs = f'{ros_log_folder(env or os.environ)}/'
+        answer, seen = observe(work, private=() if f'{self.root}/'.startswith(logs) else (logs,))
         if seen.lacked_privilege:
             answer = work()
         may_keep = answer.is_lasting and sees_all_inputs(seen) and not seen.changes_own_input
@@ -147,16 +138,6 @@ class Memo:
 def has_changed(inputs: bytes | None) -> bool:
     """Return whether any of them has. Unknown inputs count as changed."""
     return inputs is None or any(changed_records(inputs))
-
-
-def steady(env: Mapping[str, str]) -> dict[str, str]:
-    """Return the environment without the variables that differ from shell to shell."""
-    return {name: value for name, value in env.items() if not _is_volatile(name)}
-
-
-@cache
-def _is_volatile(name: str) -> bool:
-    return bool(_VOLATILE.fullmatch(name))
 
 
 def _checksum(content: bytes, env: Mapping[str, str] | None) -> bytes:

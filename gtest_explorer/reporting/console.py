@@ -199,7 +199,11 @@ class ConsoleReporter:
         style = self._style
         label = style.label('Summary', 'red' if summary.exit_code else 'green')
         counts = f'{plural(summary.done, "case")}: {style.counts(summary)}'
-        lines = [RULE, f'{label} [{summary.duration:8.3f}s] {counts}']
+        lines = [
+            f'{style.label("Ran", "bold")} {style.paint(id_, "magenta")}: {one_line(why)}'
+            for id_, why in sorted(summary.explanation.items())
+        ]
+        lines += [RULE, f'{label} [{summary.duration:8.3f}s] {counts}']
         lines += [
             each if isinstance(each, str) else style.result(each.first) + each.remark()
             for each in self._recap

@@ -93,6 +93,7 @@ def story_json(story: CaseStory) -> Json:
                 'duration': r.duration,
                 'round': r.round,
                 'flaky': r.flaky,
+                'cached': r.cached,
                 'message': r.message,
                 'run': summary_json(run),
             }
@@ -117,6 +118,9 @@ def summary_json(summary: Summary) -> Json:
         'counts': {status.value: summary.counts.get(status, 0) for status in Status},
         'flaky': summary.flaky,
         'leaked': summary.leaked,
+        'cached': summary.cached,
+        'saved_seconds': round(summary.saved_seconds, 6),
+        'explanation': [{'subject': id_, 'text': why} for id_, why in summary.explanation.items()],
         'errors': summary.errors,
         'notes': summary.notes,
         'left_out': dict(summary.left_out),
@@ -177,6 +181,8 @@ def _result(result: CaseResult) -> Json:
         'attempts': result.attempts,
         'round': result.round,
         'host': result.host or None,
+        'cached': result.cached,
+        'cached_from': result.cached_from or None,
     }
 
 

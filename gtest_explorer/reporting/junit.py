@@ -69,16 +69,15 @@ def _hosts(run: StoredRun) -> dict[str, set[str]]:
 def _add_result(suite: Any, result: CaseResult, style: JUnitStyle) -> None:
     id_ = Id.parse(result.id)
     name = id_.suite_and_case[1] + (f' (round {result.round})' if result.round > 1 else '')
-    seconds = f'{result.duration:.3f}'
+    seconds = f'{0 if result.cached else result.duration:.3f}'
+    properties = (*result.properties, *[('cached_from', result.cached_from)] * result.cached)
     case = _child(suite, 'testcase', classname=_class_name(id_, style), name=name, time=seconds)
     place = {'file': result.file, 'line': str(result.line)} if result.file else {}
     if style.schema == 'googletest':
         case.attrib.update({key: printable(value) for key, value in place.items()})
-        _add_properties(case, result.properties)
+        _add_properties(case, properties)
     else:  # Jenkins's schema has no room for these on a case.
-        _add_properties(
-            suite, [(f'{id_.name}/{k}', v) for k, v in (*place.items(), *result.properties)]
-        )
+        _add_properties(suite, [(f'{id_.name}/{k}', v) for k, v in (*place.items(), *properties)])
     if tag := 'flakyFailure' if result.flaky else _ELEMENTS.get(result.status):
         details = [f'{each.location}\n{each.message}' for each in result.failures]
         if result.has_own_message:

@@ -48,7 +48,8 @@ def story_lines(story: CaseStory, style: Style) -> Iterator[str]:
         rounds = f' ({sum(r.is_bad for r in results)} of {len(results)} rounds bad)' * (
             len(results) > 1
         )
-        yield f'{label} [{worst.duration:8.3f}s] {_when(runs[0], story)}{rounds}'
+        replayed = f' (replayed from run {one_line(worst.cached_from)})' * worst.cached
+        yield f'{label} [{worst.duration:8.3f}s] {_when(runs[0], story)}{rounds}{replayed}'
     if since := story.failing_since:
         is_first = since is story.results[0][0]
         words = 'It has failed in every stored run, from' if is_first else 'It began to fail in'

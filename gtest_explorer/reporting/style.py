@@ -66,11 +66,13 @@ class Style:
             word, colour = 'FLAKY', 'yellow'
         elif result.leaked and result.status is Status.PASSED:
             word, colour = 'LEAK', 'yellow'
+        replayed = f' (replayed from run {one_line(result.cached_from)})' if result.cached else ''
         round_ = f' (round {result.round})' if result.round > 1 else ''
         tries = f' ({result.attempts} tries)' if result.attempts > 1 else ''
         host = f' on {one_line(result.host)}' if result.host else ''
         label = self.label(word, colour)
-        return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{round_}{tries}{host}'
+        remarks = round_ + tries + host + replayed
+        return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{remarks}'
 
     def problem(self, problem: Problem) -> str:
         word, colour = ('PROBLEM', 'red') if problem.is_error else ('WARNING', 'yellow')
@@ -95,6 +97,9 @@ class Style:
             parts[0] += f' ({", ".join(remarks)})'
         if summary.errors:
             parts.append(self.paint(plural(summary.errors, 'problem'), 'red'))
+        if summary.cached:
+            saving = f', which saved {summary.saved_seconds:.1f} s' * bool(summary.saved_seconds)
+            return f'{", ".join(parts)}; {summary.cached} replayed{saving}'
         return ', '.join(parts)
 
 

@@ -19,6 +19,7 @@ from gtest_explorer.events import (
     RunFinished,
     Tally,
 )
+from gtest_explorer.history.texts import results_text
 from gtest_explorer.results import CaseResult, RunState, Summary
 from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.to_messages import wire
@@ -38,6 +39,7 @@ class Publishers:
     """The node's publishers for the topics that report on runs."""
 
     results: Any
+    verdicts: Any
     output: Any
     status: Any
     cases: Any
@@ -137,12 +139,13 @@ class Broadcast:
 
     def _publish_results(self, results: list[CaseResult]) -> None:
         for start in self._pages(len(results)):
-            messages = list(map(to_messages.result, results[start : start + MAX_RESULTS]))
-            run_id = self.run.summary.run_id
-            self._publishers.results.publish(
-                msg.Results(run_id=run_id, offset=self._offset, results=messages)
-            )
-            self._offset += len(messages)
+            page, publishers = results[start : start + MAX_RESULTS], self._publishers
+            place = {'run_id': self.run.summary.run_id, 'offset': self._offset}
+            publishers.verdicts.publish(msg.Verdicts(**place, rows=results_text(page)))
+            if publishers.results.get_subscription_count():
+                messages = list(map(to_messages.result, page))
+                publishers.results.publish(msg.Results(**place, results=messages))
+            self._offset += len(page)
 
     def _publish_output(self, outputs: list[Output]) -> None:
         """Publish a batch's output, joined by case and cut into messages of bounded size."""

@@ -14,7 +14,7 @@ from rclpy.validate_full_topic_name import validate_full_topic_name
 import gtest_explorer.srv as srv
 from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.errors import ExplorerError, UsageError
-from gtest_explorer.history.rows import story_from
+from gtest_explorer.history.texts import results_from, run_from, story_from
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import CaseResult, CaseStory, HistoryOverview, StoredRun, Summary
@@ -46,8 +46,7 @@ _SERVICES = {
     'describe': srv.Describe,
     'export': srv.Export,
     'cancel': srv.Cancel,
-    'get_run': srv.GetRun,
-    'get_output': srv.GetOutput,
+    'read_run': srv.ReadRun,
     'get_history': srv.GetHistory,
 }
 
@@ -234,12 +233,11 @@ class Client:
         `offset` and `limit` pick a page of results, and a limit of 0 means all. Results come
         without their output, which `get_output` fetches.
         """
-        request = srv.GetRun.Request(
+        request = srv.ReadRun.Request(
             run_id=wire(run_id), offset=offset, limit=limit, with_jobs=with_jobs
         )
         return then(
-            self._call('get_run', request),
-            lambda r: from_messages.stored_run(r) if r.found else None,
+            self._call('read_run', request), lambda r: run_from(r.rows) if r.found else None
         )
 
     def get_output(
@@ -249,10 +247,9 @@ class Client:
 
         Round 0 means the last round that went wrong, or else the last round.
         """
-        request = srv.GetOutput.Request(run_id=run_id, id=case_id, round=round_)
+        request = srv.ReadRun.Request(run_id=run_id, id=wire(case_id), round=round_)
         return then(
-            self._call('get_output', request),
-            lambda r: from_messages.result(r.result, r.output) if r.found else None,
+            self._call('read_run', request), lambda r: results_from(r.rows)[0] if r.found else None
         )
 
     def get_history(

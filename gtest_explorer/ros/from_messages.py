@@ -26,13 +26,9 @@ from gtest_explorer.model import (
 )
 from gtest_explorer.results import (
     CaseHistory,
-    CaseResult,
-    Failure,
     HistoryOverview,
-    JobRecord,
     RunState,
     Status,
-    StoredRun,
     Summary,
 )
 from gtest_explorer.ros.to_messages import LEFT_OUT_NOTE, STATUS_CODES
@@ -114,20 +110,6 @@ def status_of(code: int) -> Status:
     return _STATUSES.get(code, Status.ERRORED)
 
 
-def result(each: Any, output: str = '') -> CaseResult:
-    return CaseResult(
-        each.id,
-        status_of(each.status),
-        each.duration,
-        each.message,
-        tuple(Failure(f.file, f.line, f.message) for f in each.failures),
-        output,
-        each.round,
-        each.attempts,
-        each.leaked,
-    )
-
-
 def summary(each: Any) -> Summary:
     left_out = _left_out(each.notes)
     return Summary(
@@ -145,18 +127,6 @@ def summary(each: Any) -> Summary:
         warnings=each.warnings,
         notes=tuple(each.notes[2:] if left_out else each.notes),
         left_out=left_out,
-    )
-
-
-def stored_run(response: Any) -> StoredRun:
-    return StoredRun(
-        summary(response.status),
-        tuple(map(result, response.results)),
-        tuple(map(problem, response.problems)),
-        tuple(
-            JobRecord(j.target, j.slot, j.start, j.duration, j.cases, j.waited_for, j.troubled)
-            for j in response.jobs
-        ),
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -12,8 +13,9 @@ from rclpy.duration import Duration
 import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, UsageError, problem_from
+from gtest_explorer.history.texts import results_text, run_text
 from gtest_explorer.reporting.style import PLAIN
-from gtest_explorer.results import RunState, Summary
+from gtest_explorer.results import CaseResult, RunState, StoredRun, Summary
 from gtest_explorer.ros import qos, to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
 from gtest_explorer.ros.deferred import serve, then
@@ -41,6 +43,7 @@ class Server:
         self._service = LocalService(explorer)
         self._publishers = Publishers(
             results=node.create_publisher(msg.Results, '~/results', qos.RESULTS),
+            verdicts=node.create_publisher(msg.Verdicts, '~/verdicts', qos.RESULTS),
             output=node.create_publisher(msg.Output, '~/output', qos.OUTPUT),
             status=node.create_publisher(msg.RunStatus, '~/status', qos.STATUS),
             cases=node.create_publisher(msg.CaseStates, '~/cases', qos.RESULTS),
@@ -71,6 +74,7 @@ class Server:
             (srv.Cancel, 'cancel', self._cancel),
             (srv.GetRun, 'get_run', lambda r: self._reading.submit(self._get_run, r)),
             (srv.GetOutput, 'get_output', lambda r: self._reading.submit(self._get_output, r)),
+            (srv.ReadRun, 'read_run', lambda r: self._reading.submit(self._read_run, r)),
             (srv.GetHistory, 'get_history', self._get_history),
         ):
             is_guarded = type_ in (srv.Discover, srv.Find, srv.Run, srv.Start, srv.Diagnose)
@@ -92,7 +96,8 @@ class Server:
         self._works.cancel('')
         self._runs.close()
         self._keeper.close()
-        for publisher in (self._publishers.results, self._publishers.status):
+        publishers = self._publishers
+        for publisher in (publishers.results, publishers.verdicts, publishers.status):
             publisher.wait_for_all_acked(Duration(seconds=1))
 
     def _show_presence(self) -> None:
@@ -186,7 +191,7 @@ class Server:
         which = f'the run {request.run_id} is not' if request.run_id else 'no run is'
         return srv.Cancel.Response(message=f'{which} active')
 
-    def _get_run(self, request: Any) -> Any:
+    def _stored_run(self, request: Any) -> StoredRun:
         # Look at the active runs first: one that ends in between is then stored whole.
         active = self._runs.snapshot()
         run = self._service.stored_run(
@@ -196,19 +201,34 @@ class Server:
         if not run:
             which = f'with the id {request.run_id!r}' if request.run_id else 'yet'
             raise ExplorerError(f'no run is stored {which}')
+        return replace(run, summary=self._as_it_stands(run.summary, active))
+
+    def _stored_result(self, request: Any) -> CaseResult:
+        result = self._service.stored_result(request.run_id, request.id, request.round)
+        self._log_history_warning()
+        if not result:
+            raise ExplorerError(f'no result is stored for {request.id!r}')
+        return result
+
+    def _read_run(self, request: Any) -> Any:
+        if request.id:
+            rows = results_text([self._stored_result(request)], sys.maxsize)
+        else:
+            rows = run_text(self._stored_run(request))
+        return srv.ReadRun.Response(found=True, rows=rows)
+
+    def _get_run(self, request: Any) -> Any:
+        run = self._stored_run(request)
         return srv.GetRun.Response(
             found=True,
-            status=self._status_of(run.summary, active),
+            status=self._status_of(run.summary),
             results=list(map(to_messages.result, run.results)),
             problems=list(map(to_messages.problem, run.problems)),
             jobs=list(map(to_messages.job, run.jobs)),
         )
 
     def _get_output(self, request: Any) -> Any:
-        result = self._service.stored_result(request.run_id, request.id, request.round)
-        self._log_history_warning()
-        if not result:
-            return srv.GetOutput.Response(message=f'no result is stored for {request.id!r}')
+        result = self._stored_result(request)
         return srv.GetOutput.Response(
             found=True, output=wire(result.output), result=to_messages.result(result)
         )
@@ -227,7 +247,7 @@ class Server:
             )
             self._log_history_warning()
             return srv.GetHistory.Response(
-                runs=[self._status_of(run, active) for run in overview.runs],
+                runs=[self._status_of(self._as_it_stands(run, active)) for run in overview.runs],
                 slowest=list(map(to_messages.case_history, overview.slowest)),
                 flakiest=list(map(to_messages.case_history, overview.flakiest)),
                 latest=list(map(to_messages.case_history, overview.latest)),
@@ -239,9 +259,12 @@ class Server:
         if warning := self._service.take_warning():
             self._node.get_logger().warning(printable(warning))
 
-    def _status_of(self, stored: Summary, active: dict[str, Broadcast]) -> Any:
+    def _as_it_stands(self, stored: Summary, active: dict[str, Broadcast]) -> Summary:
         """The history calls a run unfinished until it has ended."""
         run = (active | self._runs.snapshot()).get(stored.run_id)
-        if run and stored.state is RunState.UNFINISHED:
-            return to_messages.status(replace(stored, state=run.state), run.status.running)
-        return to_messages.status(stored)
+        is_under_way = run and stored.state is RunState.UNFINISHED
+        return replace(stored, state=run.state) if run and is_under_way else stored
+
+    def _status_of(self, summary: Summary) -> Any:
+        run = None if summary.has_ended else self._runs.snapshot().get(summary.run_id)
+        return to_messages.status(summary, run.status.running if run else ())

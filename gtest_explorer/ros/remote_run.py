@@ -41,6 +41,7 @@ _SILENCE_SECONDS = 1.5
 # Topics arrive in no common order, so a pause lets a case's output get ahead of its result.
 _SETTLE_SECONDS = 0.005
 _TICK_SECONDS = 0.1
+_STARTED = (Status.PASSED, Status.FAILED, Status.CRASHED, Status.TIMED_OUT)
 
 
 class RemoteRun:
@@ -106,6 +107,7 @@ class RemoteRun:
             counts={},
             flaky=0,
             leaked=0,
+            cached=0,
             errors=0,
             warnings=0,
         )
@@ -128,9 +130,15 @@ class RemoteRun:
             yield from self._catch_up(self._summary.done)
             if self._summary.state is RunState.UNFINISHED or self._received < self._summary.done:
                 raise ServerLost(f'the server {self._client.name} has lost the run')
-            yield [*self._problem_events(), RunFinished(self._summary)]
+            yield [*self._problem_events(), RunFinished(self._stored_summary())]
         finally:
             self.stop_listening()
+
+    def _stored_summary(self) -> Summary:
+        """Return the summary of the ended run, with all that a status message has no field for."""
+        stored = self._client.wait(self._client.get_run(self._summary.run_id, _PAST_ALL_RESULTS))
+        is_same = stored and stored.summary.state is self._summary.state
+        return stored.summary if stored and is_same else self._summary
 
     def _next_updates(self, timeout: float = _TICK_SECONDS) -> list[Update]:
         """Return this run's next burst of updates, waiting up to `timeout` for the first."""
@@ -223,7 +231,7 @@ class RemoteRun:
         events: list[Event] = []
         for result in results:
             # Status messages only sample the running cases, and miss the quick ones.
-            if result.status in (Status.PASSED, Status.FAILED, Status.CRASHED, Status.TIMED_OUT):
+            if result.status in _STARTED and not result.cached:
                 events += self._start_events(result.id)
             self._started.discard(result.id)
             self._finished.add(result.id)

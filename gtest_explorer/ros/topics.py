@@ -4,6 +4,7 @@ from typing import Any
 
 import gtest_explorer.msg as msg
 from gtest_explorer.events import CaseEnded, Output
+from gtest_explorer.history.texts import results_from
 from gtest_explorer.ros import from_messages, qos
 from gtest_explorer.ros.updates import (
     CasesUpdate,
@@ -20,7 +21,7 @@ from gtest_explorer.system.files import boot_id
 
 
 def _results_update(each: Any) -> TopicUpdate:
-    return ResultsUpdate(each.run_id, each.offset, tuple(map(from_messages.result, each.results)))
+    return ResultsUpdate(each.run_id, each.offset, results_from(each.rows))
 
 
 def _output_update(each: Any) -> TopicUpdate:
@@ -57,7 +58,7 @@ TOPICS = (
     (msg.CaseStates, 'cases', qos.RESULTS, _cases_update),
     (msg.Progress, 'progress', qos.PROGRESS, _progress_update),
     (msg.Presence, 'presence', qos.CATALOG, presence_update),
-    (msg.Results, 'results', qos.RESULTS, _results_update),
+    (msg.Verdicts, 'verdicts', qos.RESULTS, _results_update),
     (msg.Output, 'output', qos.OUTPUT, _output_update),
     (msg.RunStatus, 'status', qos.STATUS, _status_update),
     (msg.Catalog, 'catalog', qos.CATALOG, _catalog_update),

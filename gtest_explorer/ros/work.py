@@ -10,7 +10,7 @@ import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.errors import ExplorerError, Interrupted, UsageError
 from gtest_explorer.history.pruning import KEPT_RUNS
-from gtest_explorer.history.rows import story_text
+from gtest_explorer.history.texts import story_text
 from gtest_explorer.model import Catalog
 from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, Selection
 from gtest_explorer.packages import OWN_PACKAGE

@@ -21,7 +21,7 @@ _WORDS = {
     Shortcut.FORK: 'forked',
     Shortcut.OVERCOMMIT: 'among more processes than CPUs',
     Shortcut.SPLIT: 'split over several processes',
-    Shortcut.WATCH: 'watched for what it writes',
+    Shortcut.WATCH: 'observed',
 }
 # Whether each trial takes the shortcuts. A case that fails at random, however often, gets through
 # the confirmation and these less than one time in a hundred, and none with a short period does.

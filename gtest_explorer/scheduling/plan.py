@@ -8,6 +8,7 @@ from gtest_explorer.jobs import Job, Policy, Purpose
 from gtest_explorer.model import Case, Listing, Mode, Problem, Registration, Severity, Target
 from gtest_explorer.options import RunOptions, declared_in
 from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.scheduling.caching import CacheRules
 from gtest_explorer.scheduling.ordering import needed_fixtures
 from gtest_explorer.scheduling.policies import Policies, runs_whole
 from gtest_explorer.scheduling.splitting import Estimates, balance, deal_round_robin
@@ -32,12 +33,15 @@ class Plan:
     splittable: frozenset[str] = frozenset()
     # The ids of those that run all their cases, unsplit.
     unsplit: frozenset[str] = frozenset()
+    # See `Listing.complete_targets`.
+    complete: frozenset[str] = frozenset()
 
 
 def make_plan(
     listing: Listing,
     fixtures: Iterable[Target],
     policies: Policies,
+    cache_rules: CacheRules,
     estimates: Estimates,
     slots: int,
     cpus: int,
@@ -61,17 +65,10 @@ def make_plan(
         is_complete = target.id in listing.complete_targets
         own = list(_jobs_of(target, groups, is_complete, cpus))
         forks = policies.prefers_fork(target, len(own), cpus)
-        records = is_complete and policies.records_inputs(target)
-        planned += (
-            replace(
-                job,
-                estimate=sum(estimates.of(target, job.cases)),
-                prefers_fork=forks,
-                is_watched=records,
-                records_inputs=records,
-            )
-            for job in own
-        )
+        for job in own:
+            estimate = sum(estimates.of(target, job.cases))
+            job = replace(job, estimate=estimate, prefers_fork=forks)
+            planned.append(cache_rules.applied_to(job))
     to_watch = {
         t.id for t in targets if t.id in listing.complete_targets and policies.may_watch(t)
     }
@@ -84,7 +81,9 @@ def make_plan(
         (flexible if job.policy.mode is Mode.AUTO else fixed).append(job)
     if cpus < slots:
         slots = _busy_slots([*fixed, *flexible], slots, cpus)
-    splittable = frozenset(t.id for t in targets if policies.may_split(t))
+    # A pass stands only for the same process, so one that is to be remembered is never split.
+    remembered = {job.target.id for job in planned if job.caching}
+    splittable = frozenset(t.id for t in targets if policies.may_split(t)) - remembered
     jobs = (
         *fixed,
         *balance(flexible, splittable, sum(job.estimate for job in fixed), estimates, slots),
@@ -103,6 +102,7 @@ def make_plan(
         tuple(origins),
         splittable,
         unsplit,
+        listing.complete_targets,
     )
 
 

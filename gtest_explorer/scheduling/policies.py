@@ -124,21 +124,25 @@ class Policies:
         """Return whether watching the target could earn it a place beside others."""
         record = self._record_of(target)
         is_known = record.watched == self.build_of(target) or Shortcut.OVERLAP in record.ruled_out
-        return not is_known and self._can_be_watched(target)
+        return not (is_known or self.why_unwatched(target))
 
-    def records_inputs(self, target: Target) -> bool:
-        """Return whether to observe what it reads. What other tests leave it would be missed."""
-        options, rules = self._options, target.rules
-        is_asked = (options.changed_only or options.observes_inputs) and not options.cluster
-        if not is_asked or rules.depends or rules.fixtures_required:
-            return False
-        return self.of(target).mode is not Mode.REGISTERED and self._can_be_watched(target)
-
-    def _can_be_watched(self, target: Target) -> bool:
+    def why_unwatched(self, target: Target) -> str:
+        """Return why its processes must not be observed; nothing if they may."""
         options = self._options
-        is_altered = options.wrapper or options.debug or options.backtrace or options.coverage
+        if options.wrapper or options.debug or options.coverage or options.excuses_nothing:
+            return 'a run with --repeat, --until-fail, --wrapper or --coverage replays nothing'
         is_barred = Shortcut.WATCH in self._record_of(target).ruled_out
-        return not (is_barred or is_altered or options.excuses_nothing)
+        return 'it has failed only when it was observed' if is_barred else ''
+
+    def first_uncached(self, target: Target, cases: Iterable[Case]) -> Case | None:
+        """Return a case whose last override on the matter has `cache: false`."""
+        overrides = [
+            each for each in self._overrides[target.workspace] if each[0].cache is not None
+        ]
+        for case in cases if overrides else ():
+            if [True, *(each.cache for each, ids in overrides if case.id in ids)][-1] is False:
+                return case
+        return None
 
     def may_split(self, target: Target) -> bool:
         """Return whether this build has earned a split: it passed unsplit, and shares nothing."""

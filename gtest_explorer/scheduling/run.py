@@ -13,6 +13,7 @@ from gtest_explorer.events import (
     EventStream,
     FilesWritten,
     JobFinished,
+    JobReplayed,
     Output,
     ProblemFound,
     RunCancelling,
@@ -84,6 +85,7 @@ class Run:
         self._bad: set[tuple[int, str]] = set()
         # Of this round's processes, by `Job.origin`.
         self._durations: dict[int | None, float] = {}
+        self._explanation: dict[str, str] = {}
         self._interrupts = 0
         self._stopping = self._has_started_job = self._has_no_slots = False
 
@@ -168,6 +170,8 @@ class Run:
         if job.purpose is Purpose.EXIT_CHECK:
             outcome = judge_exit_check(job, outcome)
         self._note_sharing(job, outcome)
+        self._note_caching(job, outcome)
+        saved_seconds = outcome.saved_seconds
         self._durations[job.origin] = record.duration - job.delay
         weighed = self._confirmations.weigh(job, outcome, grant, may_confirm=may_confirm)
         self._emit(list(weighed.events))
@@ -182,7 +186,7 @@ class Run:
         self._round.add(repeats_of(job, outcome))
         self._finish_cases(final)
         self._report(outcome.problems)
-        self._emit([JobFinished(record)])
+        self._emit([JobFinished(record) if saved_seconds is None else JobReplayed(saved_seconds)])
         self._round.note_end(ended, replace(outcome, results=tuple(final)).went_wrong)
         if self._stopping:
             self._withdraw()
@@ -219,7 +223,8 @@ class Run:
     def finish(self) -> None:
         self._emit([*map(ProblemFound, self._request.last_words), TotalChanged(self._expected)])
         state = RunState.CANCELLED if self._interrupts else RunState.FINISHED
-        self.stream.put([RunFinished(replace(self._tally.summary, state=state))])
+        summary = replace(self._tally.summary, state=state, explanation=self._explanation)
+        self.stream.put([RunFinished(summary)])
 
     def abort(self, error: BaseException) -> None:
         """End at once after an exception, so that no reader waits for ever."""
@@ -241,7 +246,7 @@ class Run:
         self._durations = {}
         self.new_cases.begin_round()
         self._confirmations: Confirmations = Confirmations(self._request.plan.origins)
-        self._watches: Watches = Watches(jobs)
+        self._watches: Watches = Watches(jobs, self._request.plan.complete)
         backlog = Backlog(
             partial(priority, estimates=self._request.estimates, urgent=self._request.urgent)
         )
@@ -265,8 +270,14 @@ class Run:
             has_run_all = not (outcome.remaining or self._stopping)
             if watched := self._watches.note(job, outcome if has_run_all else None):
                 self._emit([watched])
-        if job.records_inputs and outcome.shares is not None:
+        if job.caching and outcome.shares is not None and outcome.saved_seconds is None:
             self._emit([FilesWritten(outcome.written)])
+
+    def _note_caching(self, job: Job, outcome: Outcome) -> None:
+        self._report(outcome.cache_warnings)
+        why = 'it is a fixture of other tests' * (job.purpose is Purpose.FIXTURE)
+        if self._options.explain and (why := why or outcome.why_ran or job.why_uncached):
+            self._explanation.setdefault(job.target.id, why)
 
     def _run_elsewhere(self, job: Job, again: list[Job], record: JobRecord) -> None:
         self._round.add(again)

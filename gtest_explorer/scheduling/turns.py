@@ -52,8 +52,9 @@ def _staged(package: list[Job], to_watch: Collection[str]) -> Iterator[Job]:
 class Watches:
     """Finds out when every process of a target has been watched to its end."""
 
-    def __init__(self, jobs: Collection[Job]) -> None:
-        self._open = Counter(job.target.id for job in jobs if job.is_watched)
+    def __init__(self, jobs: Collection[Job], complete: Collection[str]) -> None:
+        """`complete` has the ids of the targets of which every case runs."""
+        self._open = Counter(j.target.id for j in jobs if j.is_watched and j.target.id in complete)
         self._seen: dict[str, TargetWatched] = {}
 
     def note(self, job: Job, outcome: Outcome | None) -> TargetWatched | None:
@@ -64,15 +65,15 @@ class Watches:
             return None
         if id_ not in self._open:
             return None
-        _, shares, inputs, has_passed, written = self._seen.get(
-            id_, TargetWatched(id_, '', b'', True)
-        )
+        _, shares, inputs = self._seen.get(id_, TargetWatched(id_, '', b''))
+        # What the tests before it leave it is not known until they have run again.
+        is_fed = job.target.rules.depends or job.target.rules.fixtures_required
         self._seen[id_] = TargetWatched(
             id_,
             shares or outcome.shares,
-            None if inputs is None or outcome.inputs is None else inputs + outcome.inputs,
-            has_passed and not outcome.went_wrong,
-            written + outcome.written,
+            None
+            if inputs is None or outcome.inputs is None or is_fed
+            else inputs + outcome.inputs,
         )
         self._open[id_] -= 1
         return None if self._open[id_] else self._seen.pop(id_)

@@ -1,27 +1,28 @@
 """Narrows a selection to what failed, or to what changed, according to the history."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import replace
 
 from gtest_explorer.history.queries import History
 from gtest_explorer.ids import target_of
-from gtest_explorer.inputs.memo import Memo
-from gtest_explorer.inputs.passes import unchanged_among
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions
 from gtest_explorer.text import plural
 
 
 def narrow_by_history(
-    listing: Listing, options: RunOptions, history: History, memos: Mapping[str, Memo]
+    listing: Listing, options: RunOptions, history: History, unchanged: Collection[str] = ()
 ) -> tuple[Listing, tuple[str, ...]]:
-    """Return what is left, and notes that say what was left out."""
+    """Return what is left, and notes that say what was left out.
+
+    `unchanged` has the ids of the targets that have passed with the inputs that they have now.
+    """
     notes: tuple[str, ...] = ()
     unknown: set[str] = set()
     if options.changed_only or options.failed_only:
         unknown = history.unknown_among(c.id for c in listing.cases)
     if options.changed_only and listing.cases:
-        same = unchanged_among(listing.targets, memos, history.passed_fingerprints(), options)
+        same = history.passed_targets().intersection(unchanged)
         same -= set(map(target_of, unknown))
         notes = (f'left out {plural(len(same), "target")}, unchanged since the last full pass',)
         cases = tuple(case for case in listing.cases if case.target_id not in same)

@@ -19,10 +19,12 @@ from gtest_explorer.events import Event
 from gtest_explorer.execution.local import LocalExecutor
 from gtest_explorer.history.queries import History
 from gtest_explorer.inputs.environments import Environments
+from gtest_explorer.inputs.passes.cache import unchanged_targets
 from gtest_explorer.invocations import invocation_of
 from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import RunState, Summary
+from gtest_explorer.scheduling.caching import CacheRules
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.plan import (
     make_plan,
@@ -38,7 +40,7 @@ from gtest_explorer.selection.patterns import confined_to_named_packages, is_id
 from gtest_explorer.selection.places import resolve
 from gtest_explorer.selection.reruns import narrow_by_history
 from gtest_explorer.selection.selector import EmptySelection, select
-from gtest_explorer.service.recording import Recording
+from gtest_explorer.service.recording import recorder_for
 from gtest_explorer.settings.loading import load_settings
 from gtest_explorer.settings.model import SettingsSource
 from gtest_explorer.system import git
@@ -136,7 +138,7 @@ class Explorer:
         }:
             listing = select(self._discoverer.add_namespaces(catalog, wanted), resolved.selection)
         options = RunOptions(failed_only=failed_only)
-        return narrow_by_history(resolved.explain(listing), options, self.history, {})[0]
+        return narrow_by_history(resolved.explain(listing), options, self.history)[0]
 
     def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
         """Start a run of the selected cases. Raise EmptySelection if there are none."""
@@ -150,12 +152,14 @@ class Explorer:
         stale = stale_problems(
             records, catalog.targets if is_unmatched else listing.targets, selection, options
         )
-        listing, notes = narrow_by_history(listing, options, self.history, records.memos)
-        if not listing.cases:
-            raise EmptySelection(replace(listing, problems=(*listing.problems, *stale)))
         policies = Policies(
             catalog, self.workspaces, options, self.domains, self.history.shortcuts()
         )
+        cache_rules = CacheRules(self.workspaces, options, policies, self.history.setbacks)
+        unchanged = self._unchanged(listing, policies, cache_rules) if options.changed_only else ()
+        listing, notes = narrow_by_history(listing, options, self.history, unchanged)
+        if not listing.cases:
+            raise EmptySelection(replace(listing, problems=(*listing.problems, *stale)))
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
         scheduler, slots = (
             self._on_cluster(options.cluster, listing)
@@ -163,7 +167,7 @@ class Explorer:
             else (self._scheduler, self.slots)
         )
         cpus = slots if options.cluster else self.cpus
-        plan = make_plan(listing, catalog.fixtures, policies, estimates, slots, cpus)
+        plan = make_plan(listing, catalog.fixtures, policies, cache_rules, estimates, slots, cpus)
         warnings = (
             *unselected_warnings(plan, listing),
             *unsupported_warnings(plan, options),
@@ -189,16 +193,25 @@ class Explorer:
             events, cancel = run.stream.batches, partial(scheduler.cancel, run)
             scheduler.submit(run)
             return LocalRun(request.summary, listing, events, cancel)
-        recording = Recording(self.history, request, listing, records, policies)
-        thread = start_thread(partial(recording.relay, run.stream, run.recorded), 'history')
+        recorder = recorder_for(self.history, request, listing, records, policies, cache_rules)
+        relay = partial(recorder.relay, run.stream.batches(), run.recorded)
+        thread = start_thread(relay, 'history')
         scheduler.submit(run)
         self._recorders = [thread, *(each for each in self._recorders if each.is_alive())]
 
         def cancel_recorded() -> None:
-            recording.hurry()
+            recorder.hurry()
             scheduler.cancel(run)
 
         return LocalRun(request.summary, listing, run.recorded.batches, cancel_recorded)
+
+    def _unchanged(self, listing: Listing, policies: Policies, rules: CacheRules) -> set[str]:
+        """Return the ids of the targets that have passed in full with their present inputs."""
+        cases = tuple(case for target in listing.targets for case in target.cases)
+        complete = frozenset(each.id for each in listing.targets if not each.binary.lacks_cases)
+        everything = replace(listing, cases=cases, complete_targets=complete)
+        plan = make_plan(everything, (), policies, rules, Estimates({}), self.slots, self.cpus)
+        return unchanged_targets(plan.jobs)
 
     def _new_summary(
         self, listing: Listing, options: RunOptions, notes: tuple[str, ...]

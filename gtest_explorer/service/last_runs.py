@@ -7,8 +7,6 @@ from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.events import Event, FilesWritten, JobFinished, TargetWatched
 from gtest_explorer.inputs.contents import Inputs
 from gtest_explorer.inputs.environments import command_of
-from gtest_explorer.inputs.passes import inputs_of_test, manner_of
-from gtest_explorer.options import RunOptions
 from gtest_explorer.selection.affected import Reach
 from gtest_explorer.system.files import digest, stamp
 
@@ -16,8 +14,7 @@ from gtest_explorer.system.files import digest, stamp
 class LastRuns:
     """An observed target is due when an input has changed, and any other after a build or edit."""
 
-    def __init__(self, options: RunOptions) -> None:
-        self._options = options
+    def __init__(self) -> None:
         # By target id: how it ran, on which build, and what it read.
         self._ran_as: dict[str, tuple[str, str]] = {}
         self._inputs: dict[str, Inputs] = {}
@@ -34,13 +31,13 @@ class LastRuns:
 
     def due(self, records: BuildRecords, saved: Iterable[str]) -> set[str]:
         """Return the ids of the targets to run, now that those files have been saved."""
-        self._records, self._due, reach = records, {}, Reach(records)
+        self._due, reach = {}, Reach(records)
         for path in saved:
             reach.add_file(path)
         for target in (each for each in records.catalog.targets if each.cases):
-            manner = digest(
-                manner_of(target, self._options), sorted(command_of(target).env.items())
-            )
+            env = sorted(command_of(target).env.items())
+            program = stamp(target.command.program), target.binary.cases_digest
+            manner = digest(target.settings_fingerprint, program, env)
             build = digest(target.fingerprint, records.build_times(target))
             then = self._ran_as.get(target.id, ('', ''))
             if inputs := self._inputs.get(target.id):
@@ -75,9 +72,7 @@ class LastRuns:
     def note_end(self) -> None:
         """Take the due targets as run."""
         self._ran_as |= self._due
-        for id_, records in self._heard.items():
-            workspace = self._records.catalog.targets_by_id[id_].workspace
-            self._inputs[id_] = inputs_of_test(records, self._records.workspaces[workspace].root)
+        self._inputs |= {id_: Inputs.of(each, lambda _: True) for id_, each in self._heard.items()}
 
     def changes(self) -> Iterator[str]:
         return (path for each in self._inputs.values() for path in self._changes_in(each))

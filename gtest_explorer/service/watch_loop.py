@@ -72,7 +72,7 @@ class WatchLoop:
         self._options = replace(options, failed_first=True, observes_inputs=True)
         self._face = face
         self._watcher = Watcher(explorer)
-        self._runs = LastRuns(options)
+        self._runs = LastRuns()
         self._sources = Poller(dict, {})
         self._watched: tuple[set[str], set[str]] = set(), set()
         self._saved: set[str] = set()

@@ -10,6 +10,7 @@ from typing import Any
 from gtest_explorer.errors import UsageError
 from gtest_explorer.kinds import KINDS, kinds_named
 from gtest_explorer.model import Grouping, Mode
+from gtest_explorer.options import check_store
 from gtest_explorer.settings import presets, vscode
 from gtest_explorer.settings.colcon_files import DEFAULTS_FILE, read_defaults
 from gtest_explorer.settings.model import (
@@ -37,6 +38,8 @@ _PLAIN_KEYS = (
     'source_workspace',
     'allow_stale',
     'concurrency',
+    'cache',
+    'cache_megabytes',
     'run_disabled',
     'timeout',
     'discovery_timeout',
@@ -184,6 +187,8 @@ class _Builder:
             executables=self._executables(data.get('executables', []), grouping),
             setup_scripts=self._paths(data.get('setup_scripts', [])),
             env=self._env(data),
+            shared_cache=self._store(data.get('shared_cache', '')),
+            cache_ignores=tuple(data.get('cache_ignores', ())),
             launcher=data.get('launcher') or _callers_launcher(),
             mode=Mode(data.get('mode', 'auto')),
             kinds=kinds_named(data.get('kinds', ())) or KINDS,
@@ -205,6 +210,10 @@ class _Builder:
     def _glob(self, text: str) -> str:
         """Keep a glob relative, since the workspace's own path may hold wildcard characters."""
         return os.path.relpath(self.path(text), self._root)
+
+    def _store(self, text: str) -> str:
+        check_store(text, f'{self._file}: shared_cache')
+        return text if '://' in text or not text else self.path(text)
 
     def _program(self, text: str) -> str:
         return self.path(text) if '/' in text else text

@@ -49,6 +49,7 @@ class Override:
     lock: str | None = None
     ros_isolation: bool | None = None
     resource: str | None = None
+    cache: bool | None = None
 
 
 class JUnitStyle(NamedTuple):
@@ -91,6 +92,11 @@ class Settings:
     env: Mapping[str, str | None] = field(default_factory=dict)
     # A number, or `auto`.
     concurrency: int | str = 'auto'
+    cache: bool = False
+    # A folder or a URL.
+    shared_cache: str = ''
+    cache_ignores: tuple[str, ...] = ()
+    cache_megabytes: float = 500
     launcher: str = 'auto'
     cluster_timeout: float = 30.0
     mode: Mode = Mode.AUTO

@@ -13,8 +13,15 @@ from gtest_explorer.settings.validation import MAX_DEPTH, MAX_VALUES
 
 # Everywhere else a scalar is text: YAML would turn 1.10 into 1.1, 010 into 8 and `on` into True.
 _TYPED_KEYS = frozenset(
-    {'cluster_timeout', 'concurrency', 'discovery_timeout', 'retries', 'timeout'}
-    | {'allow_stale', 'ros_isolation', 'run_disabled', 'source_workspace'}
+    {
+        'cache_megabytes',
+        'cluster_timeout',
+        'concurrency',
+        'discovery_timeout',
+        'retries',
+        'timeout',
+    }
+    | {'allow_stale', 'cache', 'ros_isolation', 'run_disabled', 'source_workspace'}
 )
 _FREE_MAPPINGS = ('env', 'source_map')
 

@@ -54,6 +54,13 @@ class Record(NamedTuple):
         return stat.S_ISREG(self.mode)
 
     @property
+    def is_live(self) -> bool:
+        """Whether its content can change without a trace, as that of a device does."""
+        if self.is_file:
+            return self.path.startswith(('/proc/', '/sys/'))
+        return stat.S_ISCHR(self.mode) or stat.S_ISBLK(self.mode)
+
+    @property
     def version(self) -> tuple[object, ...]:
         """Changes whenever a file's content does, unless `is_recent`."""
         return self.path, *self[4:8]

@@ -32,16 +32,20 @@ from gtest_explorer.system.threads import start_thread
 
 _Result = TypeVar('_Result')
 _INTERPRETER = re.compile(rb'#![ \t]*(/\S+)')
-# The kernel makes these up. They describe the process or the machine, and are no input.
+# These describe the process or the machine, and are no input.
 _MACHINE = re.compile(
     r"""
     /proc(/(self|thread-self|\d+|net)(/.*)?|/sys/(?!kernel/random/).*|/(?!uptime)\w+)?
     | /sys(/devices(/system(/(cpu|node).*)?)?|/fs(/(cgroup|selinux).*)?|/kernel/mm/.*)?
+    | /etc/machine-id
     | /dev(/(null|zero|full|tty|u?random|ptmx|pts(/.*)?|std\w+|fd(/.*)?))?
     """,
     re.VERBOSE,
 )
 _GROUP, _WRITES = Access.GROUP, (Access.WRITE, Access.WRITE_TEMPORARY)
+# Whoever looks for a program among the machine's processes also reads these.
+_OF_AN_OUTSIDER = {f'/proc/1/{name}' for name in ('cmdline', 'comm', 'exe', 'status')}
+_OTHER_PROCESSES = Contact(False, 'the processes of', 'the machine')
 _SET_ID = stat.S_ISUID | stat.S_ISGID
 _this_thread = threading.local()
 
@@ -173,11 +177,11 @@ def _observation(
         elif '/__pycache__' in path or f'{(path := os.path.normpath(path))}/'.startswith(private):
             continue
         elif access in _WRITES:
-            writes.append(Write(path, access == Access.WRITE_TEMPORARY))
+            writes.append(Write(path, access == Access.WRITE_TEMPORARY, encoded([record])))
             so_far.add(path)
         elif _MACHINE.fullmatch(path):
-            continue
-        elif record.mode and _is_live(record):
+            contacts += [_OTHER_PROCESSES] * (path in _OF_AN_OUTSIDER)
+        elif record.is_live:
             why_incomplete = f'it reads {path}'
         elif written and (is_below(path, written) or (path in parents and access == Access.LIST)):
             own.append((record.path, access))
@@ -194,15 +198,9 @@ def _observation(
     )
 
 
-def _is_live(record: Record) -> bool:
-    """Return whether its content can change without a trace, as that of a device does."""
-    is_made_up = record.is_file and record.path.startswith(('/proc/', '/sys/'))
-    return is_made_up or stat.S_ISCHR(record.mode) or stat.S_ISBLK(record.mode)
-
-
 def _contact(is_bound: bool, text: str) -> Contact:
     protocol, _, place = text.partition(' ')
-    if protocol not in ('TCP', 'UDP'):
+    if protocol not in ('TCP', 'UDP', 'OWN'):
         return Contact(is_bound, protocol, place)
     host, _, port = place.partition(' ')
     return Contact(is_bound, protocol, host, int(port))

@@ -181,3 +181,12 @@ def test_what_cannot_work_is_refused_by_name(workspace):
         answer = workspace.call('run', '--cluster', '127.0.0.1:1', *flag)
         assert (answer.code, f'{flag[0]} cannot be used' in answer.stderr) == (2, True)
     assert 'pip install distributed' in workspace.call('run', '--cluster', '127.0.0.1:1').stderr
+
+
+def test_a_worker_replays_the_passes_that_it_has_seen(workspace, cluster):
+    cluster.add_workers(1)
+    workspace.scripted('S.a absent=broken')
+    runs = [finish(start(workspace, cluster, '--cache')) for _ in range(2)]
+    assert [each.results['S.a']['cached'] for each in runs] == [False, True]
+    workspace.write('broken', '')
+    assert finish(start(workspace, cluster, '--cache')).code == 1

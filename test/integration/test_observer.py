@@ -9,7 +9,7 @@ import time
 import pytest
 
 from gtest_explorer.inputs.memo import Answer, Memo, has_changed
-from gtest_explorer.inputs.sharing import what_is_shared
+from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.system.accesses import encoded, records_in
 from gtest_explorer.system.observer import observe, observing
 
@@ -86,7 +86,7 @@ def test_what_a_process_shares_is_named(folder, code, shared):
             lambda: subprocess.run([sys.executable, '-c', script], cwd=folder, check=True),
             with_reads=False,
         )
-    assert what_is_shared(seen, os.environ, None) == shared.format(folder).replace(
+    assert Footprint(seen, os.environ, None).shares == shared.format(folder).replace(
         'PORT', str(port)
     )
 

@@ -1,4 +1,4 @@
-"""After any edit, a warm explorer agrees with a cold one, and `run --build` with colcon."""
+"""After any edit, a warm explorer with its result cache agrees with a cold one and colcon."""
 
 import os
 import random
@@ -23,6 +23,7 @@ add_test(generated sh -c "! grep bad made")
 add_test(source sh -c "cd '${{CMAKE_SOURCE_DIR}}/data'; test -x a && ! grep bad ../link")
 add_test(variable sh -c "printenv MAP | grep good")
 """
+FLAGS = ('--changed', '--cache')
 
 
 def edit_at_random(workspace, rng):
@@ -92,13 +93,17 @@ def test_random_edits(workspace, monkeypatch, tmp_path, seed, observe, edits):
         (workspace.root / f'src/{name}/link').symlink_to('data/a')
     shell(workspace, 'colcon build')
     assert workspace.run('--build', '--changed').code == 0
-    rng, cold = random.Random(seed), tmp_path / 'cold'
+    rng, cold, replays = random.Random(seed), tmp_path / 'cold', 0
     for _ in range(edits):
         kind = edit_at_random(workspace, rng)
-        warm, ours = failed(workspace.run('--build', '--changed')), installed(workspace)
+        warm, ours = failed(workspace.run('--build', rng.choice(FLAGS))), installed(workspace)
+        replayed = workspace.run('--cache')
+        assert failed(replayed) == warm, kind
+        replays += replayed.events('run_finished')[0]['cached']
         shutil.rmtree(cold, ignore_errors=True)
         afresh = workspace.run(env={'XDG_CACHE_HOME': str(cold), 'XDG_STATE_HOME': str(cold)})
         with copied_outputs(workspace):
             shell(workspace, 'colcon build')
             expected = failed_under_colcon(workspace), installed(workspace)
         assert (warm, ours) == (failed(afresh), ours) == expected, kind
+    assert bool(replays) == (observe == '1')

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.inputs.environments import SETUP_SECONDS
-from gtest_explorer.inputs.memo import Memo, steady
+from gtest_explorer.inputs.memo import Memo
+from gtest_explorer.inputs.variables import steady
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings

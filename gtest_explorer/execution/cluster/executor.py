@@ -23,6 +23,7 @@ from gtest_explorer.jobs import Job, Outcome, Placement, Worker
 from gtest_explorer.model import Problem, Severity, Target
 from gtest_explorer.system.files import checksum
 from gtest_explorer.system.threads import start_thread
+from gtest_explorer.system.version import code_digest
 
 _TICK_SECONDS = 0.1
 _POLL_SECONDS = 0.3
@@ -214,7 +215,7 @@ class ClusterExecutor:
 
 def _task(name: str, arguments: tuple[Any, ...]) -> Callable[[], bytes]:
     """Return a call of a function in tasks.py, which a scheduler can load without our code."""
-    content, version, module = pickle.dumps(arguments), tasks.version(), tasks.__name__
+    content, version, module = pickle.dumps(arguments), code_digest(), tasks.__name__
 
     def call() -> bytes:
         try:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import distributed
@@ -23,6 +22,7 @@ from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
 from gtest_explorer.system.files import boot_id, checksum, digest
 from gtest_explorer.system.supervisor import Supervisor
+from gtest_explorer.system.version import code_digest
 
 _INSTANCE = os.urandom(8).hex()
 _TICK_SECONDS = 0.1
@@ -33,17 +33,8 @@ _lock = threading.Lock()
 _shares: dict[tuple[str, str], '_Share | None'] = {}
 
 
-@cache
 def version() -> str:
-    """Return a digest of our code, as two commits can have one version number."""
-    package = Path(__file__).parents[2]
-    # ROS generates the others.
-    files = (
-        f
-        for f in package.rglob('*.py')
-        if f.parent.name not in ('msg', 'srv') and f != package / '__init__.py'
-    )
-    return digest(sorted((str(each.relative_to(package)), checksum(str(each))) for each in files))
+    return code_digest()
 
 
 def admit(targets: Sequence[Target], checksums: Mapping[str, str]) -> Worker | str:

@@ -5,8 +5,10 @@ const PAGE_SIZE = 100;
 const OPEN_AT_FIRST = 5;
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId('data').textContent);
-const cases = data.cases.map(([prefix, name, state, milliseconds, details]) => (
-  {id: data.prefixes[prefix] + name, state: data.states[state], milliseconds, details}));
+const cases = data.cases.map(([prefix, name, state, milliseconds, origin, details]) => ({
+  id: data.prefixes[prefix] + name, state: data.states[state], milliseconds, details,
+  cachedFrom: data.origins[origin],
+}));
 const chosenStates = new Set();
 let matches = [];
 let shownCount = 0;
@@ -45,7 +47,8 @@ function bodyOf(each) {
 
 function rowOf(each, open) {
   const state = make('b', {className: each.state}, words(each.state));
-  const summary = make('summary', {}, state, make('span', {}, each.id), time(each.milliseconds / 1000));
+  const took = each.cachedFrom ? make('time', {}, `replayed from ${each.cachedFrom}`) : time(each.milliseconds / 1000);
+  const summary = make('summary', {}, state, make('span', {}, each.id), took);
   return make('details', {open}, summary, ...bodyOf(each));
 }
 
@@ -133,7 +136,7 @@ for (const [severity, message, output] of data.problems) {
   byId('problems').append(make('details', {open: severity === 'error'}, summary, output && block(output)));
   byId('problems').hidden = false;
 }
-for (const each of [...cases].sort((a, b) => b.milliseconds - a.milliseconds).slice(0, 10)) {
+for (const each of cases.filter((one) => !one.cachedFrom).sort((a, b) => b.milliseconds - a.milliseconds).slice(0, 10)) {
   byId('slowest').append(make('li', {}, link(each, each.id), time(each.milliseconds / 1000)));
 }
 byId('search').oninput = applyFilters;

@@ -51,12 +51,15 @@ def _hash(text: str) -> str:
 def _data(run: StoredRun, reruns: Reruns) -> dict[str, Any]:
     summary, excerpts, room = run.summary, Excerpts(), _DETAIL_BYTES
     prefixes: dict[str, int] = {}
+    origins: dict[str, int] = {}
     cases: list[list[Any]] = []
     for result in sorted(run.results, key=_state):
         name = Id.parse(result.id).suite_and_case[1]
         prefix = prefixes.setdefault(result.id.removesuffix(name), len(prefixes))
         name += f' (round {result.round})' if result.round > 1 else ''
-        cases.append([prefix, printable(name), _state(result), round(result.duration * 1000)])
+        replayed = result.cached and origins.setdefault(result.cached_from, len(origins)) + 1
+        milliseconds = round(result.duration * 1000)
+        cases.append([prefix, printable(name), _state(result), milliseconds, int(replayed)])
         if room > 0 and (result.message or result.output or result.failures or result.host):
             cases[-1].append(details := _details(result, reruns, excerpts))
             room -= len(json.dumps(details))
@@ -74,6 +77,7 @@ def _data(run: StoredRun, reruns: Reruns) -> dict[str, Any]:
         'facts': [(name, printable(text)) for name, text in facts.items() if text],
         'states': _STATES,
         'prefixes': list(map(printable, prefixes)),
+        'origins': ['', *map(printable, origins)],
         'cases': cases,
         'problems': [
             (p.severity.value, PLAIN.problem(p).strip().partition(' ')[2], _text(p.output, 2048))

@@ -52,7 +52,7 @@ _RUN_COLUMNS = (
 _RESULT_COLUMNS = (
     Column('Case', lambda r: r.id + (f' (round {r.round})' if r.round > 1 else '')),
     Column('Result', lambda result: state_words(state_of(result)), 5),
-    Column('Time', lambda result: seconds(result.duration), 4),
+    Column('Time', lambda result: 'replayed' if result.cached else seconds(result.duration), 4),
 )
 _CASE_COLUMNS = (
     Column('Case', lambda case: case.id),

@@ -48,6 +48,7 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         """Replace the content with a case's verdict, message and failures."""
         state = state_of(result)
         self.show_state(result.id, state, f'{state_words(state)} in {seconds(result.duration)}')
+        self._add(f'\nReplayed from run {result.cached_from}' * result.cached)
         if result.message and result.has_own_message:
             self._add_printed(f'\n{result.message}')
         for failure in result.failures:

@@ -33,9 +33,9 @@ def lease_domain(domain: int) -> Lease | None:
     return Lease(domain, holder)
 
 
-def dds_ports(domain: int) -> range:
-    """Return the UDP ports that the RTPS standard gives a domain."""
-    return range(7400 + 250 * domain, 7400 + 250 * (domain + 1))
+def is_dds_port(port: int, domain: int) -> bool:
+    """Return whether RTPS gives a domain that UDP port, or Fast DDS may pick it for one topic."""
+    return 7400 + 250 * domain <= port < 7400 + 250 * (domain + 1) or 7000 <= port < 7400
 
 
 def domain_of(env: Mapping[str, str]) -> int:

@@ -22,6 +22,7 @@ class Verdict(NamedTuple):
     run_id: str = ''
     # Whether it is from before an edit, a build or a stopped run.
     is_outdated: bool = False
+    is_replayed: bool = False
 
     def outdated(self) -> 'Verdict':
         """A pass loses its colour. A failure keeps it, since it is still the thing to look at."""
@@ -121,7 +122,9 @@ class LatestResults:
                 continue
             # Within one run, a bad verdict outlasts the passes of later rounds.
             if not (earlier and earlier.run_id == run_id and earlier.state in BAD_STATES):
-                self.verdicts[result.id] = Verdict(state_of(result), result.duration, run_id)
+                seconds = 0 if result.cached else result.duration
+                verdict = Verdict(state_of(result), seconds, run_id, is_replayed=result.cached)
+                self.verdicts[result.id] = verdict
             self.running.discard(result.id)
         if self.problems:
             for target in {target_of(result.id) for result in results} & self.problems.keys():

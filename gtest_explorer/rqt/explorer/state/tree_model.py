@@ -121,10 +121,10 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         node, totals = item.node, self.totals(item)
         if node.case:
             is_off = node.case.disabled and totals.state == 'skipped'
-            is_old = (
-                totals.state in BAD_STATES and self._session.latest.verdict(node.case).is_outdated
-            )
-            return 'disabled' if is_off else state_words(totals.state) + ', outdated' * is_old
+            verdict = self._session.latest.verdict(node.case)
+            remarks = ', outdated' * (totals.state in BAD_STATES and verdict.is_outdated)
+            remarks += ', replayed' * (verdict.is_replayed and not verdict.is_outdated)
+            return 'disabled' if is_off else state_words(totals.state) + remarks
         if node.target and not item.children:
             return STATE_WORDS.get(node.target.state, 'no cases')
         parts = [f'{totals.counts[s]} {state_words(s)}' for s in STATES if totals.counts[s]]

@@ -1,0 +1,1 @@
+"""The result cache: what each test process read when it passed, here and on other machines."""
