@@ -1,14 +1,11 @@
 """The command line against colcon, CTest and the bare binary."""
 
-import os
 import shutil
-from pathlib import Path
 
 import workloads
-from measuring import command, in_turn, report, report_faster, report_within
+from measuring import COLCON_TEST, command, in_turn, report, report_faster, report_within
 
 _ONE_CASE = 'gtest-explore run package_0/test_0::All/Sums.hold/0'
-_COLCON_TEST = 'colcon test --event-handlers desktop_notification-'
 
 
 def packages() -> None:
@@ -16,10 +13,10 @@ def packages() -> None:
     cold, warm, peer = in_turn(
         command(ours, root, '1200 passed', cold=True),
         command(ours, root, '1200 passed'),
-        command(_COLCON_TEST, root, '20 packages finished'),
+        command(COLCON_TEST, root, '20 packages finished'),
     )
-    report_faster('20 packages against colcon test, warm', warm, peer, 8)
-    report_faster('20 packages against colcon test, no cache', cold, peer, 2.5)
+    report_faster('20 packages against colcon test, warm', warm, peer, 8, root)
+    report_faster('20 packages against colcon test, no cache', cold, peer, 2.5, root)
 
 
 def one_case() -> None:
@@ -27,13 +24,13 @@ def one_case() -> None:
     ours, peer = in_turn(
         command(_ONE_CASE, root, '1 passed'),
         command(
-            f'{_COLCON_TEST} --packages-select package_0 --ctest-args -R test_0',
+            f'{COLCON_TEST} --packages-select package_0 --ctest-args -R test_0',
             root,
             '1 package finished',
         ),
         rounds=11,
     )
-    report_faster('one case among 20 packages against colcon test', ours, peer, 4)
+    report_faster('one case among 20 packages against colcon test', ours, peer, 4, root)
 
 
 def among() -> None:
@@ -47,33 +44,33 @@ def among() -> None:
 def mixed() -> None:
     root = workloads.mixed_packages()
     ours, peer = in_turn(
-        command('colcon gtest-explore run --all', root, '404 passed'),
-        command(_COLCON_TEST, root, '8 packages finished'),
+        command('colcon gtest-explore run', root, '404 passed'),
+        command(COLCON_TEST, root, '8 packages finished'),
     )
-    report_faster('8 mixed packages against colcon test, warm', ours, peer, 2)
+    report_faster('8 mixed packages against colcon test, warm', ours, peer, 3, root)
 
 
 def waiting() -> None:
     root = workloads.waiting_cases()
     ours, peer = in_turn(
-        command('colcon gtest-explore run -j auto', root, '40 passed'),
-        command(_COLCON_TEST, root, '1 package finished'),
+        command('colcon gtest-explore run', root, '40 passed'),
+        command(COLCON_TEST, root, '1 package finished'),
         rounds=3,
     )
-    report_faster('40 waiting cases against colcon test, warm', ours, peer, 6)
+    report_faster('40 waiting cases against colcon test, warm', ours, peer, 6, root)
 
 
 def discovered() -> None:
     root = workloads.discovered_cases()
     batch, auto, peer, *others = in_turn(
-        command('gtest-explore run -j 2 --mode batch', root, '2000 passed'),
-        command('gtest-explore run -j 2', root, '2000 passed'),
+        command('gtest-explore run --mode batch', root, '2000 passed'),
+        command('gtest-explore run', root, '2000 passed'),
         command('ctest -j2', root / 'build', '0 tests failed out of 2000'),
         *[command('gtest-parallel -w2 build/cases', root, '[2000/2000]')] * _has_gtest_parallel(),
         rounds=3,
     )
     report_faster('2,000 cases against ctest -j2, batch', batch, peer, 40)
-    report_faster('2,000 cases against ctest -j2, auto', auto, peer, 2.5)
+    report_faster('2,000 cases against ctest -j2, auto', auto, peer, 2.5, root)
     for other in others:
         report_faster('2,000 cases against gtest-parallel, auto', auto, other, 2.5)
 
@@ -97,18 +94,6 @@ def linear() -> None:
     )
     report_within('1,000,000 cases against 100,000', million, plain, 12)
     report_within('names ten times as long', long_names, plain, 10)
-
-
-def own_workspace() -> None:
-    """Any built workspace whose tests pass, named by the variable BENCH_WORKSPACE."""
-    if not (folder := os.environ.get('BENCH_WORKSPACE')):
-        print('skip own_workspace: set BENCH_WORKSPACE to a built colcon workspace')
-        return
-    ours, peer = in_turn(
-        command('gtest-explore run --all -j auto', Path(folder), ' passed'),
-        command(_COLCON_TEST, Path(folder), 'finished'),
-    )
-    report_faster('BENCH_WORKSPACE against colcon test', ours, peer, 1)
 
 
 def _has_gtest_parallel() -> bool:

@@ -5,10 +5,12 @@ import sys
 import tempfile
 
 import building
+import caching
 import command_line
 import measuring
 import node
 from cluster import cluster
+from own import own_workspace
 from panel import panel
 
 from gtest_explorer.system.domains.leases import DomainPool, domain_of
@@ -18,7 +20,8 @@ BENCHMARKS = {
     for each in (
         *(command_line.packages, command_line.one_case, command_line.among, command_line.mixed),
         *(command_line.waiting, command_line.discovered, command_line.large, command_line.linear),
-        *(building.building, building.stale_check, command_line.own_workspace),
+        *(building.building, building.stale_check, own_workspace),
+        *(caching.cached_packages, caching.cached_waiting),
         *(node.latency, node.results, node.memory, panel, cluster),
     )
 }

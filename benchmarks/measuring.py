@@ -7,13 +7,17 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from gtest_explorer.history.queries import History
+from gtest_explorer.results import StoredRun
 from gtest_explorer.system.files import cache_directory, state_directory
+from gtest_explorer.system.limits import usable_cpus
 
 ROUNDS = 5
+COLCON_TEST = 'colcon test --event-handlers desktop_notification-'
 # What has fallen short of its target so far.
 misses: list[str] = []
 
@@ -58,9 +62,21 @@ def report(what: str, figure: str, target: str, is_met: bool) -> None:
     print(f'{"ok  " if is_met else "MISS"} {what}: {figure} (target: {target})', flush=True)
 
 
-def report_faster(what: str, ours: Cost, peer: Cost, target: float) -> None:
+def last_run(root: Path) -> StoredRun:
+    history = History([str(root.resolve())])
+    with closing(history.database):
+        return history.run()
+
+
+def report_faster(
+    what: str, ours: Cost, peer: Cost, target: float, root: Path | None = None
+) -> None:
+    """With a `root`, add the floor: the CPU time of the tests of its last run, over the CPUs."""
     ratio = peer.seconds / ours.seconds
     figure = f'{ours.seconds:.2f} s against {peer.seconds:.2f} s, {ratio:.1f}x faster'
+    if root:
+        floor = sum(job.cpu_seconds for job in last_run(root).jobs) / usable_cpus()
+        figure += f'; the floor is {floor:.2f} s, {peer.seconds / floor:.1f}x'
     report(what, figure, f'{target:g}x', ratio >= target)
 
 

@@ -211,6 +211,52 @@ void observer_look(struct record * record, int access, const char * path)
   look(record, path, NULL);
 }
 
+// The rest of this part works on many records at once, which would be slow in Python.
+#define FOR_EACH(record, records, size) for (const struct record * record = (const void *)(records); \
+    (const char *)record < (records) + (size); record = (const void *)((const char *)record + size_of(record)))
+
+static size_t size_of(const struct record * record) {return sizeof *record + record->length + 1;}
+
+// Copies each record to `chosen` or to `others`, and returns the size of the first. A record is
+// chosen by a bit for its access, a bit for its type of file, or one of the texts in its path.
+size_t observer_partition(
+  const char * records, size_t size, unsigned accesses, unsigned types, const char * texts,
+  char * chosen, char * others)
+{
+  const char * start = chosen;
+  FOR_EACH(record, records, size) {
+    int is_chosen = (accesses >> record->access | types >> (record->mode >> 12)) & 1;
+    for (const char * text = texts; *text && !is_chosen; text += strlen(text) + 1) {
+      is_chosen = strstr((const char *)(record + 1), text) != NULL;
+    }
+    char ** end = is_chosen ? &chosen : &others;
+    *end = mempcpy(*end, record, size_of(record));
+  }
+  return chosen - start;
+}
+
+// Writes each record's access as a digit, its path and a NUL; with `with_state`, also what is the
+// same on every machine that has such a file. Returns the size of that, which is below `size`.
+size_t observer_describe(const char * records, size_t size, int with_state, char * text)
+{
+  char * end = text;
+  FOR_EACH(record, records, size) {
+    *end++ = '0' + record->access;
+    end = mempcpy(end, record + 1, record->length + 1);
+    if (with_state) {end = mempcpy(mempcpy(end, &record->mode, 4), &record->names, 8);}
+  }
+  return end - text;
+}
+
+// Writes the present records of the accesses in such a text without states.
+void observer_look_at_all(const char * text, size_t size, char * records)
+{
+  for (const char * each = text; each < text + size; each += strlen(each) + 1) {
+    observer_look((struct record *)records, *each - '0', each + 1);
+    records = stpcpy(records + sizeof(struct record), each + 1) + 1;
+  }
+}
+
 static uint32_t * slot_for(struct observer * observer, int access, uint32_t group, const char * path)
 {
   size_t slot = hash_of(path, strlen(path)) + access + group;

@@ -17,6 +17,7 @@ from gtest_explorer.model import Command, Target, TargetState
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
 from gtest_explorer.system.files import digest, stamp
+from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.sources import files_in
 from gtest_explorer.system.supervisor import Captured, Supervisor
 from gtest_explorer.text import plural
@@ -74,7 +75,11 @@ class Lister:
             for _ in range(_ATTEMPTS):
                 if settled_kind(command.program) is FileKind.INCOMPLETE:
                     break
-                stamps, case_list = _stamps(_files_of(target, command)), self._ask(target)
+                files = partial(_files_of, target, command)
+                # The listing itself loads a program's libraries.
+                is_compiled = frameworks.of(target).program_signatures
+                stamps = _stamps(unobserved(files) if is_compiled else files())
+                case_list = self._ask(target)
                 if stamps != _stamps(stamps):
                     continue
                 if case_list.content is None:

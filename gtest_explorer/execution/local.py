@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 
 from gtest_explorer import frameworks
-from gtest_explorer.debugging.session import debug
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.backtrace import Backtraces
 from gtest_explorer.execution.counting import counting, lost_counts
@@ -138,6 +137,8 @@ class LocalExecutor:
         return places.in_outcome(outcome), footprint
 
     def _debug(self, job: Job, plain: Command, placement: Placement) -> Outcome:
+        from gtest_explorer.debugging.session import debug  # Most runs never need it.
+
         evidence, has_exited = debug(job, plain, placement, self._supervisor)
         if evidence.expected_code or (evidence.expected_code == 0 and has_exited):
             return judge_with_rules(job, evidence)

@@ -10,6 +10,7 @@ from gtest_explorer.system.accesses import (
     Record,
     changed_records,
     encoded,
+    files_among,
     look_at,
     records_in,
 )
@@ -30,7 +31,7 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, records: bytes, by_content: Callable[[Record], bool]) -> 'Inputs':
-        files = (each for each in records_in(records) if each.is_file and by_content(each))
+        files = filter(by_content, files_among(records))
         checksums = {each.path: checksum_of(each) for each in files}
         # The work has not seen the content of a file that has changed since.
         checksums.update((each.path, '') for each in changed_records(records))
@@ -51,7 +52,7 @@ class Inputs(NamedTuple):
 
     def spare_hashing(self) -> None:
         """Let `checksum_of` answer from these checksums, for the files that are still the same."""
-        for each in records_in(self.records):
+        for each in files_among(self.records):
             if (known := self.checksums.get(each.path)) and not each.is_recent:
                 _known[each.version] = known
 

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +15,9 @@ from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs
 from gtest_explorer.inputs.variables import steady
 from gtest_explorer.observations import Observation
 from gtest_explorer.system.accesses import Record, changed_records
-from gtest_explorer.system.files import cache_directory, digest, modified, replacing
+from gtest_explorer.system.files import cache_directory, digest, replacing
 from gtest_explorer.system.observer import is_observed, observe, why_unobservable
+from gtest_explorer.system.version import code_stamp
 
 # The packages, an empty line, and the case ids of the last whole discovery.
 IDS_FILE = 'ids'
@@ -143,12 +144,4 @@ def has_changed(inputs: bytes | None) -> bool:
 def _checksum(content: bytes, env: Mapping[str, str] | None) -> bytes:
     """Return what changes with an entry's content and variables, with our code and the host."""
     variables = sorted(steady(env or {}).items())
-    return digest(zlib.crc32(content), variables, _our_version()).encode()
-
-
-@cache
-def _our_version() -> str:
-    found = os.walk(Path(__file__).parents[1])
-    paths = (f'{folder}/{name}' for folder, _, names in found for name in names)
-    times = sorted((each, modified(each)) for each in paths if each.endswith('.py'))
-    return digest(times, os.uname())
+    return digest(zlib.crc32(content), variables, code_stamp()).encode()

@@ -5,7 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 
 from gtest_explorer.observations import Contact, Observation, Write
-from gtest_explorer.system.accesses import Access, changed_records, encoded, look_at, records_in
+from gtest_explorer.system.accesses import (
+    Access,
+    changed_records,
+    encoded,
+    look_at,
+    partition,
+    records_in,
+)
 from gtest_explorer.system.domains.leases import LEASE_PORTS, is_dds_port
 from gtest_explorer.system.observer import is_below
 
@@ -73,9 +80,11 @@ class Footprint:
     @property
     def inputs(self) -> bytes:
         """What it read, without its own files; and the paths that it made and removed again."""
-        read = (each for each in records_in(self._seen.inputs) if not self._is_own(each.path))
+        texts = '/dev/shm/', '/pytest-of-', os.path.dirname(self._logs), *self._own
+        doubtful, others = partition(self._seen.inputs, texts=texts)
+        read = (each for each in records_in(doubtful) if not self._is_own(each.path))
         made = (each.path for each in self._writes if not os.path.lexists(each.path))
-        return encoded((*read, *(look_at(path, Access.READ_LINK) for path in made)))
+        return others + encoded((*read, *(look_at(path, Access.READ_LINK) for path in made)))
 
     def _is_own(self, path: str) -> bool:
         if _UPKEEP.fullmatch(path) or (self._domains and _DDS_MEMORY.fullmatch(path)):

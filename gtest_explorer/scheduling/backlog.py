@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable
 
 from gtest_explorer.jobs import Job, Policy, Purpose
 from gtest_explorer.model import Mode
-from gtest_explorer.scheduling.resources import Grant, Refusal
+from gtest_explorer.scheduling.resources import A_CPU, Grant, Refusal
 
 Priority = tuple[float, ...]
+# The search for a job that needs less CPU time ends here, or each start would go through all.
+_MOST_TOO_HEAVY = 8
 _Lane = tuple[str, Policy]
 
 
@@ -43,8 +45,8 @@ class Backlog:
     def take(self, acquire: Callable[[Job], Grant | Refusal]) -> tuple[Job, Grant, str] | None:
         """Return the first job that can start, its grant, and what it had to wait for."""
         refused = []
-        taken = None
-        while self._heads and not taken:
+        taken, patience = None, _MOST_TOO_HEAVY
+        while self._heads and patience and not taken:
             head = _, number, key = heapq.heappop(self._heads)
             lane = self._lanes.get(key)
             if not lane or lane[0][1] != number:
@@ -53,6 +55,7 @@ class Backlog:
             if isinstance(grant, Refusal):
                 self._waited_for[key] = grant.waits_for
                 refused.append(head)
+                patience -= grant.waits_for is A_CPU
                 continue
             taken = heapq.heappop(lane)[2], grant, self._waited_for.pop(key, '')
             self._count(taken[0], -1)

@@ -8,6 +8,7 @@ from gtest_explorer.model import Problem
 from gtest_explorer.system.domains.policy import Assignment, DomainPolicy
 from gtest_explorer.system.limits import Capacity
 
+A_CPU = 'a CPU'
 OWN_PACKAGE = 'the other tests of its package'
 
 
@@ -119,5 +120,5 @@ class Resources:
             sum(each.cpus for each in policies) > capacity.cpus
             or not all(each.may_overcommit for each in policies)
         ):
-            return 'a CPU'
+            return A_CPU
         return 'memory' if sum(each.memory for each in policies) > capacity.memory else ''

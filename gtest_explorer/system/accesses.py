@@ -2,11 +2,12 @@
 
 import ctypes
 import os
+import re
 import stat
 import struct
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ _RECORD = struct.Struct('=B?HIQQqqQI')
 _CODEC = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 # File times lag the clock by a tick of the kernel.
 _TICK_SECONDS = 0.021
+_MOST_TEXTS = 200
+_DESCRIBED = re.compile(rb'[0-3]/.{0,8190}', re.DOTALL)
 
 
 class Access(IntEnum):
@@ -98,6 +101,50 @@ def look_at(path: str, access: int = Access.READ) -> Record:
     return Record._make((*_RECORD.unpack(head.raw), path))
 
 
+def partition(
+    records: bytes,
+    accesses: Iterable[int] = (),
+    types: Iterable[int] = (),
+    texts: Collection[str] = (),
+) -> tuple[bytes, bytes]:
+    """Return the records that may be of interest, and the others, without reading them here.
+
+    Of interest is one of those accesses, a type of file such as S_IFREG, or a text in the path.
+    """
+    if len(texts) > _MOST_TEXTS or not records:
+        return records, b''
+    chosen, others = (ctypes.create_string_buffer(len(records)) for _ in range(2))
+    bits = sum(1 << each for each in accesses), sum(1 << (each >> 12) for each in types)
+    joined = os.fsencode(''.join(f'{each}\0' for each in texts))
+    size = library().observer_partition(records, len(records), *bits, joined, chosen, others)
+    return chosen.raw[:size], others.raw[: len(records) - size]
+
+
+def files_among(records: bytes) -> Iterator[Record]:
+    return records_in(partition(records, types=[stat.S_IFREG])[0])
+
+
+def described(records: bytes, *, with_state: bool) -> bytes:
+    """Return the accesses, and if asked their states without times, which only hold here."""
+    text = ctypes.create_string_buffer(len(records))
+    size = library().observer_describe(records, len(records), with_state, text)
+    return text.raw[:size]
+
+
+def is_description(text: bytes) -> bool:
+    """Return whether it names reads as `described` does without their states."""
+    *accesses, rest = text.split(b'\0')
+    return not rest and all(map(_DESCRIBED.fullmatch, accesses))
+
+
+def look_at_all(description: bytes) -> bytes:
+    """Return the present records of the reads in a text that `is_description`."""
+    size = len(description) + description.count(0) * (_RECORD.size - 1)
+    records = ctypes.create_string_buffer(size)
+    library().observer_look_at_all(description, len(description), records)
+    return records.raw
+
+
 def settled(accesses: list[tuple[str, int]]) -> list[Record]:
     """Return the records for paths just written, once their times can be trusted."""
     records = [look_at(*each) for each in accesses]
@@ -118,12 +165,16 @@ def library() -> ctypes.CDLL:
     folder, pointer, size = Path(__file__).parent, ctypes.c_void_p, ctypes.c_size_t
     path = next(folder.glob('libobserver*.so'), folder / 'libobserver.so')
     loaded = ctypes.CDLL(str(path), use_errno=True)
+    number, text = ctypes.c_int, ctypes.c_char_p
     signatures: tuple[tuple[Any, Any, list[Any]], ...] = (
-        (loaded.observer_start, pointer, [ctypes.c_int, ctypes.c_int]),
+        (loaded.observer_start, pointer, [number, number]),
         (loaded.observer_stop, ctypes.c_ssize_t, [pointer, pointer]),
         (loaded.observer_release, None, [pointer]),
-        (loaded.observer_first_change, size, [ctypes.c_char_p, size, size]),
-        (loaded.observer_look, None, [pointer, ctypes.c_int, ctypes.c_char_p]),
+        (loaded.observer_first_change, size, [text, size, size]),
+        (loaded.observer_look, None, [pointer, number, text]),
+        (loaded.observer_partition, size, [text, size, number, number, text, pointer, pointer]),
+        (loaded.observer_describe, size, [text, size, number, pointer]),
+        (loaded.observer_look_at_all, None, [text, size, pointer]),
     )
     for function, result, arguments in signatures:
         function.restype, function.argtypes = result, arguments

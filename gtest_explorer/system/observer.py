@@ -12,7 +12,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from queue import SimpleQueue
 from typing import TypeVar
 
 from gtest_explorer.observations import Contact, Observation, Write
@@ -23,12 +24,13 @@ from gtest_explorer.system.accesses import (
     encoded,
     library,
     look_at,
+    partition,
     records_in,
     settled,
 )
 from gtest_explorer.system.elf import loader_of
 from gtest_explorer.system.supervisor import scratch_prefix
-from gtest_explorer.system.threads import start_thread
+from gtest_explorer.system.threads import complete, start_thread
 
 _Result = TypeVar('_Result')
 _INTERPRETER = re.compile(rb'#![ \t]*(/\S+)')
@@ -46,6 +48,9 @@ _GROUP, _WRITES = Access.GROUP, (Access.WRITE, Access.WRITE_TEMPORARY)
 # Whoever looks for a program among the machine's processes also reads these.
 _OF_AN_OUTSIDER = {f'/proc/1/{name}' for name in ('cmdline', 'comm', 'exe', 'status')}
 _OTHER_PROCESSES = Contact(False, 'the processes of', 'the machine')
+# A path without any of these is in its normal form, and no part of the machine or of bytecode.
+_TELLING = '//', '/./', '/..', '/proc', '/sys', '/dev', '/machine-id', '/__pycache__'
+_DEVICES = stat.S_IFCHR, stat.S_IFBLK
 _SET_ID = stat.S_ISUID | stat.S_ISGID
 _this_thread = threading.local()
 
@@ -65,12 +70,13 @@ def observe(
     if why := _why_off() or (is_observed() and 'it is a part of other work'):
         return work(), Observation(why_incomplete=why)
     loaded, done = library(), Future[tuple[_Result, bytes | str]]()
+    errands = SimpleQueue[Callable[[], None] | None]()
 
     def observed() -> tuple[_Result, bytes | str]:
         if not (observer := loaded.observer_start(with_reads, with_groups)):
             why = f'this system refuses a seccomp listener: {os.strerror(ctypes.get_errno())}'
             return work(), why
-        _this_thread.is_observed, records = True, ctypes.c_void_p()
+        _this_thread.errands, records = errands, ctypes.c_void_p()
         try:
             result = work()
             size = loaded.observer_stop(observer, ctypes.byref(records))
@@ -81,18 +87,16 @@ def observe(
             loaded.observer_stop(observer, ctypes.byref(records))
             loaded.observer_release(observer)
 
-    def run() -> None:
-        try:
-            done.set_result(observed())
-        except BaseException as error:
-            done.set_exception(error)
-
     # A thread cannot get rid of the filter, so each observation has a new one.
-    start_thread(run, 'observed')
+    done.add_done_callback(lambda _: errands.put(None))
+    start_thread(partial(complete, done, observed), 'observed')
+    while errand := errands.get():
+        errand()
     result, records = done.result()
     if isinstance(records, str):
         return result, Observation(why_incomplete=records)
-    return result, _by_group(records, (scratch_prefix(), *private))
+    private = scratch_prefix(), *private
+    return result, (_by_group if with_groups else _as_one)(records, private)
 
 
 @contextmanager
@@ -124,7 +128,15 @@ def observing(
 
 def is_observed() -> bool:
     """Return whether the caller is a part of some work under `observe`."""
-    return getattr(_this_thread, 'is_observed', False)
+    return hasattr(_this_thread, 'errands')
+
+
+def unobserved(work: Callable[[], _Result]) -> _Result:
+    """Do a part of some observed work that reads nothing but what another part reads too."""
+    if not is_observed():
+        return work()
+    _this_thread.errands.put(partial(complete, done := Future[_Result](), work))
+    return done.result()
 
 
 @cache
@@ -145,6 +157,17 @@ def is_below(path: str, folders: set[str]) -> bool:
     while path and path not in folders:
         path = path.rpartition('/')[0]
     return bool(path)
+
+
+def _as_one(records: bytes, private: tuple[str, ...]) -> Observation:
+    """Nearly all records are plain inputs, and stay unread."""
+    writes = records_in(partition(records, _WRITES)[0])
+    written = {os.path.normpath(each.path) for each in writes}
+    texts = {*_TELLING, *(each.rstrip('/') or '//' for each in private)}
+    texts |= {each for each in written if not each.startswith(private)}
+    telling, plain = partition(records, range(Access.RUN, _GROUP), _DEVICES, texts)
+    seen = _observation(list(records_in(telling)), written, private)
+    return replace(seen, inputs=plain + seen.inputs)
 
 
 def _by_group(records: bytes, private: tuple[str, ...]) -> Observation:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, TypeVar
 
 from gtest_explorer.errors import ExplorerError
 
+_Result = TypeVar('_Result')
 _NO_THREAD = 'cannot start a thread; raise `ulimit -u`, or lower -j'
 
 
@@ -19,6 +20,14 @@ def start_thread(work: Callable[[], None], name: str) -> threading.Thread:
     except RuntimeError:
         raise ExplorerError(_NO_THREAD) from None
     return thread
+
+
+def complete(future: 'Future[_Result]', work: Callable[[], _Result]) -> None:
+    """Give a future the result of some work, or its exception."""
+    try:
+        future.set_result(work())
+    except BaseException as error:
+        future.set_exception(error)
 
 
 class Workers:

@@ -13,6 +13,7 @@ from gtest_explorer.frameworks.gtest.symbols import only_borrows_mocks
 from gtest_explorer.frameworks.gtest.xml_files import BadXml, ListedCase, read_case_list
 from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.model import Command, Target
+from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.supervisor import Captured
 
 # A shell or the loader exits with this or more when a program cannot start, or has crashed.
@@ -64,7 +65,7 @@ def list_cases(
     steered = flags.with_settings(
         plain, {'filter': filter_.text}, folder, keep_arguments=keep_arguments
     )
-    again = ask(steered, folder / 'some.xml')
+    again = unobserved(lambda: ask(steered, folder / 'some.xml'))
     try:
         answered = set(_names(read_case_list(folder / 'some.xml', again.output)))
     except BadXml:

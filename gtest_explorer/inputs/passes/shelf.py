@@ -6,7 +6,6 @@ in its last passes. That key and the state of the paths in one such list name a 
 
 import hashlib
 import json
-import os
 from functools import partial
 
 from gtest_explorer.inputs.contents import Inputs
@@ -14,12 +13,11 @@ from gtest_explorer.inputs.passes.entries import Pass
 from gtest_explorer.inputs.passes.keys import PassKey
 from gtest_explorer.inputs.passes.stores import Store
 from gtest_explorer.jobs import Job
-from gtest_explorer.system.accesses import Access, Record, encoded, look_at, records_in
+from gtest_explorer.system.accesses import described, files_among, is_description, look_at_all
 from gtest_explorer.system.version import code_digest
 
 _MOST_LISTS = 8
-_LONGEST_PATH = 8192
-_READS = tuple(f'{each:d}/' for each in Access if each < Access.WRITE)
+_BETWEEN_LISTS = b'\0\0'
 
 
 class Shelf:
@@ -31,11 +29,8 @@ class Shelf:
 
     def find(self, job: Job) -> tuple[Pass, Inputs] | None:
         """Return a pass whose inputs are as they are here now."""
-        for paths in self._lists():
-            records = [look_at(each[1:], int(each[0])) for each in paths]
-            if any(each.is_live for each in records):
-                continue
-            inputs = Inputs.of(encoded(records), lambda _: True)
+        for records in self._store.get(self._name, _look_at_lists) or ():
+            inputs = Inputs.of(records, lambda file: not file.is_live)
             if found := self._store.get(self._name_with(inputs), partial(Pass.parse, job=job)):
                 self._store.note_saving(found.seconds)
                 return found, inputs
@@ -43,41 +38,27 @@ class Shelf:
 
     def add(self, passed: Pass, inputs: Inputs) -> None:
         self._store.put(self._name_with(inputs), passed.encoded())
-        paths = sorted({f'{each.access:d}{each.path}' for each in records_in(inputs.records)})
+        paths = described(inputs.records, with_state=False).removesuffix(b'\0')
         # A list that another job adds at this moment may get lost, which costs only a hit.
-        if paths not in (lists := self._lists()):
-            self._store.put(self._name, json.dumps([paths, *lists][:_MOST_LISTS]).encode())
-
-    def _lists(self) -> list[list[str]]:
-        return self._store.get(self._name, _parse_lists) or []
+        if paths not in (lists := self._store.get(self._name, _lists_in) or []):
+            self._store.put(self._name, _BETWEEN_LISTS.join([paths, *lists][:_MOST_LISTS]))
 
     def _name_with(self, inputs: Inputs) -> str:
-        states = {_state(each, inputs) for each in records_in(inputs.records)}
-        return _name_of([self._name, sorted(states)])
+        # A file that we may not read counts by its time.
+        contents = [inputs.checksums.get(f.path) or f.version for f in files_among(inputs.records)]
+        return _name_of([self._name, contents], described(inputs.records, with_state=True))
 
 
-def _state(record: Record, inputs: Inputs) -> str:
-    content: object = record.names
-    if record.is_file:  # One that we may not read counts by its time.
-        content = inputs.checksums.get(record.path) or record.version
-    return f'{record.access:d}{record.path}\0{record.mode} {content}'
+def _name_of(data: object, more: bytes = b'') -> str:
+    return hashlib.sha256(json.dumps(data).encode() + more).hexdigest()
 
 
-def _name_of(data: object) -> str:
-    return hashlib.sha256(json.dumps(data).encode()).hexdigest()
+def _lists_in(content: bytes) -> list[bytes]:
+    lists = content.split(_BETWEEN_LISTS, _MOST_LISTS)[:_MOST_LISTS]
+    return [each for each in lists if is_description(each + b'\0')]
 
 
-def _parse_lists(content: bytes) -> list[list[str]]:
-    try:
-        lists = json.loads(content)[:_MOST_LISTS]
-        if all(isinstance(paths, list) and all(map(_is_access, paths)) for paths in lists):
-            return list(lists)
-    except (TypeError, KeyError, RecursionError):
-        pass
-    raise ValueError('it is no list of paths')
-
-
-def _is_access(text: object) -> bool:
-    if not (isinstance(text, str) and text.startswith(_READS) and '\0' not in text):
-        return False
-    return len(os.fsencode(text)) < _LONGEST_PATH
+def _look_at_lists(content: bytes) -> list[bytes]:
+    if not (lists := _lists_in(content)):
+        raise ValueError('it is no list of paths')
+    return [look_at_all(each + b'\0') for each in lists]

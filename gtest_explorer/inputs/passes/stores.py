@@ -7,11 +7,12 @@ import zlib
 from collections.abc import Callable
 from concurrent import futures
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from gtest_explorer.system.files import replacing
-from gtest_explorer.system.threads import start_thread
+from gtest_explorer.system.threads import complete, start_thread
 
 MAX_BYTES = 64 * 1024 * 1024
 REQUEST_SECONDS = 5.0
@@ -98,15 +99,8 @@ class Store:
         if self._credit < 0:
             raise OSError('it is slower than running the tests')
         answer, began = futures.Future[_Result](), time.monotonic()
-
-        def work() -> None:
-            try:
-                answer.set_result(request())
-            except Exception as error:
-                answer.set_exception(error)
-
         # On a thread, as a network mount has no time limit, and a server may send very slowly.
-        start_thread(work, 'store')
+        start_thread(partial(complete, answer, request), 'store')
         is_done = futures.wait([answer], REQUEST_SECONDS).done
         self.note_saving(began - time.monotonic())
         if not is_done:
