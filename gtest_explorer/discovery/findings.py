@@ -62,6 +62,8 @@ class Findings:
         key: Key,
         work: 'Callable[[Findings], _Value]',
         env: Mapping[str, str] | None = None,
+        *,
+        walks_workspace: bool = False,
     ) -> tuple[_Value, bool]:
         """Return the result of `work` and whether it was remembered, and add what it found."""
 
@@ -71,7 +73,8 @@ class Findings:
                 (value, own), own.is_lasting and not any(p.is_error for p in own.problems)
             )
 
-        (value, found), inputs, was_remembered = memo.recall(key, answer, env)
+        entry = memo.recall(key, answer, env, walks_workspace=walks_workspace)
+        (value, found), inputs, was_remembered = entry
         self.extend(found)
         self.inputs.add(inputs)
         return value, was_remembered

@@ -83,7 +83,8 @@ class PackageFinder:
             return found, tree.visited
 
         where = settings.source_roots, settings.exclude, settings.build_base, settings.install_base
-        (found, searched), _ = self._findings.recall(memo, ('packages', self._prefix, where), walk)
+        key = 'packages', self._prefix, where
+        (found, searched), _ = self._findings.recall(memo, key, walk, walks_workspace=True)
         self.packages, self.left_out, self.pruner, self._needs_colcon, self._twins = found
         return set(searched)
 

@@ -38,7 +38,7 @@ class SourceTree:
             # Beside src/ lies all sorts: logs, data, and folders of other users.
             is_beside_src = top == self._root and not is_within(folder, f'{top}/src')
             try:
-                entries = self._entries_of(folder)
+                entries = {entry.name: _is_folder(entry) for entry in os.scandir(folder)}
             except OSError as error:
                 if not (reason or self._pruner.excluded(folder)):
                     self._report(folder, error)
@@ -50,12 +50,6 @@ class SourceTree:
             elif not (reason and is_beside_src):
                 names = sorted((n for n in entries if entries[n] and n[0] != '.'), reverse=True)
                 pending += [(f'{folder}/{n}', reason, pruned_depth + bool(reason)) for n in names]
-
-    def _entries_of(self, folder: str) -> dict[str, bool]:
-        """Return whether each entry is a folder. colcon's logs, ever changing, are not listed."""
-        if folder == f'{self._root}/log' and os.path.lexists(f'{folder}/{IGNORE_MARKERS[0]}'):
-            return {IGNORE_MARKERS[0]: False}
-        return {entry.name: _is_folder(entry) for entry in os.scandir(folder)}
 
     def _report(self, folder: str, error: OSError) -> None:
         message = f'cannot search {folder}: {error.strerror}'

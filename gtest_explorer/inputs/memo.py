@@ -1,5 +1,6 @@
 """Remembers the answer of some work for as long as all that the work read is unchanged."""
 
+from gtest_explorer.system.files import bytecode_directory
 import os
 import pickle
 import time
@@ -61,17 +62,23 @@ class Memo:
         work: Callable[[], Answer],
         env: Mapping[str, str] | None = None,
         inputs_of: Callable[[Observation], bytes | None] = lambda seen: seen.inputs,
+        *,
+        walks_workspace: bool = False,
     ) -> Entry:
         """Return the answer of `work`, which is done only if one of its inputs has changed.
 
         `inputs_of` may add to those, or give None for an answer that must not be remembered.
+        Work that `walks_workspace` passes colcon's logs, which always change and hold no package.
         """
         if is_observed():
             return Entry(work().value, b'')
         if (stored := self.load(key, env)) and (current := self.confirm(key, env, *stored)):
             return Entry(stored[0], current.records, was_remembered=True)
-        logs = f'{ros_log_folder(env or os.environ)}/'
-        answer, seen = observe(work, private=() if f'{self.root}/'.startswith(logs) else (logs,))
+        logs = [f'{ros_log_folder(env or os.environ)}/']
+        if walks_workspace and os.path.exists(f'{self.root}/log/COLCON_IGNORE'):
+            logs.append(f'{self.root}/log/')
+        private = tuple(each for each in logs if not f'{self.root}/'.startswith(each))
+        answer, seen = observe(work, private=private)
         if seen.lacked_privilege:
             answer = work()
         may_keep = answer.is_lasting and sees_all_inputs(seen) and not seen.changes_own_input
@@ -123,7 +130,7 @@ class Memo:
 
     def prune(self) -> None:
         with suppress(OSError):
-            for path in self._folder.iterdir():
+            for path in (*self._folder.iterdir(), *bytecode_directory().glob('*')):
                 if time.time() - path.stat().st_mtime > _MAX_AGE:
                     path.unlink()
 

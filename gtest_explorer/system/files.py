@@ -42,6 +42,11 @@ def cache_directory() -> Path:
     return _xdg_directory('XDG_CACHE_HOME', '.cache')
 
 
+def bytecode_directory() -> Path:
+    """The observer takes nothing in a folder of this name for an input."""
+    return cache_directory() / '__pycache__'
+
+
 def state_directory() -> Path:
     return _xdg_directory('XDG_STATE_HOME', '.local/state')
 

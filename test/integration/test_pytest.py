@@ -1,5 +1,6 @@
 """pytest as CTest registers it: early ends, broken modules, the cache and options."""
 
+import os
 import sys
 
 import pytest
@@ -88,3 +89,16 @@ def test_an_option_that_cannot_apply_says_so(workspace):
     register(workspace, test_a=cases('pass'))
     (warning,) = workspace.run('--backtrace').problems
     assert warning['message'] == '--backtrace does not apply to tests of the kind pytest'
+
+
+def test_kept_bytecode_never_outlives_an_edit_or_hides_a_warning(workspace):
+    register(workspace, '-W error', test_a=cases('assert 1 == 1'))
+    assert workspace.run().code == 0
+    file = workspace.root / 'tests/test_a.py'
+    status = file.stat()
+    file.write_text(file.read_text().replace('1 == 1', '1 == 2'))
+    os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert workspace.run().code == 1
+    for arguments, code in (('', 0), ('-W error', 1)):
+        register(workspace, arguments, test_a=cases('assert (1, "always true")'))
+        assert workspace.run().code == code

@@ -47,8 +47,8 @@ class Colcon(NamedTuple):
             'select': sorted(selection.packages_select),
             'skip': sorted(selection.packages_skip),
         }
-        key = 'colcon', request, subject
-        return findings.recall(self.memo, key, partial(self._ask, request, subject), self.env)[0]
+        key, ask = ('colcon', request, subject), partial(self._ask, request, subject)
+        return findings.recall(self.memo, key, ask, self.env, walks_workspace=True)[0]
 
     def _words(self) -> list[str]:
         settings = self.settings

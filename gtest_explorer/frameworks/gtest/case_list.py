@@ -1,6 +1,7 @@
 """Asks a Google Test program for its cases, and finds out whether we can choose among them."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,9 @@ from gtest_explorer.system.supervisor import Captured
 # A shell or the loader exits with this or more when a program cannot start, or has crashed.
 _CANNOT_RUN = 126
 _MOST_TRIED_NAMES = 200
+# Google Test's own main() sets no filter.
+_STOCK_MAIN = re.compile(r'^Running main\(\) from \S*g(test|mock)_main\.cc', re.MULTILINE)
+_NAME_AND_INDEX = re.compile(r'((?:[A-Za-z_]+/)?[A-Za-z_]+\.[A-Za-z_]+)(?:/(\d+))?')
 _NOT_DIGITS = re.compile(r'\D+')
 
 
@@ -57,8 +61,10 @@ def list_cases(
             content, result.ending if result.code != 0 else '', result.output, result.code == 0
         )
 
-    # Choose some cases as a run would, and see whether it obeys.
     names = _names(cases)
+    if _STOCK_MAIN.search(result.output) and _are_as_written(names):
+        return CaseList(content)
+    # Choose some cases as a run would, and see whether it obeys.
     chosen = _names_to_try(names)
     filter_ = build_filter(chosen, names)
     keep_arguments = flags.has_own_arguments(plain)
@@ -79,6 +85,17 @@ def list_cases(
 
 def _names(cases: list[ListedCase]) -> list[str]:
     return list(dict.fromkeys(f'{case.suite}.{case.name}' for case in cases))
+
+
+def _are_as_written(names: list[str]) -> bool:
+    """Return whether no name holds a value, such as an address, that may change at each start."""
+    counts = Counter[str]()
+    for name in names:
+        match = _NAME_AND_INDEX.fullmatch(name)
+        if not match or match[2] not in (None, str(counts[match[1]])):
+            return False
+        counts[match[1]] += 1
+    return True
 
 
 def _names_to_try(names: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from gtest_explorer.frameworks.pytest.inside.gtest_explorer_agent import records
 from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command
 from gtest_explorer.results import Failure, Status
+from gtest_explorer.system.files import bytecode_directory
 from gtest_explorer.text import shorten
 
 AGENT = 'gtest_explorer_agent'
@@ -36,7 +38,7 @@ def with_agent(plain: Command, folder: Path) -> Command:
 
 def steered(plain: Command, folder: Path, *flags: str, **request: Any) -> Command:
     """Return the command with the agent in it. The agent gets `request`, and pytest `flags`."""
-    (folder / records.REQUEST).write_text(json.dumps(request))
+    (folder / records.REQUEST).write_text(json.dumps({**request, 'bytecode': _bytecode_folder()}))
     command = with_agent(plain, folder)
     env = {**command.env, records.FOLDER_VARIABLE: str(folder)}
     if plain.args[:2] == UNITTEST:
@@ -48,6 +50,14 @@ def steered(plain: Command, folder: Path, *flags: str, **request: Any) -> Comman
     env['PYTEST_ADDOPTS'] = f'{env.get("PYTEST_ADDOPTS", "")} {shlex.join(own)}'
     arguments = tuple(cache if each.startswith('cache_dir=') else each for each in plain.args)
     return replace(command, args=arguments, env=env)
+
+
+def _bytecode_folder() -> str:
+    """Return where the agent may keep bytecode, if anywhere."""
+    with suppress(OSError):
+        (folder := bytecode_directory()).mkdir(0o700, parents=True, exist_ok=True)
+        return str(folder)
+    return ''
 
 
 def request_of(job: Job) -> dict[str, Any]:

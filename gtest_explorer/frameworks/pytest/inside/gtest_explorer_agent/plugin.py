@@ -8,8 +8,11 @@ import pytest
 from _pytest.reports import CollectReport
 
 from .records import Channel, shortened
+from .rewriting import keep_rewritten_in
 
 _CHANNEL = Channel.open()
+if _CHANNEL and _CHANNEL.request['bytecode']:
+    keep_rewritten_in(_CHANNEL.request['bytecode'])
 
 
 def pytest_configure(config: Any) -> None:
