@@ -9,6 +9,8 @@ class Cause(str, Enum):
     FLAKY = 'flaky'
     ORDER = 'order'
     PARALLEL = 'parallel'
+    LOAD = 'load'
+    RMW = 'rmw'
     NOT_REPRODUCED = 'not_reproduced'
 
 

@@ -53,6 +53,9 @@ class Policy:
     backtrace: bool = False
     debug: DebugOptions | None = None
     counts_folder: str = ''
+    record: bool = False
+    busy_cpus: bool = False
+    is_experiment: bool = False
 
 
 class Caching(NamedTuple):
@@ -228,6 +231,8 @@ class Outcome:
     saved_seconds: float | None = None
     why_ran: str = ''
     cache_warnings: tuple[Problem, ...] = ()
+    # The name and the content of each file to keep with its bad results.
+    files: tuple[tuple[str, bytes], ...] = field(default=(), repr=False)
 
     @property
     def went_wrong(self) -> bool:

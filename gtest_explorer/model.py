@@ -1,6 +1,6 @@
 """What discovery finds: workspaces, targets, cases and problems."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -57,6 +57,8 @@ class Case:
     kind: str = ''
     # As in '2/5' for the second of a function's five parameters, whose name may not last.
     variant: str = ''
+    # The cases of a target that have the same text here share a launch, and so a process.
+    together: str = ''
 
     @property
     def full_name(self) -> str:
@@ -65,6 +67,16 @@ class Case:
     @property
     def location(self) -> str:
         return f'{self.file}:{self.line}' if self.file else ''
+
+
+def inseparable(cases: Iterable[Case]) -> list[list[Case]]:
+    """Return the smallest groups that a process can run, in the order of their first cases."""
+    groups: dict[object, list[Case]] = {}
+    for case in cases:
+        groups.setdefault(
+            (case.target_id, case.together) if case.together else case.id, []
+        ).append(case)
+    return list(groups.values())
 
 
 @dataclass(frozen=True)

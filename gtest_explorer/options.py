@@ -216,6 +216,7 @@ class DebugOptions:
 
     # The id of the case to stop in, if others run before it.
     case_id: str = ''
+    node: str = option('', '--node', 'debug this node of a launch test', 'NAME', commands='debug')
 
     @property
     def starts_at_once(self) -> bool:
@@ -274,7 +275,7 @@ class RunOptions:
         in_rerun=True,
     )
     backtrace: bool = option(
-        False, '--backtrace', 'take stacks of crashes and timeouts with gdb', in_rerun=True
+        False, '--backtrace', 'take stacks of every crash and timeout with gdb', in_rerun=True
     )
     debug: DebugOptions | None = None
     build: bool = option(False, '--build', 'first build what the selection needs', in_rerun=True)
@@ -327,6 +328,12 @@ class RunOptions:
     )
     publish: bool = option(False, '--publish', 'add the passes to that store', is_local=True)
     explain: bool = option(False, '--explain', 'say why each target that ran was not replayed')
+    record: bool = option(
+        False, '--record', "keep a bag of each bad process's ROS topics", in_rerun=True
+    )
+    busy_cpus: bool = option(
+        False, '--busy-cpus', 'keep every CPU busy meanwhile, as in CI', in_rerun=True
+    )
 
     def __post_init__(self) -> None:
         check_bounds(self)

@@ -77,6 +77,8 @@ class CaseResult:
     host: str = ''
     # If it is replayed, the run in which its process really ran. `duration` is from then.
     cached_from: str = ''
+    # The files that were kept from its process because it went wrong: a name and a path for each.
+    artifacts: tuple[tuple[str, str], ...] = ()
 
     @property
     def cached(self) -> bool:

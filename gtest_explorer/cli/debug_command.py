@@ -62,9 +62,10 @@ def execute(arguments: Namespace) -> ExitCode:
             print_warnings(warnings)
             print_lines([json.dumps(configuration, indent=2)])
             return ExitCode.OK
-        if is_native:
-            debugger_kind(options.debugger)
-        if is_native and not (options.starts_at_once or options.arguments or arguments.gdbserver):
+        uses_gdb = is_native or options.node
+        if uses_gdb and debugger_kind(options.debugger) != 'gdb' and options.node:
+            raise UsageError('--node works only with gdb')
+        if uses_gdb and not (options.starts_at_once or options.arguments or arguments.gdbserver):
             print('Set your breakpoints, then type `run`.', file=sys.stderr)
         console = ConsoleOptions(service.locate, reruns_of(arguments), verbose=True)
         # gdbserver's protocol has stdout to itself.
@@ -92,6 +93,12 @@ def _earlier_cases(service: LocalService, case: Case, arguments: Namespace) -> l
 def _check_kind(target: Target, arguments: Namespace) -> bool:
     """Refuse what cannot apply to the target. Return whether gdb or lldb will debug it."""
     debugger = frameworks.of(target).debugger
+    if arguments.node:
+        if debugger not in ('node', 'pdb') or target.binary.why_whole or arguments.launch_json:
+            raise UsageError('--node applies only to the cases of a launch test, in a terminal')
+        return False
+    if debugger == 'node':
+        raise UsageError(f'{target.id} is a launch test: choose its node with --node NAME')
     if debugger == 'native' and file_kind(target.command.program) is FileKind.NATIVE:
         return True
     if debugger in ('', 'native'):

@@ -3,27 +3,31 @@
 import os
 import time
 from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
 from gtest_explorer import frameworks
 from gtest_explorer.errors import ExplorerError
-from gtest_explorer.execution.backtrace import Backtraces
 from gtest_explorer.execution.counting import counting, lost_counts
 from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_problems
+from gtest_explorer.execution.evidence.backtrace import StackAllowance
+from gtest_explorer.execution.evidence.gatherer import Gatherer
 from gtest_explorer.execution.extras import with_extras
 from gtest_explorer.execution.forking import ForkServers
-from gtest_explorer.execution.launcher import run_process
+from gtest_explorer.execution.launcher import Ended, run_process
 from gtest_explorer.execution.leaks import with_leaks
+from gtest_explorer.execution.load import busy_cpus
 from gtest_explorer.execution.places import Places
 from gtest_explorer.execution.replaying import ResultCaches
+from gtest_explorer.frameworks.protocol import Monitor
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.inputs.environments import Environments, command_of
 from gtest_explorer.inputs.passes.keys import counted_for
 from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
 from gtest_explorer.model import Command
+from gtest_explorer.observations import Observation
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.system.domains.policy import pinned_domain
 from gtest_explorer.system.elf import FileKind, file_kind
@@ -41,6 +45,7 @@ class LocalExecutor:
         self._environments = Environments(supervisor, frameworks.callers_variables())
         self._servers = ForkServers(supervisor, spare_fork_servers(slots))
         self._caches = ResultCaches()
+        self._allowance = StackAllowance()
         self._gone_since: dict[str, float] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
@@ -61,6 +66,7 @@ class LocalExecutor:
 
     def end_run(self, run_id: str) -> None:
         self._caches.end_run(run_id)
+        self._allowance.end_run(run_id)
         self._servers.end_run(run_id)
         self._supervisor.end_group(run_id)
 
@@ -84,57 +90,45 @@ class LocalExecutor:
     def _run_cases(
         self, job: Job, plain: Command, placement: Placement, *, forks: bool
     ) -> tuple[Outcome, Footprint | None]:
-        framework = frameworks.of(job.target)
-        takes_stacks = job.policy.backtrace and 'backtrace' not in framework.unsupported_options
-        places, emit = Places(job.target), placement.emit
+        places, emit, supervisor = Places(job.target), placement.emit, self._supervisor
         placement = replace(placement, emit=lambda events: emit(places.in_events(events)))
-        stacks = Backtraces(job, plain, placement, self._supervisor)
-        with self._supervisor.scratch() as folder:
-            monitor = framework.monitor(job, folder)
-            command = monitor.command(plain)
-            command = replace(command, launcher=(*command.launcher, *job.policy.wrapper))
-            at_timeout = stacks.take_from if takes_stacks else None
-            borrowed = (
-                self._servers.borrowed(job, command, placement.run_id) if forks else nullcontext()
-            )
-            with borrowed as server:
-                trace, supervisor, seen = monitor.trace, self._supervisor, None
-                run = partial(
-                    run_process, job, command, trace, placement, supervisor, at_timeout, server
+        with supervisor.scratch() as folder:
+            gatherer = Gatherer(job, plain, placement, supervisor, folder, self._allowance)
+            monitor = frameworks.of(job.target).monitor(job, folder)
+            with gatherer.recording():
+                ended, seen = self._run_process(job, monitor, gatherer, placement, forks=forks)
+                outcome = gatherer.added_to(_judged(job, monitor, ended))
+        outcome = places.in_outcome(replace(outcome, was_forked=forks))
+        if not seen:
+            return outcome, None
+        # Others may be in a domain that the registration has chosen.
+        domain = placement.domain if pinned_domain(job.target.ros) is None else None
+        footprint = Footprint(seen, gatherer.command.env, domain)
+        inputs = footprint.inputs if job.caching and not footprint.why_inputs_unknown else None
+        written = tuple(each.path for each in seen.writes) if job.caching else ()
+        return replace(outcome, shares=footprint.shares, inputs=inputs, written=written), footprint
+
+    def _run_process(
+        self, job: Job, monitor: Monitor, gatherer: Gatherer, placement: Placement, *, forks: bool
+    ) -> tuple[Ended, Observation | None]:
+        command, supervisor = monitor.command(gatherer.command), self._supervisor
+        command = replace(command, launcher=(*command.launcher, *job.policy.wrapper))
+        with ExitStack() as stack:
+            server = None
+            if forks:
+                server = stack.enter_context(
+                    self._servers.borrowed(job, command, placement.run_id)
                 )
-                if job.is_watched and not why_unobservable():
-                    private = (job.target.rules.result_file or '//',)
-                    ended, seen = observe(run, with_reads=bool(job.caching), private=private)
-                else:
-                    ended = run()
-            evidence = monitor.finish(ended.ending)
-        outcome = with_leaks(job, judge_with_rules(job, evidence), monitor.trace, ended.leak_times)
-        outcome = replace(
-            outcome,
-            problems=(
-                *outcome.problems,
-                *overtime_problems(job, ended.ending, ended.seconds),
-                *lost_counts(job, ended.ending, evidence),
-            ),
-            usage=ended.usage,
-            was_forked=forks,
-            order=monitor.trace.cases.keys(),
-        )
-        footprint = None
-        if seen:
-            # Others may be in a domain that the registration has chosen.
-            domain = placement.domain if pinned_domain(job.target.ros) is None else None
-            footprint = Footprint(seen, command.env, domain)
-            outcome = replace(outcome, shares=footprint.shares)
-        if seen and footprint and job.caching:
-            inputs = None if footprint.why_inputs_unknown else footprint.inputs
-            outcome = replace(outcome, inputs=inputs, written=tuple(w.path for w in seen.writes))
-        if takes_stacks and not placement.should_stop():
-            outcome = stacks.added_to(outcome)
-        if job.takes_new_cases and job.registration and evidence.reported_names is not None:
-            is_same = set(evidence.reported_names) == {case.full_name for case in job.cases}
-            outcome = replace(outcome, confirms_case_list=is_same)
-        return places.in_outcome(outcome), footprint
+            if job.policy.busy_cpus:
+                stack.enter_context(busy_cpus(supervisor))
+            trace, at_timeout = monitor.trace, gatherer.at_timeout
+            run = partial(
+                run_process, job, command, trace, placement, supervisor, at_timeout, server
+            )
+            if not job.is_watched or why_unobservable():
+                return run(), None
+            private = (job.target.rules.result_file or '//',)
+            return observe(run, with_reads=bool(job.caching), private=private)
 
     def _debug(self, job: Job, plain: Command, placement: Placement) -> Outcome:
         from gtest_explorer.debugging.session import debug  # Most runs never need it.
@@ -156,3 +150,21 @@ class LocalExecutor:
                 return
             time.sleep(0.05)
         self._gone_since.pop(program, None)
+
+
+def _judged(job: Job, monitor: Monitor, ended: Ended) -> Outcome:
+    evidence = monitor.finish(ended.ending)
+    outcome = with_leaks(job, judge_with_rules(job, evidence), monitor.trace, ended.leak_times)
+    problems = (
+        *outcome.problems,
+        *overtime_problems(job, ended.ending, ended.seconds),
+        *lost_counts(job, ended.ending, evidence),
+    )
+    names = evidence.reported_names if job.takes_new_cases and job.registration else None
+    return replace(
+        outcome,
+        problems=problems,
+        usage=ended.usage,
+        order=monitor.trace.cases.keys(),
+        confirms_case_list=names is not None and set(names) == {c.full_name for c in job.cases},
+    )

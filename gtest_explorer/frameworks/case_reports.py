@@ -1,12 +1,13 @@
 """The verdicts of a framework that reports the start and the end of each case as it happens."""
 
+import signal
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from gtest_explorer.frameworks.judge import Judge, not_run
 from gtest_explorer.frameworks.trace import Trace, TracedCase
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
-from gtest_explorer.model import Case
+from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import (
     BAD_STATUSES,
     MAX_FAILURES,
@@ -15,6 +16,8 @@ from gtest_explorer.results import (
     Status,
     gist_of,
 )
+
+_CRASH_SIGNALS = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL)
 
 
 @dataclass
@@ -42,12 +45,17 @@ class ReportingTrace(Trace):
         self.abandoned: set[str] = set()
         # What has failed outside its cases.
         self.problems: list[str] = []
+        # How the nodes of the present launch have ended by themselves; and by case, those of its.
+        self._node_endings: list[str] = []
+        self.node_endings: dict[str, list[str]] = {}
+        self.node_crashes: list[str] = []
 
     def begin(self, name: str) -> None:
         if not self._is_frozen:
             if self.current:
                 self._end_case(self.current, None)
             self._start_case(name)
+            self.node_endings[name] = self._node_endings
             # Two cases may share a name, and the failure of either must stand.
             if (earlier := self.reports.get(name)) is None or earlier.status not in BAD_STATUSES:
                 self.reports[name] = CaseReport()
@@ -66,6 +74,31 @@ class ReportingTrace(Trace):
                 report.status, report.reason, report.attempts = status, reason, attempts
             self._end_case(self.current, status)
             self.current = None
+
+    def settle(self, name: str, status: Status, reason: str, failures: list[Failure]) -> None:
+        """Give a case its launch's verdict, even if it has ended. A failure of its own stands."""
+        if self._is_frozen:
+            return
+        if self.current and self.current.name != name:
+            self.current.ended, self.current = self.now, None
+        if name not in self.reports:
+            self.begin(name)
+            # launch has said there why it stopped.
+            self.cases[name].output = self.outside.text * (status in BAD_STATUSES)
+        if (report := self.reports[name]).status not in BAD_STATUSES:
+            report.failures += failures
+            self.end(status, reason)
+            report.status, report.reason = status, reason
+
+    def begin_launch(self) -> None:
+        self._node_endings = []
+        if self.current:
+            self.node_endings[self.current.name] = self._node_endings
+
+    def note_node_ending(self, node: str, code: int) -> None:
+        if not self._is_frozen:
+            self._node_endings.append(text := f'the node {node} {Ending.of_code(code)}')
+            self.node_crashes += [text] * (-code in _CRASH_SIGNALS)
 
     def _failures_of(self, case: TracedCase) -> tuple[Failure, ...]:
         return tuple(self.reports[case.name].failures)
@@ -132,6 +165,13 @@ class ReportedEvidence:
                 # A process that made no progress would end the same way again.
                 if not results:
                     results, unrun = not_run(unrun, message), []
+        told = (
+            '\n'.join(each.message for each in results if each.is_bad)
+            if self.trace.node_crashes
+            else ''
+        )
+        for crash in (each for each in self.trace.node_crashes if each not in told):
+            judge.problems.append(Problem(Severity.WARNING, job.target.id, crash))
         remaining = (tuple(unrun),) if unrun else ()
         ids = tuple(each.id for each in missing)
         return Outcome((*results, *missing), tuple(judge.problems), remaining, new_cases, ids)
@@ -162,6 +202,8 @@ class ReportedEvidence:
             message = gist_of(failures)
         else:
             return replace(result, status=status, output=traced.output)
+        if endings := trace.node_endings.get(case.full_name):
+            message = '\n'.join(endings if failures else (message, *endings))
         return replace(
             result, status=status, message=message, failures=failures, output=traced.output
         )

@@ -22,6 +22,7 @@ class ListedCase(NamedTuple):
     # See `Case`.
     kind: str = ''
     variant: str = ''
+    together: str = ''
 
 
 def with_named_cases(target: Target, content: Any) -> Target:
@@ -55,6 +56,7 @@ def with_named_cases(target: Target, content: Any) -> Target:
                 registration=owner,
                 kind=listed.kind,
                 variant=listed.variant,
+                together=listed.together,
             )
     binary = replace(target.binary, unregistered=tuple(unregistered), why_whole='', is_listed=True)
     return replace(target, cases=tuple(cases.values()), binary=binary)

@@ -98,7 +98,8 @@ class Framework(Protocol):
     source_suffixes: tuple[str, ...]
     # Whether its tests use what is built, and do not just read the sources.
     needs_build: bool
-    # `native` for gdb and lldb, the name of one that `debug_command` starts by itself, or nothing.
+    # `native` for gdb and lldb, `node` if only --node applies, the name of a debugger that
+    # `debug_command` starts by itself, or nothing.
     debugger: str
     # A regular expression that finds the names of its functions, to fold them in a stack.
     own_functions: str

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from gtest_explorer.history.artifacts import prune_artifacts
 from gtest_explorer.history.database import Database, converting
 
 KEPT_RUNS = 100
@@ -46,6 +47,8 @@ def prune(database: Database, db: sqlite3.Connection, this_run: int, now: float)
         for table in ('results', 'problems', 'jobs'):
             db.execute(f'DELETE FROM {table} WHERE run = ?', (number,))
         db.execute('DELETE FROM runs WHERE number = ?', (number,))
+    if not database.is_in_memory:
+        prune_artifacts(database, {run_id for (run_id,) in db.execute('SELECT id FROM runs')})
     if this_run % KEPT_RUNS == 0:
         long_ago = now - KEPT_CASE_DAYS * 86400
         db.execute('DELETE FROM cases WHERE seen < ?', (long_ago,))

@@ -1,6 +1,5 @@
 """Remembers the answer of some work for as long as all that the work read is unchanged."""
 
-from gtest_explorer.system.files import bytecode_directory
 import os
 import pickle
 import time
@@ -16,7 +15,7 @@ from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs
 from gtest_explorer.inputs.variables import steady
 from gtest_explorer.observations import Observation
 from gtest_explorer.system.accesses import Record, changed_records
-from gtest_explorer.system.files import cache_directory, digest, replacing
+from gtest_explorer.system.files import bytecode_directory, cache_directory, digest, replacing
 from gtest_explorer.system.observer import is_observed, observe, why_unobservable
 from gtest_explorer.system.version import code_stamp
 

@@ -154,6 +154,8 @@ class ConsoleReporter:
             lines += [f'{first} (it had seemed to {_SEEMED[shown.status]})', *rest]
         elif result.failures and not shown.failures:
             lines += self._result_lines(result, group)
+        elif group and group.first.id == id_ and not group.times:
+            lines += self._details.additions(shown, result)
         if group:
             self._recap += [] if group.times else [group]
             group.times[id_] = group.times.get(id_, 0) + 1

@@ -10,7 +10,7 @@ from gtest_explorer.reporting.excerpts import Excerpts
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.reporting.style import Style, one_line
 from gtest_explorer.results import CaseResult, Failure, Status
-from gtest_explorer.text import plural, printable
+from gtest_explorer.text import plural, printable, some
 
 _NUMBER = re.compile(r'0x[0-9a-f]+|\d+')
 
@@ -77,6 +77,17 @@ class Details:
             lines += self._pointers(result)
         return [*lines, '']
 
+    def additions(self, shown: CaseResult, result: CaseResult) -> list[str]:
+        """Return what has been learnt since a case was shown, now that its process has ended."""
+        own = printable(result.message).split('\n') if result.has_own_message else []
+        lines = [f'  {line}' for line in own if result.message != shown.message]
+        if self.with_output and result.output.startswith(shown.output):
+            lines += self.style.block(result.output[len(shown.output) :], 'output:')
+        if kept := _kept(result):
+            lines.append(f'  {self.style.paint("kept:", "dim")} {one_line(kept)}')
+        heading = f'{self.style.label("More on", "red")} {self.style.case_id(result.id)}'
+        return [heading, *lines, ''] if lines else []
+
     def _pointers(self, result: CaseResult) -> list[str]:
         pointers = {}
         if not any(each.file for each in result.failures):
@@ -86,6 +97,7 @@ class Details:
                 pointers['stack:'] = _stack_advice(result)
             else:
                 pointers['at:'] = shown_path(place)
+        pointers['kept:'] = _kept(result)
         pointers['rerun:'] = self.reruns.command(result)
         paint = self.style.paint
         return [
@@ -98,6 +110,13 @@ def shown_path(path: str) -> str:
     with suppress(OSError):
         return path.removeprefix(f'{os.getcwd().rstrip("/")}/')
     return path
+
+
+def _kept(result: CaseResult) -> str:
+    if len(result.artifacts) < 2:
+        return ''.join(path for _, path in result.artifacts)
+    name, path = result.artifacts[0]
+    return f'{path.removesuffix(name)} has {some([name for name, _ in result.artifacts])}'
 
 
 def _stack_advice(result: CaseResult) -> str:

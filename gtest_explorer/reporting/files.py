@@ -1,12 +1,16 @@
 """Writes the reports of a run to the files that the user has named."""
 
+import os
+import shutil
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import CaseFinished, Event, JobFinished, ProblemFound, RunFinished
+from gtest_explorer.history.artifacts import write_below
 from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.results import (
@@ -45,11 +49,16 @@ class ReportFiles:
         if self.junit:
             from gtest_explorer.reporting.junit import junit_xml
 
-            _write(self.junit, junit_xml(run, self.junit_style))
+            _write(
+                self.junit, junit_xml(_with_copies(run, self.junit, _project()), self.junit_style)
+            )
         if self.html:
             from gtest_explorer.reporting.page.render import html_page
 
-            _write(self.html, html_page(run, self.reruns))
+            _write(
+                self.html,
+                html_page(_with_copies(run, self.html, os.path.dirname(self.html)), self.reruns),
+            )
 
 
 class Collector:
@@ -101,6 +110,31 @@ def with_ending(run: StoredRun) -> StoredRun:
         'the run was interrupted' if state is RunState.CANCELLED else 'the run did not finish'
     )
     return replace(run, problems=(*run.problems, Problem(Severity.ERROR, '', message)))
+
+
+def _with_copies(run: StoredRun, report: str, start: str) -> StoredRun:
+    """Copy the artifacts to a folder beside a report, and give their paths from `start`."""
+    if is_stream(Path(report)):
+        return run
+    folder, copies = Path(f'{report}.artifacts').absolute(), {}
+    shutil.rmtree(folder, ignore_errors=True)
+    for number, kept in enumerate(dict.fromkeys(r.artifacts for r in run.results if r.artifacts)):
+        for name, path in kept:
+            with suppress(OSError, ValueError):  # It has been pruned, or is on a server's machine.
+                copy = write_below(folder / str(number + 1), name, Path(path).read_bytes())
+                copies[path] = os.path.relpath(copy, start or '.')
+    results = (
+        replace(r, artifacts=tuple((n, copies.get(p, p)) for n, p in r.artifacts))
+        if r.artifacts
+        else r
+        for r in run.results
+    )
+    return replace(run, results=tuple(results)) if copies else run
+
+
+def _project() -> str:
+    """Return the folder from which GitLab or Jenkins looks for an attachment."""
+    return os.environ.get('CI_PROJECT_DIR') or os.environ.get('WORKSPACE', '')
 
 
 def _write(path: str, content: bytes) -> None:

@@ -181,6 +181,7 @@ def _result(result: CaseResult) -> Json:
         'attempts': result.attempts,
         'round': result.round,
         'host': result.host or None,
+        'artifacts': [{'name': name, 'path': path} for name, path in result.artifacts],
         'cached': result.cached,
         'cached_from': result.cached_from or None,
     }

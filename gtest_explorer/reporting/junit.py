@@ -86,8 +86,9 @@ def _add_result(suite: Any, result: CaseResult, style: JUnitStyle) -> None:
             details.append(where + result.message)
         message = result.message.partition('\n')[0]
         _child(case, tag, '\n\n'.join(details), type=result.status.value, message=message)
-        if result.output:
-            _child(case, 'system-out', _output(result.output))
+        attached = ''.join(f'\n[[ATTACHMENT|{path}]]' for _, path in result.artifacts)
+        if result.output or attached:
+            _child(case, 'system-out', _output(result.output) + attached + '\n' * bool(attached))
 
 
 def _class_name(id_: Id, style: JUnitStyle) -> str:
@@ -122,4 +123,5 @@ def _child(parent: Any, tag: str, text: str = '', **attributes: str) -> Any:
 
 
 def _output(text: str) -> str:
-    return without_colours(shorten(text, KEPT_OUTPUT))
+    # A CI server would publish any file that a test's own text names in this way.
+    return without_colours(shorten(text, KEPT_OUTPUT)).replace('[[ATTACHMENT|', '[[ ATTACHMENT|')

@@ -158,9 +158,8 @@ def _jobs_of(
     for index, (policy, cases) in enumerate(groups.items()):
         is_everything = is_complete and len(groups) == 1
         position = target.registrations[cases[0].registration].position
-        job = Job(
-            target.stripped, tuple(cases), policy, position=position, is_complete=is_everything
-        )
+        own = _in_known_domain(target.stripped) if policy.record else target.stripped
+        job = Job(own, tuple(cases), policy, position=position, is_complete=is_everything)
         is_one_process = is_everything and target.binary.keeps_cases_together
         if (
             policy.mode in (Mode.AUTO, Mode.REGISTERED)
@@ -178,6 +177,14 @@ def _jobs_of(
                 not each.registration.is_one_case if each.registration else not (index or number)
             )
             yield replace(each, takes_new_cases=True) if is_complete and looks else each
+
+
+def _in_known_domain(target: Target) -> Target:
+    """Lease its domain ourselves, as a recorder cannot know which ament's wrapper would choose."""
+    if not target.ros.runner_wrapper:
+        return target
+    ros = replace(target.ros, runner_wrapper='', runner_leases=True)
+    return replace(target, conditions=replace(target.conditions, ros=ros))
 
 
 def _by_registration(target: Target, job: Job) -> Iterator[Job]:

@@ -17,7 +17,7 @@ from gtest_explorer.system.files import digest
 _FORKS_PER_SLOT = 8
 _HANDED_DOWN = (
     *('shuffle_seed', 'fail_fast', 'excuses_nothing', 'wrapper', 'test_arguments', 'env'),
-    *('backtrace', 'debug', 'counts_folder'),
+    *('backtrace', 'debug', 'counts_folder', 'record', 'busy_cpus', 'is_experiment'),
 )
 
 
@@ -82,7 +82,7 @@ class Policies:
         record = self._record_of(target)
         # A failure among more processes than CPUs must be open to confirmation.
         is_final = mode is Mode.REGISTERED or options.excuses_nothing
-        is_slowed = options.wrapper or options.coverage
+        is_slowed = options.wrapper or options.coverage or options.record or options.busy_cpus
         may_overcommit = not (is_final or is_slowed or Shortcut.OVERCOMMIT in record.ruled_out)
         # On a busy machine, a process that would fill a CPU gets only a part of one.
         cpus = max(record.cpus, min(1, record.cpus * 2)) if may_overcommit else max(1, record.cpus)

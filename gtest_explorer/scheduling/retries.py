@@ -132,6 +132,7 @@ def passed_after(earlier: CaseResult, result: CaseResult) -> CaseResult:
         message=message,
         failures=earlier.failures,
         output=earlier.output,
+        artifacts=earlier.artifacts,
     )
 
 

@@ -24,7 +24,7 @@ from gtest_explorer.events import (
 )
 from gtest_explorer.invocations import seed_in_round
 from gtest_explorer.jobs import Job, Outcome, Purpose
-from gtest_explorer.model import Mode, Problem, Severity
+from gtest_explorer.model import Case, Mode, Problem, Severity
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
@@ -63,6 +63,8 @@ class RunRequest:
     strict: bool = False
     # Problems that come last, where they are seen.
     last_words: tuple[Problem, ...] = ()
+    # Moves an outcome's files to where they are kept.
+    store_files: Callable[[Outcome], Outcome] = lambda outcome: replace(outcome, files=())
 
 
 class Run:
@@ -72,6 +74,7 @@ class Run:
         # The same events, once they are in the history.
         self.recorded = EventStream()
         self.new_cases = request.new_cases
+        self.store_files = request.store_files
         self._request = request
         self._options = request.options
         self._tally = Tally(request.summary)
@@ -180,7 +183,9 @@ class Run:
         if outcome.new_cases or outcome.replaced:
             self._expect(len(outcome.new_cases) - len(outcome.replaced))
         if job.is_exact and job.registration and not self._stopping:
-            outcome = _without_resuming(outcome)
+            outcome = _without_resuming(outcome, 'it runs only as registered', lambda case: True)
+        elif outcome.remaining and not self._stopping:
+            outcome = _without_second_launch(job, outcome)
         final, retries = self._retries.take_in(job, outcome, may_retry=not self._stopping)
         self._round.add([*weighed.jobs, *_in_turn([*self._resumed(job, outcome), *retries])])
         self._round.add(repeats_of(job, outcome))
@@ -364,12 +369,18 @@ def _in_turn(follow_ups: list[Job]) -> list[Job]:
     ]
 
 
-def _without_resuming(outcome: Outcome) -> Outcome:
-    """Give the cases that a process did not get to a verdict, as no other process may run them."""
-    message = 'not run: its process ended early, and it runs only as registered'
-    unrun = (
-        CaseResult(c.id, Status.ERRORED, message=message)
-        for each in outcome.remaining
-        for c in each
+def _without_second_launch(job: Job, outcome: Outcome) -> Outcome:
+    ids = {each.id for each in outcome.results}
+    begun = {case.together for case in job.cases if case.together and case.id in ids}
+    return _without_resuming(outcome, 'its launch with it', lambda case: case.together in begun)
+
+
+def _without_resuming(outcome: Outcome, why: str, is_meant: Callable[[Case], bool]) -> Outcome:
+    """Give cases that a process did not get to a verdict, as no other process may run them."""
+    message = f'not run: its process ended early, and {why}'
+    cases = (case for group in outcome.remaining for case in group if is_meant(case))
+    unrun = (CaseResult(case.id, Status.ERRORED, message=message) for case in cases)
+    rest = (tuple(case for case in group if not is_meant(case)) for group in outcome.remaining)
+    return replace(
+        outcome, results=(*outcome.results, *unrun), remaining=tuple(filter(None, rest))
     )
-    return replace(outcome, results=(*outcome.results, *unrun), remaining=())

@@ -138,6 +138,7 @@ class Scheduler:
                 raise ExplorerError(grant.fault)
             self._resources.domains.check(job.target.ros, isolate=job.policy.isolate)
             outcome = self._executor.execute(job, placement)
+            outcome = run.store_files(outcome) if outcome.files else outcome
             if not (placement.should_stop() or outcome.lost_with or job.purpose.is_silent):
                 outcome = run.new_cases.look_for(job, outcome)
         except Exception as error:

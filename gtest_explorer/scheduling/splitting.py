@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from gtest_explorer.ids import target_of
 from gtest_explorer.jobs import Job
-from gtest_explorer.model import Case, Target
+from gtest_explorer.model import Case, Target, inseparable
 from gtest_explorer.scheduling.prefixes import MANY_CASES
 
 # A split must save this many seconds to be worth a second start-up.
@@ -48,12 +48,14 @@ class Estimates:
 
 def deal_round_robin(job: Job, count: int) -> list[Job]:
     """Return up to `count` jobs that share the job's cases. Very many go in blocks."""
-    count = min(count, len(job.cases))
-    if count > 1 and (size := -(-len(job.cases) // count)) >= MANY_CASES:
-        return [job.with_cases(job.cases[n : n + size]) for n in range(0, len(job.cases), size)]
-    return (
-        [job.with_cases(job.cases[start::count]) for start in range(count)] if count > 1 else [job]
-    )
+    groups = inseparable(job.cases)
+    if (count := min(count, len(groups))) <= 1:
+        return [job]
+    if (size := -(-len(groups) // count)) >= MANY_CASES:
+        shares = [groups[n : n + size] for n in range(0, len(groups), size)]
+    else:
+        shares = [groups[start::count] for start in range(count)]
+    return [job.with_cases(itertools.chain.from_iterable(each)) for each in shares]
 
 
 def balance(
@@ -90,6 +92,10 @@ def slice_job(job: Job, seconds: float, estimates: Estimates) -> list[Job]:
     """Cut off a first part that should end within `seconds`, and so free its slot soon."""
     ends = itertools.accumulate(estimates.of(job.target, job.cases))
     count = max(1, sum(1 for _ in itertools.takewhile(lambda end: end <= seconds, ends)))
+    while (
+        count < len(job.cases) and job.cases[count].together == job.cases[count - 1].together != ''
+    ):
+        count += 1
     if len(job.cases) - count <= 1:
         return [job]
     return _split(job, [job.cases[:count], job.cases[count:]], estimates)
@@ -122,12 +128,13 @@ def _deal(
     job: Job, loads: list[float], estimates: Estimates
 ) -> tuple[list[list[Case]], list[float]]:
     """Give each case, longest first, to the slot with the least to do."""
-    seconds = estimates.of(job.target, job.cases)
+    units = inseparable(job.cases)
+    seconds = [sum(estimates.of(job.target, each)) for each in units]
     heap = [(load, slot) for slot, load in enumerate(loads)]
     dealt: list[list[int]] = [[] for _ in loads]
     for index in sorted(range(len(seconds)), key=seconds.__getitem__, reverse=True):
         load, slot = heap[0]
         dealt[slot].append(index)
         heapq.heapreplace(heap, (load + seconds[index], slot))
-    groups = [[job.cases[index] for index in sorted(each)] for each in dealt if each]
+    groups = [[case for index in sorted(each) for case in units[index]] for each in dealt if each]
     return groups, [load for load, _ in heap]

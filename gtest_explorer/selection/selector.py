@@ -15,6 +15,7 @@ from gtest_explorer.model import (
     Problem,
     Severity,
     Target,
+    inseparable,
 )
 from gtest_explorer.options import Selection
 from gtest_explorer.selection.patterns import Pattern, near_names
@@ -134,7 +135,7 @@ class _Selector:
             # A workspace's name is that of its folder, which differs between machines.
             names = {t.id: (t.package, t.name) for t in self._catalog.targets}
             ordered = sorted(cases, key=lambda case: (names[case.target_id], case.full_name))
-            part = {case.id for case in ordered[index - 1 :: count]}
+            part = {case.id for each in inseparable(ordered)[index - 1 :: count] for case in each}
             cases = [case for case in cases if case.id in part]
         return cases
 

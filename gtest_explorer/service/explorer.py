@@ -17,6 +17,7 @@ from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import Event
 from gtest_explorer.execution.local import LocalExecutor
+from gtest_explorer.history.artifacts import RunArtifacts
 from gtest_explorer.history.queries import History
 from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.inputs.passes.cache import unchanged_targets
@@ -142,6 +143,8 @@ class Explorer:
 
     def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
         """Start a run of the selected cases. Raise EmptySelection if there are none."""
+        if options.record and not importlib.util.find_spec('mcap'):
+            raise UsageError('--record needs the mcap library; install it with `pip install mcap`')
         records = self.build_records(catalog)
         invocation = invocation_of(selection, options, self._source)
         resolved = resolve(selection, records)
@@ -173,10 +176,9 @@ class Explorer:
             *unsupported_warnings(plan, options),
             *policies.problems(),
         )
+        summary = self._new_summary(listing, options, notes)
         request = RunRequest(
-            replace(
-                self._new_summary(listing, options, notes), invocation=invocation, slots=slots
-            ),
+            replace(summary, invocation=invocation, slots=slots),
             plan,
             options,
             estimates,
@@ -186,6 +188,7 @@ class Explorer:
             slice_seconds=self._slice_seconds,
             strict=selection.strict,
             last_words=tuple(stale),
+            store_files=RunArtifacts(self.history.database, summary.run_id).stored,
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
         run = Run(request)

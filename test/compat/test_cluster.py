@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from toolbox import require
@@ -38,7 +39,7 @@ def test_verdicts_output_locks_resources_and_secrets(workspace, cluster):
     workspace.scripted(
         *(
             'S.env env=SECRET env=MAP env=ROS_AUTOMATIC_DISCOVERY_RANGE',
-            'S.bad fail=wrong',
+            'S.bad shell=echo%20map>$GTEST_EXPLORER_ARTIFACTS/a fail=wrong',
             'S.c crash',
         ),
         *(f'Lock.c{n} claim=port sleep=50 release=port' for n in range(4)),
@@ -55,6 +56,7 @@ def test_verdicts_output_locks_resources_and_secrets(workspace, cluster):
     answer = workspace.run('--cluster', cluster.file, env={'SECRET': 'mine'})
     bad = {name: status for name, status in answer.statuses.items() if status != 'passed'}
     assert bad == {'S.bad': 'failed', 'S.c': 'crashed', 'Robot.a': 'errored'}
+    assert Path(answer.results['S.bad']['artifacts'][0]['path']).read_text() == 'map\n'
     assert 'no worker has the resource robot' in answer.results['Robot.a']['message']
     assert answer.output_of('S.env').split() == [
         'SECRET=(unset)',

@@ -6,6 +6,12 @@ import signal
 from support.server import NAME
 from support.workspace import finish, wait_until
 
+# Fails if shells spin beside it. A real race would make a race of this test too.
+CALM = """pid=$$
+while pid=$(cut -d' ' -f4 /proc/$pid/stat) && [ $pid -gt 1 ]; do
+  [ $(cat /proc/[0-9]*/stat | grep -c "(sh) R $pid ") -lt 3 ] || exit 1
+done"""
+
 
 def diagnose(workspace, *arguments):
     answer = workspace.call('diagnose', '--json', *arguments)
@@ -81,6 +87,26 @@ def test_a_neighbour_and_the_lock_that_cures_it(workspace):
     cure = found['sentence'].partition('setting: ')[2]
     workspace.write('gtest_explorer.yaml', f'executables: {entries}\n{cure}')
     assert workspace.run('--repeat', 3, '--mode', 'case').code == 0
+
+
+def test_a_case_that_fails_only_with_busy_cpus(workspace):
+    workspace.write('calm', CALM)
+    workspace.scripted('S.tight shell=sh%20calm')
+    found = diagnose(workspace, 'tight')
+    assert (found['cause'], '--busy-cpus' in found['reproduce']) == ('load', True)
+    assert reproduces(workspace, found)
+
+
+def test_a_registered_script_that_fails_on_one_middleware(workspace):
+    for name in ('rmw_a', 'rmw_b'):
+        workspace.write(f'more/share/ament_index/resource_index/rmw_typesupport/{name}', '')
+    workspace.write('check', 'test "$RMW_IMPLEMENTATION" != rmw_b')
+    workspace.cmake('add_test(script sh ${CMAKE_SOURCE_DIR}/check)')
+    workspace.settings(env={'AMENT_PREFIX_PATH': str(workspace.root / 'more')})
+    found = diagnose(workspace, 'script')
+    assert found['cause'] == 'rmw'
+    assert found['sentence'].endswith('fails on rmw_b, and passes on rmw_a.')
+    assert reproduces(workspace, found)
 
 
 def test_it_reports_what_it_has_when_stopped(workspace):

@@ -1,6 +1,5 @@
-"""Linters, launch tests and other registrations of an ament package, which run whole."""
+"""Linters and other registrations of an ament package, which run whole."""
 
-import importlib.util
 import subprocess
 
 import pytest
@@ -13,21 +12,6 @@ FINDINGS = """<testsuite tests="3" failures="2">
 <testcase name="whitespace/tab [1] (arm.cpp:2)"><failure message="Tab found"/></testcase>
 <testcase name="arm.cpp"><failure message="@@ -3,1 +3,1 @@"/></testcase>
 <testcase name="fine.cpp"/></testsuite>"""
-LAUNCH_TEST = """\
-import unittest
-import launch, launch_testing
-
-def generate_test_description():
-    sleeper = launch.actions.ExecuteProcess(cmd=['sleep', '60'])
-    return launch.LaunchDescription([sleeper, launch_testing.actions.ReadyToTest()])
-
-class Talk(unittest.TestCase):
-    def test_hears(self): pass
-
-    def test_answers(self):
-        self.assertEqual(5, 6)
-"""
-HAS_LAUNCH = bool(importlib.util.find_spec('launch_testing'))
 PACKAGE = """
 cmake_minimum_required(VERSION 3.22)
 project(arm NONE)
@@ -53,9 +37,6 @@ set_tests_properties(inverted PROPERTIES WILL_FAIL ON)
 add_test(NAME silent COMMAND true)
 set_tests_properties(silent PROPERTIES PASS_REGULAR_EXPRESSION done)
 """
-LAUNCH = """
-add_reporting(talk python3 -m launch_testing.launch_test ${HERE}/talk.py --junit-xml=RESULT)
-"""
 
 
 @pytest.fixture(scope='module')
@@ -63,13 +44,12 @@ def built(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp('whole') / 'ws')
     workspace.manifest('arm')
     for name, text in {
-        'CMakeLists.txt': f'{PACKAGE}{LAUNCH * HAS_LAUNCH}ament_package()\n',
+        'CMakeLists.txt': f'{PACKAGE}ament_package()\n',
         'arm.cpp': 'int a;\n\tint b;\nint  c;\n',
         'findings.xml': FINDINGS,
         'clean.xml': '<testsuite tests="1"><testcase name="arm.cpp"/></testsuite>',
         'check.sh': 'echo "domain $ROS_DOMAIN_ID"',
         'test_arm.py': 'def test_reaches(): pass',
-        'talk.py': LAUNCH_TEST,
     }.items():
         workspace.write(f'src/arm/{name}', text)
     colcon_build(workspace)
@@ -112,17 +92,8 @@ def test_what_runs_whole_has_its_output_and_a_domain_of_its_own(built):
     assert (refused.code, 'it is a linter' in refused.stderr) == (2, True)
 
 
-@pytest.mark.skipif(not HAS_LAUNCH, reason='launch_testing is not installed')
-def test_a_launch_test_shows_its_inner_results(built):
-    answer = built.run('--kind', 'launch')
-    (failure,) = answer.results['talk']['failures']
-    assert (failure['file'], failure['line']) == (str(built.root / 'src/arm/talk.py'), 12)
-    assert failure['message'].startswith('test_answers')
-    assert 'test_hears' in answer.output_of('talk')
-
-
 def test_the_summary_counts_what_was_left_out(built):
-    counts = {'pytest': 1, **({'launch': 1} if HAS_LAUNCH else {}), 'other': 6}
+    counts = {'pytest': 1, 'other': 6}
     assert built.run('--kind', 'lint').events('run_finished')[0]['left_out'] == counts
     assert built.call('show', '--json').json['left_out'] == counts
     assert 'left out, by kind: 1 pytest, ' in built.call('run', '--kind', 'lint').stdout

@@ -55,7 +55,9 @@ FRONT_END_LIBRARIES = {
     'rqt': {'python_qt_binding', 'pygments', 'rqt_gui', 'rqt_gui_py'},
 }
 # These have no rosdep key.
-PIP_EXTRAS = {'distributed'}
+PIP_EXTRAS = {'distributed', 'mcap'}
+# The agent imports it only in a test that uses it.
+OF_THE_TESTS = {'launch_testing'}
 ROSDEP_KEYS = {
     'colcon_core': 'python3-colcon-common-extensions',
     'catkin_pkg': 'python3-catkin-pkg-modules',
@@ -93,7 +95,8 @@ def test_imports_point_inward(part):
     files = [*PACKAGE.glob(f'{part}/**/*.py'), *PACKAGE.glob(f'{part}.py')]
     foreign = set().union(*(names for p, names in FRONT_END_LIBRARIES.items() if p != part))
     assert files
-    for file in set(files) - {PACKAGE / 'discovery/colcon/describe_test.py'}:  # Colcon runs it.
+    scripts = {PACKAGE / 'discovery/colcon/describe_test.py', *PACKAGE.glob('**/inside/*.py')}
+    for file in set(files) - scripts:  # Each of those is a process of its own.
         for top, *rest in imports_of(file):
             assert top not in foreign, file
             assert top != 'gtest_explorer' or layer(rest[0]) <= layer(part), file
@@ -111,7 +114,9 @@ def test_package_xml_declares_every_import():
     files = [*PACKAGE.rglob('*.py'), *REPOSITORY.glob('launch/*.py')]
     imported = {names[0] for file in files for names in imports_of(file)}
     declared = set(etree.parse(REPOSITORY / 'package.xml').xpath('exec_depend/text()'))
-    for name in imported - sys.stdlib_module_names - {'gtest_explorer', *PIP_EXTRAS}:
+    for name in (
+        imported - sys.stdlib_module_names - {'gtest_explorer', *PIP_EXTRAS, *OF_THE_TESTS}
+    ):
         assert {ROSDEP_KEYS.get(name, name), f'python3-{name}'} & declared, name
 
 

@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from gtest_explorer.frameworks.basic import BasicFramework
-from gtest_explorer.frameworks.named_cases import ListedCase, with_named_cases
+from gtest_explorer.frameworks.named_cases import with_named_cases
 from gtest_explorer.frameworks.protocol import CaseList, Monitor, Registered
 from gtest_explorer.frameworks.pytest.invocation import (
     UNITTEST,
     PythonMonitor,
     RecordFile,
+    listed_cases,
+    node_request,
     request_of,
     steered,
 )
@@ -71,14 +73,7 @@ class Pytest(BasicFramework):
                 )
             return CaseList(None, f'{" ".join(plain.args[:2])} {fault}')
         content = {
-            'cases': [
-                ListedCase(
-                    *(each['name'], each['file'], each['line']),
-                    kind='lint' if each.get('is_linter') and _is_package(target) else '',
-                    variant=each.get('variant', ''),
-                )
-                for each in found
-            ],
+            'cases': listed_cases(folder, may_lint=_is_package(target)),
             'has_threshold': suite.get('has_threshold', False),
             # CTest fails a registration in which pytest finds nothing, so that must run.
             'why_whole': '' if found or _is_package(target) else 'pytest finds no case in it',
@@ -107,6 +102,8 @@ class Pytest(BasicFramework):
     ) -> Command:
         """Stop in pdb at a failure, or at once. pytest can do that for a unittest case too."""
         assert folder
+        if options.node:
+            return steered(plain, folder, '-s', **request_of(job), **node_request(options))
         if plain.args[:2] == UNITTEST:
             plain = replace(
                 plain, args=('-m', 'pytest', '--rootdir=.', *(c.name for c in job.cases))

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shlex
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,17 +13,25 @@ from typing import Any
 
 from gtest_explorer.events import Event
 from gtest_explorer.frameworks.case_reports import ReportedEvidence, ReportingTrace
-from gtest_explorer.frameworks.named_cases import chosen_names
+from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
 from gtest_explorer.frameworks.pytest.inside.gtest_explorer_agent import records
 from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command
+from gtest_explorer.options import DebugOptions
 from gtest_explorer.results import Failure, Status
 from gtest_explorer.system.files import bytecode_directory
 from gtest_explorer.text import shorten
 
 AGENT = 'gtest_explorer_agent'
 UNITTEST = ('-m', 'unittest')
+LAUNCH_TEST = ('-m', 'launch_testing.launch_test')
+_OWN_MODULES: dict[tuple[str, ...], str] = {
+    UNITTEST: f'{AGENT}.suites',
+    LAUNCH_TEST: f'{AGENT}.launch_test',
+}
 _AGENT_PATH = str(Path(__file__).with_name('inside'))
+_STACKS_SECONDS = 0.2
+_RUNNERS = re.compile(rf'/(_pytest|pytest|pluggy|unittest|{AGENT})/|<frozen runpy>|/runpy.py')
 _MAX_MESSAGE = 16 * 1024
 
 
@@ -41,8 +51,8 @@ def steered(plain: Command, folder: Path, *flags: str, **request: Any) -> Comman
     (folder / records.REQUEST).write_text(json.dumps({**request, 'bytecode': _bytecode_folder()}))
     command = with_agent(plain, folder)
     env = {**command.env, records.FOLDER_VARIABLE: str(folder)}
-    if plain.args[:2] == UNITTEST:
-        return replace(command, args=('-m', f'{AGENT}.suites', *plain.args[2:]), env=env)
+    if module := _OWN_MODULES.get(plain.args[:2]):
+        return replace(command, args=('-m', module, *plain.args[2:]), env=env)
     cache = f'cache_dir={folder}/cache'
     own = ['-p', f'{AGENT}.plugin', '-o', cache, '--no-header', '--color=no']
     # Not as arguments, since a test may read sys.argv. colcon does the same.
@@ -68,6 +78,40 @@ def request_of(job: Job) -> dict[str, Any]:
         'variants': {case.name: case.variant for case in job.cases if case.variant},
         'seed': job.policy.shuffle_seed,
     }
+
+
+def node_request(options: DebugOptions) -> dict[str, Any]:
+    """Return what makes the agent run a node under gdb."""
+    first = ['-ex', 'break main'] * options.break_at_start + [
+        '-ex',
+        'run',
+    ] * options.starts_at_once
+    return {'node': options.node, 'debugger': [options.debugger, *first, *options.arguments]}
+
+
+def listed_cases(folder: Path, *, may_lint: bool = False) -> list[ListedCase]:
+    return [
+        ListedCase(
+            *(each['name'], each['file'], each['line']),
+            kind='lint' if each.get('is_linter') and may_lint else '',
+            variant=each.get('variant', ''),
+            together=each.get('together', ''),
+        )
+        for each in RecordFile(folder).unread()
+        if each['event'] == 'case'
+    ]
+
+
+def stacks_of_agent(pids: Iterable[int], folder: Path) -> str:
+    """Return the Python stacks of the process that has our agent, if it is among those."""
+    for pid in pids:
+        if (file := folder / f'{records.STACKS}{pid}').exists():
+            with suppress(OSError):
+                os.kill(pid, records.STACKS_SIGNAL)
+                time.sleep(_STACKS_SECONDS)
+                lines = file.read_text(errors='replace').splitlines()
+                return '\n'.join(each for each in lines if each and not _RUNNERS.search(each))
+    return ''
 
 
 class RecordFile:
@@ -115,16 +159,32 @@ class _RecordTrace(ReportingTrace):
             case 'end':
                 if output := record.get('output'):
                     self._add_text(output)
-                for file, line, message in record['failures']:
-                    self.fail(Failure(file, line, shorten(message.strip(), _MAX_MESSAGE)))
+                for failure in _failures_in(record):
+                    self.fail(failure)
                 self.end(
                     Status(record['status']), record.get('reason', ''), record.get('attempts', 1)
                 )
+            case 'settle':
+                status, reason = Status(record['status']), record.get('reason', '')
+                for name in record['names']:
+                    self.settle(name, status, reason, _failures_in(record))
+            case 'more_output':
+                for name in self.cases.keys() & record['names']:
+                    self.cases[name].output += record['output']
+            case 'new_launch':
+                self.begin_launch()
+            case 'node_ended':
+                self.note_node_ending(record['node'], record['code'])
             case 'problem':
                 self.problems.append(record['message'])
             case 'finish':
                 self.has_finished = True
                 self.abandoned.update(record['abandoned'])
+
+
+def _failures_in(record: dict[str, Any]) -> list[Failure]:
+    told = record.get('failures', ())
+    return [Failure(file, line, shorten(text.strip(), _MAX_MESSAGE)) for file, line, text in told]
 
 
 class PythonMonitor:

@@ -45,7 +45,7 @@ def key_of(job: Job, env: Mapping[str, str] | None = None) -> PassKey:
         'its list of cases': (names, job.is_complete, job.takes_new_cases, job.is_exact),
         'its registration': (target.binary.framework, rules),
         'its time limit': limit,
-        'an option': flags,
+        'an option': (flags, policy.record, policy.busy_cpus),
         'the machine': (os.uname().machine, os.geteuid() == 0),
         **{f'the variable {name}': value for name, value in variables.items()},
     }

@@ -33,13 +33,17 @@ function sourceOf(failure) {
 }
 
 function bodyOf(each) {
-  const {message, failures = [], output, rerun, host} = each.details || {};
+  const {message, failures = [], output, rerun, host, artifacts} = each.details || {};
   const parts = message ? [block(message)] : [];
   for (const failure of failures) {
     parts.push(heading(failure.place || 'Unknown file'), block(failure.message));
     if (failure.source.length) parts.push(sourceOf(failure));
   }
   if (output) parts.push(heading('Output'), block(output));
+  if (artifacts) {
+    const items = artifacts.map(([name, href]) => make('li', {}, make('a', {href}, name)));
+    parts.push(heading('Artifacts'), make('ul', {}, ...items));
+  }
   if (host) parts.push(heading(`Ran on ${host}`));
   if (rerun) parts.push(heading('Rerun'), block(rerun, 'command'));
   return [...parts, link(each, 'Link to this case')];

@@ -4,9 +4,11 @@ import base64
 import hashlib
 import html
 import json
+import os
 from pathlib import Path
 from string import Template
 from typing import Any
+from urllib.parse import quote
 
 from gtest_explorer.ids import Id
 from gtest_explorer.kinds import left_out_text
@@ -119,6 +121,7 @@ def _details(result: CaseResult, reruns: Reruns, excerpts: Excerpts) -> dict[str
             for file, line, message in places
         ],
         'host': printable(result.host),
+        'artifacts': [(printable(n), quote(os.fsencode(path))) for n, path in result.artifacts],
         'output': _text(result.other_output, 1024 if is_plain_pass else KEPT_OUTPUT),
         'rerun': printable(reruns.command(result)) if result.is_bad or result.flaky else '',
     }

@@ -9,7 +9,7 @@ from typing import Any
 from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.model import Note, Problem
 from gtest_explorer.results import CaseResult
-from gtest_explorer.rqt.qt import QtGui, QtWidgets, Signal
+from gtest_explorer.rqt.qt import QtCore, QtGui, QtWidgets, Signal
 from gtest_explorer.rqt.widgets import icons
 from gtest_explorer.rqt.widgets.layouts import fixed_font
 from gtest_explorer.rqt.widgets.plain_text import tooltip
@@ -55,6 +55,10 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
             self._add('\n\n')
             self._link(failure.file, failure.line)
             self._add_printed(f'\n{failure.message}')
+        self._add('\n\nArtifacts' * bool(result.artifacts), bold=True)
+        for name, path in result.artifacts:
+            self._add('\n')
+            self._anchor(name, path, partial(_open_folder_of, path))
 
     def add_cases(self, states: Sequence[tuple[str, str]]) -> None:
         """Append a link for each pair of a case's id and its state."""
@@ -139,3 +143,8 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
 
     def _open_link(self, url: Any) -> None:
         self._actions[int(url.toString())]()
+
+
+def _open_folder_of(path: str) -> None:
+    """The desktop might run a file that a test has written, so it gets only the folder."""
+    QtGui.QDesktopServices.openUrl(QtCore.QUrl.fromLocalFile(os.path.dirname(path)))

@@ -12,14 +12,17 @@ from gtest_explorer.diagnoses import Cause, Diagnosis
 from gtest_explorer.errors import UsageError
 from gtest_explorer.events import Progress
 from gtest_explorer.ids import Id, case_id
+from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.model import Case, Catalog
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import JobRecord
 from gtest_explorer.service.diagnosis.experiments import Experiments, Setting, Stopped
 from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.system.domains.environment import RMW_VARIABLE, installed_middlewares
 from gtest_explorer.text import plural, some
 
-_ALONE = Setting()
+_ALONE, _BUSY = Setting(), Setting(busy_cpus=True)
+_BUSY_TRIES = 10
 _FIRST_TRIES, _CONFIRMING_TRIES = 3, 6
 # A case that fails one time in five passes that many in a row about once in 7,500 diagnoses.
 _ALONE_TRIES = 40
@@ -44,6 +47,7 @@ class _Diagnoser:
         self._stored = experiments.explorer.history.last_failure(self._case.id)
         # The circumstances that have changed its verdict, once there are any.
         self._suspect: Setting | None = None
+        self._good_middlewares: list[str] = []
         self._tried: list[str] = []
 
     def diagnose(self) -> Diagnosis:
@@ -68,9 +72,13 @@ class _Diagnoser:
             self._find_neighbour(shared)
         if not (self._suspect or fails_alone):
             self._find_in_shuffles()
+        if not self._suspect:
+            self._find_middleware()
+        if not (self._suspect or fails_alone):
+            self._find_under_load()
         self._announce('alone again')
         self._verdict(_ALONE, _FAILING_TRIES if fails_alone else _ALONE_TRIES)
-        if self._suspect and not self._suspect.beside:
+        if self._suspect and self._suspect.after and not self._suspect.beside:
             self._announce('the smallest set again')
             self._verdict(self._suspect, _CONFIRMING_TRIES)
 
@@ -119,6 +127,23 @@ class _Diagnoser:
                     self._narrow(setting, 'after', partial(self._verdict, count=1))
                     return
                 raise _IsFlaky(Setting(ids, seed))
+
+    def _find_middleware(self) -> None:
+        names = installed_middlewares(command_of(self._target).env)
+        if len(names) < 2 or RMW_VARIABLE in self._target.ros.own_variables:
+            return
+        self._note(f'on {some(names)}')
+        failing = [each for each in names if self._verdict(Setting(rmw=each), _FIRST_TRIES)]
+        if failing and (passing := [each for each in names if each not in failing]):
+            self._suspect, self._good_middlewares = Setting(rmw=failing[0]), passing
+            for each in (failing[0], passing[0]):
+                self._verdict(Setting(rmw=each), _CONFIRMING_TRIES)
+
+    def _find_under_load(self) -> None:
+        self._note('with busy CPUs')
+        if any(self._experiments.tries(_BUSY, n)[-1] for n in range(1, _BUSY_TRIES + 1)):
+            self._suspect = _BUSY
+            self._experiments.tries(_BUSY, _BUSY_TRIES, while_alike=False)
 
     def _find_neighbour(self, shared: Setting) -> None:
         def disturbs(setting: Setting, count: int = _FIRST_TRIES) -> bool:
@@ -188,6 +213,13 @@ class _Diagnoser:
             cure = self._lock_for(setting.beside)
             sentence = f'fails beside {some(setting.beside)}, and passed {times} alone. {cure}'
             return self._found(Cause.PARALLEL, sentence, setting, setting.beside)
+        if setting and setting.rmw:
+            sentence = f'fails on {setting.rmw}, and passes on {some(self._good_middlewares)}.'
+            return self._found(Cause.RMW, sentence, setting)
+        if setting == _BUSY:
+            busy = self._experiments.outcomes[_BUSY]
+            sentence = f'fails when the CPUs are busy: {sum(busy)} of {len(busy)} tries'
+            return self._found(Cause.LOAD, f'{sentence}, and passed {times} otherwise.', _BUSY)
         if setting and all(alone):
             sentence = f'passes only after {some(setting.after)} in the same process'
             sentence += f', and failed {times} alone.'
@@ -207,6 +239,7 @@ class _Diagnoser:
     def _flaky(self, setting: Setting) -> Diagnosis:
         outcomes = self._experiments.outcomes[setting]
         how = f'after {some(setting.after)}, though never alone' if setting.after else 'alone'
+        how = f'on {setting.rmw}' if setting.rmw else how
         sentence = f'is flaky: it failed {sum(outcomes)} of {len(outcomes)} tries {how}.'
         return self._found(Cause.FLAKY, sentence, setting)
 
@@ -221,10 +254,11 @@ class _Diagnoser:
         words += ['-j', str(max(2, len(setting.beside) + 1 if is_own_target else 0))] * bool(
             setting.beside
         )
-        is_rare = cause not in (Cause.ALWAYS, Cause.ORDER)
-        words += ['--until-fail', '--repeat', '100'] * is_rare + [
-            '--run-disabled'
-        ] * self._case.disabled
+        words += ['--busy-cpus'] * setting.busy_cpus
+        words += ['--env', f'{RMW_VARIABLE}={setting.rmw}'] * bool(setting.rmw)
+        is_rare = cause not in (Cause.ALWAYS, Cause.ORDER, Cause.RMW)
+        words += ['--until-fail', '--repeat', '100'] * is_rare
+        words += ['--run-disabled'] * self._case.disabled
         return Diagnosis(
             id_, cause, f'{id_} {predicate}', len(outcomes), sum(outcomes), culprits, tuple(words)
         )

@@ -10,6 +10,7 @@ from gtest_explorer.model import Case, Catalog, Mode
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.results import Status
 from gtest_explorer.service.explorer import Explorer, LocalRun
+from gtest_explorer.system.domains.environment import RMW_VARIABLE
 from gtest_explorer.system.threads import ThreadPool
 
 
@@ -21,6 +22,9 @@ class Setting(NamedTuple):
     seed: int = 0
     # The ids of the cases that another process runs meanwhile.
     beside: tuple[str, ...] = ()
+    busy_cpus: bool = False
+    # The middleware, if it is not left to the test's environment.
+    rmw: str = ''
 
 
 class Stopped(Exception):
@@ -47,7 +51,12 @@ class Experiments:
         return outcomes
 
     def _fails(self, setting: Setting) -> bool:
-        run = self._start((*setting.after, self.case.id), shuffle_seed=setting.seed or None)
+        run = self._start(
+            (*setting.after, self.case.id),
+            shuffle_seed=setting.seed or None,
+            busy_cpus=setting.busy_cpus,
+            env=(*self.options.env, *[f'{RMW_VARIABLE}={setting.rmw}'] * bool(setting.rmw)),
+        )
         started, results = [], []
         for batch in run.events():
             started += [event.id for event in batch if type(event) is CaseStarted]

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from gtest_explorer.system.files import text_of
 
+RMW_VARIABLE = 'RMW_IMPLEMENTATION'
 # Each of these leads a node to other machines, whatever its domain.
 _REACHING_OUT = ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'ROS_SUPER_CLIENT', 'ROS2_EASY_MODE')
 # SROS 2 grants its permissions for one domain, so they do not hold in a leased one.
@@ -64,6 +65,14 @@ def can_meet_confined_nodes(env: Mapping[str, str]) -> bool:
     )
 
 
+def installed_middlewares(env: Mapping[str, str]) -> list[str]:
+    """Return their names, from the ament index."""
+    prefixes = filter(None, env.get('AMENT_PREFIX_PATH', '').split(':'))
+    folders = (f'{each}/share/ament_index/resource_index/rmw_typesupport' for each in prefixes)
+    names = {name for each in filter(os.path.isdir, folders) for name in os.listdir(each)}
+    return sorted(names - {'rmw_implementation'})
+
+
 def _dds_on_this_machine(env: Mapping[str, str]) -> dict[str, str]:
     variables = dict.fromkeys(_REACHING_OUT, '') | {
         'ROS_AUTOMATIC_DISCOVERY_RANGE': 'LOCALHOST',
@@ -86,7 +95,7 @@ def _predates_discovery_range(env: Mapping[str, str]) -> bool:
 
 def _middleware(env: Mapping[str, str]) -> str:
     """Return what ROS would load: the chosen one, else Fast DDS, else what is installed."""
-    if chosen := env.get('RMW_IMPLEMENTATION'):
+    if chosen := env.get(RMW_VARIABLE):
         return chosen
     prefixes = env.get('AMENT_PREFIX_PATH', '').split(':')
     for name in ('rmw_fastrtps_cpp', 'rmw_cyclonedds_cpp'):

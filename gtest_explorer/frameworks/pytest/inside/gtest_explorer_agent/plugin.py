@@ -2,17 +2,23 @@
 
 import os
 from collections.abc import Generator
+from contextlib import ExitStack
 from typing import Any
 
 import pytest
 from _pytest.reports import CollectReport
 
+from .launch_items import inner_tests_of, nodes_of, shared_launch_of
+from .node_debugging import debugging_node
 from .records import Channel, shortened
 from .rewriting import keep_rewritten_in
 
 _CHANNEL = Channel.open()
 if _CHANNEL and _CHANNEL.request['bytecode']:
     keep_rewritten_in(_CHANNEL.request['bytecode'])
+_DEBUGGING = ExitStack()
+if _CHANNEL:  # Now, before pytest captures the terminal.
+    _DEBUGGING.enter_context(debugging_node(_CHANNEL))
 
 
 def pytest_configure(config: Any) -> None:
@@ -33,6 +39,9 @@ class _Reporter:
         self._listed_names: dict[str, str] = {}
         self._variants: dict[str, str] = {}
         self._deselected = self._failures = self._reruns = 0
+        # By node id, the inner tests of launch_testing's items; and the running item's nodes.
+        self._inner: dict[str, Any] = {}
+        self._nodes: Any = None
         channel.send('begin')
 
     def pytest_sessionstart(self, session: Any) -> None:
@@ -73,37 +82,50 @@ class _Reporter:
             for id_, variant in self._variants.items()
             if id_ not in listed
         }
-        items[:] = self._channel.chosen(items, lambda item: self._name_of(item.nodeid))
+        found = ((item.nodeid, inner_tests_of(item, self._channel)) for item in items)
+        self._inner = {nodeid: inner for nodeid, inner in found if inner}
+        items[:] = self._channel.chosen(items, lambda item: [*self._names_of(item.nodeid), ''][0])
 
     def pytest_collection_finish(self, session: Any) -> None:
         request = self._channel.request
-        self._unrun = {self._name_of(item.nodeid) for item in session.items}
+        self._unrun = {name for item in session.items for name in self._names_of(item.nodeid)}
         coverage = getattr(session.config.pluginmanager.get_plugin('_cov'), 'options', None)
         has_threshold = bool(getattr(coverage, 'cov_fail_under', 0))
         if coverage and (request.get('lists') or request.get('names') is not None):
             coverage.cov_fail_under = 0  # It is meant for the whole suite.
         if request.get('lists'):
             for item in session.items:
-                file, line_index, _ = item.location
-                is_linter = bool(item.get_closest_marker('linter'))
-                self._list(item.nodeid, file, line_index or 0, is_linter=is_linter)
+                self._list_item(item)
             self._channel.send('suite', has_threshold=has_threshold, deselected=self._deselected)
             self._channel.send_imports()
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        if inner := self._inner.get(item.nodeid):
+            inner.choose()
+            following = inner.reporting()
+        else:
+            self._nodes, following = nodes_of(item, self._channel)
+        with following:
+            yield
+        self._nodes = None
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self._unrun.discard(name := self._name_of(nodeid))
-        if not self._reruns:
-            self._channel.send('start', name=name)
+        self._unrun.difference_update(names := self._names_of(nodeid))
+        if not (self._reruns or nodeid in self._inner):
+            self._channel.send('start', name=names[0])
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._reports.append(report)
         self._failures += report.failed
 
-    def pytest_runtest_logfinish(self) -> None:
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
         reports, self._reports = self._reports, []
         # pytest-rerunfailures marks a try that it repeats so.
         if any(each.outcome == 'rerun' for each in reports):
             self._reruns += 1
+        elif inner := self._inner.get(nodeid):
+            self._end_launches(inner, reports)
         else:
             self._end(reports)
 
@@ -124,18 +146,42 @@ class _Reporter:
             else:
                 message = 'a plugin of pytest has failed the session'
             self._channel.send('problem', message=message)
+        _DEBUGGING.close()
         self._channel.send('finish', abandoned=sorted(self._unrun))
 
-    def _name_of(self, nodeid: str) -> str:
-        return self._listed_names.get(nodeid, nodeid)
+    def _names_of(self, nodeid: str) -> list[str]:
+        inner = self._inner.get(nodeid)
+        return list(inner.wanted) if inner else [self._listed_names.get(nodeid, nodeid)]
 
-    def _list(self, name: str, file: str, line_index: int, **details: bool) -> None:
+    def _list_item(self, item: Any) -> None:
+        if inner := self._inner.get(item.nodeid):
+            inner.send_list()
+            return
+        file, line_index, _ = item.location
+        is_linter, together = bool(item.get_closest_marker('linter')), shared_launch_of(item)
+        self._list(item.nodeid, file, line_index or 0, is_linter=is_linter, together=together)
+
+    def _list(self, name: str, file: str, line_index: int, **details: object) -> None:
         path, variant = os.path.join(self._root, file), self._variants.get(name, '')
         self._channel.send(
             'case', name=name, file=path, line=line_index + 1, variant=variant, **details
         )
 
     def _end(self, reports: list[Any]) -> None:
+        verdict, output = self._verdict(reports), _captured(reports)
+        output += self._nodes.output() if self._nodes and verdict['failures'] else ''
+        attempts, self._reruns = self._reruns + 1, 0
+        self._channel.send('end', **verdict, output=output, attempts=attempts)
+
+    def _end_launches(self, inner: Any, reports: list[Any]) -> None:
+        """What pytest has skipped or failed by itself holds for every inner test."""
+        verdict = self._verdict(reports)
+        if verdict['status'] != 'passed' and not inner.failed:
+            inner.settle(inner.wanted, **verdict)
+        inner.settle_unrun()
+        self._channel.send('more_output', names=sorted(inner.failed), output=_captured(reports))
+
+    def _verdict(self, reports: list[Any]) -> dict[str, Any]:
         failed = [each for each in reports if each.failed]
         skipped = [each for each in reports if each.skipped]
         if failed:
@@ -144,16 +190,8 @@ class _Reporter:
             status = 'passed'
         else:
             status = 'skipped' if skipped else 'errored'
-        texts = [shortened(text) for _, text in reports[-1].sections] if reports else []
-        attempts, self._reruns = self._reruns + 1, 0
-        self._channel.send(
-            'end',
-            status=status,
-            reason=_skip_reason(skipped[0]) if status == 'skipped' else '',
-            failures=list(map(self._failure, failed)),
-            output=''.join(text if text.endswith('\n') else f'{text}\n' for text in texts),
-            attempts=attempts,
-        )
+        reason = _skip_reason(skipped[0]) if status == 'skipped' else ''
+        return {'status': status, 'reason': reason, 'failures': list(map(self._failure, failed))}
 
     def _failure(self, report: Any) -> tuple[str, int, str]:
         """Return the file, line and message. The place is the last one in the test's own file."""
@@ -167,6 +205,11 @@ class _Reporter:
         phase = {'setup': 'in set-up: ', 'teardown': 'in tear-down: '}.get(report.when, '')
         heading = f'{phase}{crash.message.splitlines()[0]}\n' if crash and crash.message else phase
         return file, line, shortened(f'{heading}{report.longreprtext}')
+
+
+def _captured(reports: list[Any]) -> str:
+    texts = [shortened(text) for _, text in reports[-1].sections] if reports else []
+    return ''.join(text if text.endswith('\n') else f'{text}\n' for text in texts)
 
 
 def _function_of(nodeid: str) -> str:

@@ -3,15 +3,19 @@
 Each record is a line of JSON in a file. A tick on stdout says where it belongs in the output.
 """
 
+import faulthandler
 import json
 import os
 import random
+import signal
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 FOLDER_VARIABLE = 'GTEST_EXPLORER_PYTHON'
 REQUEST, RECORDS, TICK = 'request.json', 'records.jsonl', '\x1e'
+# On this signal, the agent writes its threads' stacks to the file of that name and its process id.
+STACKS_SIGNAL, STACKS = signal.SIGRTMAX - 3, 'stacks-'
 _KEPT = 250 * 1024
 _Test = TypeVar('_Test')
 
@@ -33,6 +37,9 @@ class Channel:
         # pytest will soon point stdout at its own capture.
         self._stdout = os.dup(1)
         self._pid = os.getpid()
+        self.folder = folder
+        stacks = os.open(os.path.join(folder, f'{STACKS}{self._pid}'), os.O_WRONLY | os.O_CREAT)
+        faulthandler.register(STACKS_SIGNAL, stacks)
         # Tests may patch these.
         self._write, self._dumps, self._getpid = os.write, json.dumps, os.getpid
 
