@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 from setuptools import Extension, setup
 
 # Optional: without a compiler, nothing is forked or observed, which only costs time.
@@ -15,5 +17,9 @@ libraries = [
         ('libobserver', ['observer'], []),
     )
 ]
-# Neither uses Python, so one wheel serves every version.
-setup(ext_modules=libraries, options={'bdist_wheel': {'py_limited_api': 'cp310'}})
+setup(
+    version=ElementTree.parse('package.xml').findtext('version'),
+    ext_modules=libraries,
+    # Neither uses Python, so one wheel serves every version.
+    options={'bdist_wheel': {'py_limited_api': 'cp310'}},
+)

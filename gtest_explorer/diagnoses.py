@@ -1,5 +1,6 @@
 """What `diagnose` finds out."""
 
+import itertools
 from enum import Enum
 from typing import NamedTuple
 
@@ -27,3 +28,15 @@ class Diagnosis(NamedTuple):
     reproduce: tuple[str, ...] = ()
     # False if the time ran out, or the user stopped it, before it had been repeated enough.
     is_confirmed: bool = True
+
+    @property
+    def debug_after(self) -> tuple[str, ...]:
+        """The ids of the cases that must run before it in a debugger, for it to fail."""
+        is_spoilt = self.cause is Cause.ORDER and set(self.culprits) <= set(self.reproduce)
+        return self.culprits if is_spoilt else ()
+
+    @property
+    def seed(self) -> int:
+        """That of the order in which it fails; 0 for the registered order."""
+        after = (b for a, b in itertools.pairwise(self.reproduce) if a == '--shuffle')
+        return int(next(after, 0))

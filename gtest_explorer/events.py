@@ -7,8 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from gtest_explorer.model import Problem
-from gtest_explorer.results import CaseResult, Failure, JobRecord, Shortcut, Status, Summary
+from gtest_explorer.model import Listing, Problem
+from gtest_explorer.results import (
+    CaseResult,
+    Failure,
+    JobRecord,
+    Part,
+    RunState,
+    Shortcut,
+    Status,
+    Summary,
+)
 
 MAX_UNREAD_OUTPUT = 32 * 1024 * 1024
 _MAX_GATHER_SECONDS = 0.05
@@ -182,6 +191,7 @@ class Tally:
         self._clock = time.monotonic()
         self._counts: Counter[Status] = Counter()
         self._flaky = self._leaked = self._cached = self._errors = self._warnings = 0
+        self._quarantined = 0
         self._saved_seconds = 0.0
 
     def add(self, events: Iterable[Event]) -> None:
@@ -191,6 +201,7 @@ class Tally:
                 self._flaky += event.result.flaky
                 self._leaked += event.result.leaked
                 self._cached += event.result.cached
+                self._quarantined += bool(event.result.quarantine) and event.result.is_bad
             elif type(event) is JobReplayed:
                 self._saved_seconds += event.saved_seconds
             elif type(event) is ProblemFound:
@@ -214,10 +225,21 @@ class Tally:
             flaky=self._flaky,
             leaked=self._leaked,
             cached=self._cached,
+            quarantined=self._quarantined,
             saved_seconds=self._saved_seconds,
             errors=self._errors,
             warnings=self._warnings,
         )
+
+
+def events_of_nothing(listing: Listing, *, allow_empty: bool) -> list[Event]:
+    """Return the whole stream of a run that has no case."""
+    nothing = Summary('', RunState.FINISHED, time.time(), 0, 0, 0, notes=(listing.advice,))
+    part, left_out = Part(*listing.part), listing.left_out
+    tally = Tally(replace(nothing, left_out=left_out, allow_empty=allow_empty, part=part))
+    events: list[Event] = [RunStarted(tally.summary), *map(ProblemFound, listing.problems)]
+    tally.add(events)
+    return [*events, RunFinished(tally.summary)]
 
 
 class Progress(Protocol):

@@ -326,6 +326,8 @@ class Listing:
     advice: str = ''
     # By kind, how many registrations of the selected packages were left out.
     left_out: Mapping[str, int] = field(default_factory=dict)
+    # The fields of a `Part`.
+    part: tuple[int, int, str] = (0, 0, '')
 
     @property
     def has_errors(self) -> bool:

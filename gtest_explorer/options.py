@@ -6,13 +6,14 @@ and ROS request all follow from that.
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import Field, dataclass, field, fields
+from collections.abc import Callable, Iterator
+from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.kinds import KINDS, kinds_named
-from gtest_explorer.model import Mode
+from gtest_explorer.model import Command, Mode
+from gtest_explorer.results import StoredRun
 
 MAX_RETRIES = 100
 MAX_REPEAT = 1_000_000
@@ -162,6 +163,8 @@ class Selection:
     )
     # Keep only the cases with these ids.
     only_cases: frozenset[str] | None = None
+    # The runs that stand in for the history in --failed, --partition and a diagnosis.
+    saved: tuple[StoredRun, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if self.partition and not 1 <= self.partition[0] <= self.partition[1] < 2**32:
@@ -217,6 +220,20 @@ class DebugOptions:
     # The id of the case to stop in, if others run before it.
     case_id: str = ''
     node: str = option('', '--node', 'debug this node of a launch test', 'NAME', commands='debug')
+    # If an editor debugs it: takes the command and when to give up, and returns its exit code.
+    hand_over: Callable[[Command, Callable[[], bool]], int | None] | None = None
+
+    def applied_to(self, options: 'RunOptions') -> 'RunOptions':
+        """Return the options for a run of one process, without a limit, under this debugger."""
+        return replace(
+            options,
+            mode=Mode.EXECUTABLE,
+            timeout=0,
+            retries=0,
+            run_disabled=True,
+            failed_only=False,
+            debug=self,
+        )
 
     @property
     def starts_at_once(self) -> bool:

@@ -8,6 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from gtest_explorer.errors import ExitCode
+from gtest_explorer.ids import Id
 from gtest_explorer.model import Problem
 
 
@@ -25,6 +26,8 @@ BAD_STATUSES = frozenset({Status.FAILED, Status.CRASHED, Status.TIMED_OUT, Statu
 
 # Of one case.
 MAX_FAILURES = 100
+# How many of its verdicts the history keeps.
+RECENT_VERDICTS = 20
 # What follows the place in the heading of a printed failure: one word.
 _HEADING_END = re.compile(r': \w+$')
 
@@ -79,6 +82,16 @@ class CaseResult:
     cached_from: str = ''
     # The files that were kept from its process because it went wrong: a name and a path for each.
     artifacts: tuple[tuple[str, str], ...] = ()
+    # If the case is in quarantine, the reason.
+    quarantine: str = ''
+
+    @property
+    def quarantined(self) -> bool:
+        return bool(self.quarantine)
+
+    @property
+    def fails_run(self) -> bool:
+        return self.is_bad and not self.quarantine
 
     @property
     def cached(self) -> bool:
@@ -132,6 +145,15 @@ class Invocation(NamedTuple):
     seed: int = 0
 
 
+class Part(NamedTuple):
+    """Which part of a partitioned selection a run is."""
+
+    number: int = 0
+    of: int = 0
+    # The same for all parts that were cut from the same cases in the same way.
+    division: str = ''
+
+
 @dataclass(frozen=True)
 class Summary:
     """The counts of a run, so far or at its end."""
@@ -162,6 +184,14 @@ class Summary:
     saved_seconds: float = 0.0
     # With --explain, why each target that ran was not replayed, by its id.
     explanation: Mapping[str, str] = field(default_factory=dict)
+    # How many bad results are in quarantine.
+    quarantined: int = 0
+    part: Part = field(default_factory=Part)
+
+    @property
+    def failing(self) -> int:
+        """How many results fail the run."""
+        return sum(self.counts.get(each, 0) for each in BAD_STATUSES) - self.quarantined
 
     @property
     def done(self) -> int:
@@ -176,6 +206,7 @@ class Summary:
         if self.state is RunState.CANCELLED:
             return ExitCode.INTERRUPTED
         good = self.counts.get(Status.PASSED, 0) + self.counts.get(Status.SKIPPED, 0)
+        good += self.quarantined
         if self.state is RunState.FINISHED and good == self.total and not self.errors:
             return ExitCode.OK if good or self.allow_empty else ExitCode.NOTHING_SELECTED
         return ExitCode.FAILED
@@ -207,6 +238,18 @@ class StoredRun:
     results: tuple[CaseResult, ...] = ()
     problems: tuple[Problem, ...] = ()
     jobs: tuple[JobRecord, ...] = ()
+    # Of a saved run: by file and number, the lines around its failures. No other file is read.
+    sources: Mapping[str, Mapping[int, str]] | None = None
+
+    def failure_of(self, case_id: str) -> tuple[JobRecord, tuple[JobRecord, ...]] | None:
+        """Return a process in which the case went wrong, and those that ran beside it."""
+        id_ = Id.parse(case_id)
+        for job in self.jobs:
+            if job.target_id == id_.target_id and id_.name in job.bad_names:
+                began = (each for each in self.jobs if each.start < job.start + job.duration)
+                beside = (each for each in began if each.start + each.duration > job.start)
+                return job, tuple(each for each in beside if each.slot != job.slot)
+        return None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,10 @@ TEST_PACKAGES=(
 [[ -z "$ROS_DISTRO" || ! -d "/opt/ros/$ROS_DISTRO" ]] ||
   TEST_PACKAGES+=("ros-$ROS_DISTRO-"{ament-cmake-ros,python-qt-binding})
 COMPAT_PACKAGES=(
-  chromium clang gcovr googletest iproute2 libabsl-dev libclang-rt-dev libegl1 libre2-dev llvm meson
-  nginx-light openssl pkg-config
+  chromium clang firefox-esr gcovr googletest iproute2 libabsl-dev libclang-rt-dev libegl1 libre2-dev
+  llvm meson nginx-light openssl pkg-config
 )
+EDITOR_PACKAGES=(chromium)
 BENCH_PACKAGES=(libfastrtps-dev)
 
 say() { echo "dev: $*" >&2; }

@@ -20,6 +20,7 @@ jobs:
         distribution: [humble, jazzy, lyrical]
     container: ros:${{ matrix.distribution }}
     env:
+      GTEST_EXPLORER_TESTS: '1'
       ROS_AUTOMATIC_DISCOVERY_RANGE: LOCALHOST
       ROS_LOCALHOST_ONLY: ${{ matrix.distribution == 'humble' && '1' || '0' }}
     defaults:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gtest_explorer.cli import colcon_packages
 from gtest_explorer.cli.completion import complete_cases
-from gtest_explorer.cli.flags import add_declared_flags
+from gtest_explorer.cli.flags import add_declared_flags, group_named
 from gtest_explorer.invocations import PROGRAM
 from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, declared_in
 from gtest_explorer.selection.grouping import GROUP_BY, NEST_BY
@@ -21,6 +21,7 @@ _COMMANDS = {
     'diagnose': 'find out why one case fails',
     'open': "open a case's source in your editor",
     'show': 'show a stored run, or the slowest or flakiest cases',
+    'serve': 'answer an editor, in JSON-RPC',
 }
 # Without this, `--fail-fast PATTERN` would take the pattern for the number.
 _OPTIONAL_NUMBERS = dict.fromkeys(('--slowest', '--flakiest', '--runs'), 20) | {
@@ -65,6 +66,7 @@ def add_commands(parser: Any, only: str = '') -> dict[str, argparse.ArgumentPars
         ('diagnose', _diagnose),
         ('open', _open),
         ('show', _show),
+        ('serve', _serve),
     ):
         if only not in ('', name):
             continue
@@ -136,6 +138,7 @@ def _patterns(parser: argparse.ArgumentParser, count: str) -> None:
 
 def _list(parser: argparse.ArgumentParser) -> None:
     _patterns(parser, '*')
+    _from(parser, 'take --failed or the durations for --partition from this saved run')
     add = parser.add_argument
     add('--group-by', type=str.lower, choices=GROUP_BY, help='the top levels')
     add('--nest-by', type=str.lower, choices=NEST_BY, help='the levels below those')
@@ -144,7 +147,11 @@ def _list(parser: argparse.ArgumentParser) -> None:
 
 def _run(parser: argparse.ArgumentParser) -> None:
     _patterns(parser, '*')
-    parser.add_argument(
+    _from(
+        group_named(parser, 'CI'),
+        'take --failed or the durations for --partition from this saved run',
+    )
+    group_named(parser, 'the daily loop').add_argument(
         '--watch',
         action='store_true',
         help='run again after each build; with --build, after each save',
@@ -159,10 +166,18 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _reports(add: Callable[..., Any]) -> None:
     add('--junit', metavar='FILE', help='write a JUnit XML report')
     add('--html', metavar='FILE', help='write a page that opens offline')
+    add('--save', metavar='FILE', help='write the run as one file, with output and artifacts')
+
+
+def _from(parser: argparse.ArgumentParser, text: str) -> None:
+    parser.add_argument(
+        '--from', dest='saved', action='append', metavar='FILE', help=f'{text}; repeatable'
+    )
 
 
 def _diagnose(parser: argparse.ArgumentParser) -> None:
     _patterns(parser, '+')
+    _from(parser, 'start from how it failed in this saved run')
     parser.add_argument(
         '--budget',
         type=_count,
@@ -203,6 +218,7 @@ def _show(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument('-v', '--verbose', action='store_true', help='name every case')
     parser.add_argument('--case', metavar='PATTERN', help="one case's verdicts over time")
+    _from(parser, 'show saved runs, as one')
     _reports(parser.add_argument)
     for name, text in (
         ('runs', 'the latest runs'),
@@ -212,6 +228,10 @@ def _show(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(
             f'--{name}', type=_count, nargs='?', default=0, metavar='N', help=f'list {text}'
         )
+
+
+def _serve(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('--stdio', action='store_true', required=True, help='on stdin and stdout')
 
 
 def _count(text: str) -> int:

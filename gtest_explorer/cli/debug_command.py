@@ -14,7 +14,7 @@ from gtest_explorer.cli.requests import options_of, reruns_of, selection_of
 from gtest_explorer.cli.services import local_service
 from gtest_explorer.debugging.session import debugger_kind
 from gtest_explorer.errors import ExitCode, UsageError
-from gtest_explorer.model import Case, Mode, Target
+from gtest_explorer.model import Case, Target
 from gtest_explorer.options import DebugOptions, Selection
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.selection.selector import only_case
@@ -47,15 +47,7 @@ def execute(arguments: Namespace) -> ExitCode:
         earlier = _earlier_cases(service, case, arguments)
         if target.command.launcher:
             print_warnings([f'the registered launcher {target.command.launcher[0]} is not used'])
-        run_options = replace(
-            options_of(arguments),
-            mode=Mode.EXECUTABLE,
-            timeout=0,
-            retries=0,
-            run_disabled=True,
-            failed_only=False,
-            debug=options,
-        )
+        run_options = options.applied_to(options_of(arguments))
         if arguments.launch_json:
             kind = arguments.launch_json
             configuration, warnings = service.launch_configuration(kind, target, case, run_options)

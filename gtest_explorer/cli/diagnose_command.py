@@ -6,9 +6,8 @@ from argparse import Namespace
 
 from gtest_explorer.cli.following import STOP_SIGNALS, on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems
-from gtest_explorer.cli.requests import invocation_in, options_of, place_flags, selection_of
+from gtest_explorer.cli.requests import invocation_in, options_of, place_flags, with_saved_runs
 from gtest_explorer.cli.services import open_service
-from gtest_explorer.diagnoses import Cause
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.invocations import command_line
 from gtest_explorer.reporting import json_output
@@ -22,7 +21,7 @@ def execute(arguments: Namespace) -> ExitCode:
     flags = [*place_flags(arguments), *invocation_in(arguments).repeated]
     if arguments.server is None:
         arguments.concurrency = max(2, usable_cpus())  # Room for a neighbour.
-    stop, selection = threading.Event(), selection_of(arguments)
+    stop, selection = threading.Event(), with_saved_runs(arguments)
     with open_service(arguments) as service:
         listing = service.list(selection, refresh=arguments.refresh)
         print_problems(() if listing.cases else listing.problems)
@@ -37,9 +36,9 @@ def execute(arguments: Namespace) -> ExitCode:
     else:
         label = Style.of(sys.stdout).label
         lines = {found.cause.value: found.sentence, 'Reproduce': reproduce}
-        if found.cause is Cause.ORDER and set(found.culprits) <= set(found.reproduce):
-            after = [word for each in found.culprits for word in ('--after', each)]
-            seed = found.reproduce[-2:] if '--shuffle' in found.reproduce[-2:] else ()
+        if found.debug_after:
+            after = [word for each in found.debug_after for word in ('--after', each)]
+            seed = ['--shuffle', str(found.seed)] * bool(found.seed)
             lines['Debug'] = command_line(
                 'debug', found.id, *after, *seed, *place_flags(arguments)
             )

@@ -52,8 +52,9 @@ def _parse(words: Sequence[str], in_colcon: bool) -> Namespace:
         if exit_.code:
             from gtest_explorer.reporting.files import ReportFiles
 
-            junit, html = (arguments.report_named_in(words, f) for f in ('--junit', '--html'))
-            ReportFiles(junit, html).claim()
+            flags = '--junit', '--html', '--save'
+            junit, html, saved = (arguments.report_named_in(words, each) for each in flags)
+            ReportFiles(junit, html, saved).claim()
         sys.stdout.flush()
         raise
 

@@ -17,11 +17,26 @@ GROUPS = {
     'debugging': DebugOptions,
     'workspace': SettingsSource,
 }
+# `run` has many options, so its help has them by the job that they are for.
+_JOBS = {
+    'the daily loop': 'build allow_stale failed_only changed_only affected since fail_fast',
+    'the result cache': 'cache no_cache explain shared_cache publish',
+    'flaky tests': 'retries repeat until_fail shuffle_seed busy_cpus',
+    'ROS tests and crashes': 'no_ros_isolation record backtrace timeout wrapper',
+    'CI': 'partition strict allow_empty cluster coverage',
+}
+
+
+def group_named(parser: argparse.ArgumentParser, heading: str) -> Any:
+    found = (each for each in parser._action_groups if each.title == heading)
+    return next(found, None) or parser.add_argument_group(heading)
 
 
 def add_declared_flags(parser: argparse.ArgumentParser, command: str) -> None:
+    jobs = {
+        name: job for job, names in _JOBS.items() for name in names.split() if command == 'run'
+    }
     for heading, kind in GROUPS.items():
-        group = parser.add_argument_group(heading)
         for field, option in declared_in(kind):
             if command not in option.commands.split():
                 continue
@@ -30,7 +45,8 @@ def add_declared_flags(parser: argparse.ArgumentParser, command: str) -> None:
             details |= {'action': 'extend', 'nargs': '*'} if option.is_colcons else {}
             details |= {'metavar': option.metavar} if option.metavar else {}
             details |= {} if option.bare is None else {'nargs': '?'}
-            action: Any = group.add_argument(*option.flags.split(), **details)  # type: ignore[arg-type]
+            group = group_named(parser, jobs.get(field.name, heading))
+            action: Any = group.add_argument(*option.flags.split(), **details)
             if field.name.startswith('packages_'):
                 action.completer = complete_packages
 

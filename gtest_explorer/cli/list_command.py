@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from gtest_explorer.cli.printing import print_lines, print_problems
-from gtest_explorer.cli.requests import selection_of
+from gtest_explorer.cli.requests import with_saved_runs
 from gtest_explorer.cli.services import open_service
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.kinds import left_out_text
@@ -16,7 +16,7 @@ from gtest_explorer.text import printable
 
 
 def execute(arguments: Namespace) -> ExitCode:
-    selection = selection_of(arguments)
+    selection = with_saved_runs(arguments)
     with open_service(arguments) as service:
         namespaces = arguments.group_by == 'namespace'
         listing = service.list(

@@ -35,6 +35,20 @@ def selection_of(arguments: Namespace) -> Selection:
     return Selection(**values)
 
 
+def with_saved_runs(arguments: Namespace) -> Selection:
+    """Return the selection with the runs that --from names."""
+    selection = selection_of(arguments)
+    if not arguments.saved:
+        return selection
+    if arguments.server is not None:
+        raise UsageError('--from cannot be used with --server')
+    if not (arguments.command == 'diagnose' or arguments.failed_only or selection.partition):
+        raise UsageError('--from needs --failed or --partition')
+    from gtest_explorer.history.saved import read_saved
+
+    return replace(selection, saved=tuple(map(read_saved, arguments.saved)))
+
+
 def options_of(arguments: Namespace) -> RunOptions:
     values = given(RunOptions, arguments)
     if wrapper := values.get('wrapper'):

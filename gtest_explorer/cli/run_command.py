@@ -1,19 +1,23 @@
 """`run`: once, or again after each build."""
 
 import sys
-import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from gtest_explorer.cli.following import Reporter, follow
 from gtest_explorer.cli.printing import print_lines, print_problems
-from gtest_explorer.cli.requests import options_of, reruns_of, selection_of
+from gtest_explorer.cli.requests import options_of, reruns_of, with_saved_runs
 from gtest_explorer.cli.services import open_service
 from gtest_explorer.errors import ExitCode, UsageError
-from gtest_explorer.events import Event, ProblemFound, RunFinished, RunHandle, RunStarted, Tally
+from gtest_explorer.events import (
+    RunFinished,
+    RunHandle,
+    events_of_nothing,
+)
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
@@ -21,7 +25,7 @@ from gtest_explorer.reporting.building import BuildConsole
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.reporting.files import Collector, ReportFiles
 from gtest_explorer.reporting.json_output import JsonReporter
-from gtest_explorer.results import RunState, StoredRun, Summary
+from gtest_explorer.results import StoredRun
 from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.service.protocol import Service
 from gtest_explorer.text import printable
@@ -34,26 +38,35 @@ _CLASHES = (
 
 
 def execute(arguments: Namespace) -> ExitCode:
-    ReportFiles(arguments.junit, arguments.html).claim()
+    try:
+        selection = with_saved_runs(arguments)  # First, since --save may name the same file.
+    finally:
+        _report_files(arguments).claim()
     for one, other in _CLASHES:
         if getattr(arguments, one) and getattr(arguments, other) not in (None, False):
             flag = '-j' if other == 'concurrency' else f'--{other}'
             raise UsageError(f'{flag} cannot be used with --{one}')
     if not arguments.github:
-        return _execute(arguments, lambda run: None)
+        return _execute(arguments, selection, lambda run: None)
     from gtest_explorer.reporting import github
 
     runs: list[StoredRun] = []
     with github.commands_stopped(sys.stdout):
-        code = _execute(arguments, runs.append)
+        code = _execute(arguments, selection, runs.append)
     for run in runs:
         print_lines(github.annotations(run))
         github.append_summary(run, reruns_of(arguments))
     return code
 
 
-def _execute(arguments: Namespace, keep: Callable[[StoredRun], None]) -> ExitCode:
-    selection, options = selection_of(arguments), options_of(arguments)
+def _report_files(arguments: Namespace) -> ReportFiles:
+    return ReportFiles(arguments.junit, arguments.html, arguments.save)
+
+
+def _execute(
+    arguments: Namespace, selection: Selection, keep: Callable[[StoredRun], None]
+) -> ExitCode:
+    options = options_of(arguments)
     console = BuildConsole(sys.stderr if arguments.json else sys.stdout)
     with open_service(arguments) as service, ExitStack() as stack:
         if arguments.watch:
@@ -79,7 +92,7 @@ def _watch(
     from gtest_explorer.cli.watching import WatchTerminal
 
     def run(start: Callable[[], RunHandle], should_cancel: Callable[[], bool]) -> ExitCode:
-        ReportFiles(arguments.junit, arguments.html).claim()
+        _report_files(arguments).claim()
         return _run_once(arguments, service, start, should_cancel)
 
     face = WatchTerminal(sys.stderr if arguments.json else sys.stdout, run, builds=options.build)
@@ -98,10 +111,12 @@ def _run_once(
 
     def write_reports(run: StoredRun) -> None:
         keep(run)
-        ReportFiles(arguments.junit, arguments.html, reruns, service.junit_style).write(run)
+        replace(_report_files(arguments), reruns=reruns, junit_style=service.junit_style).write(
+            run
+        )
 
     reporters: list[Reporter] = [JsonReporter(sys.stdout)] if arguments.json else []
-    if arguments.junit or arguments.html or arguments.github:
+    if arguments.junit or arguments.html or arguments.save or arguments.github:
         reporters.append(Collector(service.cases, write_reports))
     try:
         run = start()
@@ -121,16 +136,11 @@ def _run_once(
 
 def _report_nothing(arguments: Namespace, listing: Listing, reporters: list[Reporter]) -> ExitCode:
     """Scripts still get a whole stream of events, and a report."""
-    nothing = Summary('', RunState.FINISHED, time.time(), 0, 0, 0, notes=(listing.advice,))
-    tally = Tally(
-        replace(nothing, left_out=listing.left_out, allow_empty=bool(arguments.allow_empty))
-    )
-    events: list[Event] = [RunStarted(tally.summary), *map(ProblemFound, listing.problems)]
-    tally.add(events)
+    events = events_of_nothing(listing, allow_empty=bool(arguments.allow_empty))
     for reporter in reporters:
-        reporter.report([*events, RunFinished(tally.summary)])
+        reporter.report(events)
         reporter.close()
     print_problems(() if arguments.json else listing.problems)
     for line in filter(None, (printable(listing.advice), left_out_text(listing.left_out))):
         print(line, file=sys.stderr)
-    return tally.summary.exit_code
+    return cast(RunFinished, events[-1]).summary.exit_code

@@ -2,28 +2,35 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 
 from gtest_explorer.cli.printing import print_lines, print_warnings
-from gtest_explorer.cli.requests import reruns_of
+from gtest_explorer.cli.requests import reruns_of, source_of
 from gtest_explorer.cli.services import open_service
 from gtest_explorer.errors import ExitCode, NothingSelected, UsageError
 from gtest_explorer.ids import Id
 from gtest_explorer.options import Selection
 from gtest_explorer.reporting import json_output, stored
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
+from gtest_explorer.reporting.excerpts import Excerpts
 from gtest_explorer.reporting.files import ReportFiles
 from gtest_explorer.reporting.style import Style
+from gtest_explorer.results import RunState, StoredRun
 from gtest_explorer.selection.patterns import catalog_of
 from gtest_explorer.selection.selector import only_case, select
 from gtest_explorer.service.protocol import Service
+from gtest_explorer.settings.loading import load_settings
+from gtest_explorer.settings.model import JUnitStyle
 
 _ALL = 2**31 - 1
 
 
 def execute(arguments: Namespace) -> ExitCode:
+    if arguments.saved:
+        return _show_saved(arguments)
     with open_service(arguments) as service:
         try:
             if arguments.case is not None:
@@ -31,7 +38,9 @@ def execute(arguments: Namespace) -> ExitCode:
             elif arguments.runs or arguments.slowest or arguments.flakiest:
                 _show_overview(arguments, service)
             else:
-                _show_run(arguments, service)
+                _show_run(
+                    arguments, _stored_run(arguments, service), service.junit_style, service.locate
+                )
         finally:
             print_warnings([service.history_warning()])
     return ExitCode.OK
@@ -59,21 +68,42 @@ def _show_case(arguments: Namespace, service: Service) -> None:
         print_lines(stored.story_lines(story, Style.of(sys.stdout)))
 
 
-def _show_run(arguments: Namespace, service: Service) -> None:
+def _show_saved(arguments: Namespace) -> ExitCode:
+    """This needs no workspace, but heeds the settings of one that is here."""
+    from gtest_explorer.history.saved import read_saved
+    from gtest_explorer.reporting.merging import gaps_in, merged
+
+    asks_history = arguments.run, arguments.case, arguments.server
+    if any((*asks_history, arguments.runs, arguments.slowest, arguments.flakiest)):
+        raise UsageError('--from shows saved runs, and cannot be used with what reads the history')
+    runs = [read_saved(each, unpacks=True) for each in arguments.saved]
+    _show_run(arguments, merged(runs), load_settings(source_of(arguments))[0].junit, lambda _: '')
+    is_unfinished = any(each.summary.state is RunState.UNFINISHED for each in runs)
+    return ExitCode.FAILED if gaps_in(runs) or is_unfinished else ExitCode.OK
+
+
+def _stored_run(arguments: Namespace, service: Service) -> StoredRun:
     run = service.stored_run(arguments.run)
     if not run and arguments.run:
         raise UsageError(f'no stored run has the id {arguments.run!r}; `show --runs` lists them')
     if not run:
         raise NothingSelected('No run is stored for this workspace yet.')
+    return run
+
+
+def _show_run(
+    arguments: Namespace, run: StoredRun, style: JUnitStyle, locate: Callable[[str], str]
+) -> None:
     if _has_filter(arguments):
         run = stored.of_packages(run, partial(_is_wanted, arguments))
     reruns = reruns_of(arguments, run.summary.invocation)
-    ReportFiles(arguments.junit, arguments.html, reruns, service.junit_style).write(run)
+    ReportFiles(arguments.junit, arguments.html, arguments.save, reruns, style).write(run)
     if arguments.json:
         sys.stdout.write(json_output.dumps(json_output.stored_run_json(run)))
         return
     options = ConsoleOptions(
-        locate=service.locate,
+        locate=locate,
+        excerpts=Excerpts(run.sources),
         reruns=reruns,
         verbose=arguments.verbose,
         progress=False,
@@ -117,3 +147,5 @@ def _show_overview(arguments: Namespace, service: Service) -> None:
                     *([*stored.case_lines(cases, style)] or ['None.']),
                 ]
             )
+    if tables['flakiest']:
+        print_lines(stored.quarantine_lines(tables['flakiest']))

@@ -99,7 +99,10 @@ def debug(
             placement.should_stop,
         )
         is_native = framework.debugger == 'native'
-        code = (run[debugger_kind(options.debugger)] if is_native else _run_directly)(session)
+        if options.hand_over:
+            code = options.hand_over(command, placement.should_stop)
+        else:
+            code = (run[debugger_kind(options.debugger)] if is_native else _run_directly)(session)
         monitor = framework.monitor(job, folder)
         # After a reported failure, it does not matter how the user ended the process.
         expected = monitor.finish(Ending.of_code(0)).expected_code

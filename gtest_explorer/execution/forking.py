@@ -13,7 +13,10 @@ from gtest_explorer.system.fork_server import CannotFork, ForkServer, shim_path
 from gtest_explorer.system.supervisor import Supervisor
 
 # Sanitizers, coverage and profilers set themselves up for one process while it loads.
-_INSTRUMENTS = (b'san_init', b'__ubsan_', b'.gcda\0', b'__llvm_prf', b'__monstartup')
+_INSTRUMENTS = (
+    *(b'san_init', b'__ubsan_', b'.gcda\0', b'__llvm_prf', b'__monstartup'),
+    b'SAN_OPTIONS\0',  # All that shows of one that is linked in, once the program is stripped.
+)
 _SYSTEM_FOLDERS = ('/lib', '/usr/lib', '/opt/ros/')
 
 # A run's id and a target's.

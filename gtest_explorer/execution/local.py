@@ -40,9 +40,11 @@ _LINKER_SECONDS = 5.0
 
 
 class LocalExecutor:
-    def __init__(self, supervisor: Supervisor, slots: int) -> None:
+    def __init__(
+        self, supervisor: Supervisor, slots: int, env: Mapping[str, str] = os.environ
+    ) -> None:
         self._supervisor = supervisor
-        self._environments = Environments(supervisor, frameworks.callers_variables())
+        self._environments = Environments(supervisor, frameworks.callers_variables(), base=env)
         self._servers = ForkServers(supervisor, spare_fork_servers(slots))
         self._caches = ResultCaches()
         self._allowance = StackAllowance()
@@ -135,7 +137,9 @@ class LocalExecutor:
 
         evidence, has_exited = debug(job, plain, placement, self._supervisor)
         if evidence.expected_code or (evidence.expected_code == 0 and has_exited):
-            return judge_with_rules(job, evidence)
+            outcome = judge_with_rules(job, evidence)
+            # Most of its time was spent at breakpoints.
+            return replace(outcome, results=tuple(replace(r, duration=0) for r in outcome.results))
         what = 'the process exited' if evidence.expected_code == 0 else 'the case wrote its report'
         message = f'the debugger ended before {what}'
         return Outcome(

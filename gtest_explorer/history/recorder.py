@@ -33,10 +33,16 @@ from gtest_explorer.history.rows import (
 from gtest_explorer.history.target_notes import TargetNotes
 from gtest_explorer.ids import target_of
 from gtest_explorer.model import Case, Problem, Severity
-from gtest_explorer.results import CaseResult, RunState, Status, Summary, verdict_letter
+from gtest_explorer.results import (
+    RECENT_VERDICTS,
+    CaseResult,
+    RunState,
+    Status,
+    Summary,
+    verdict_letter,
+)
 from gtest_explorer.text import KEPT_OUTPUT
 
-RECENT_VERDICTS = 20
 # What a row takes besides its texts, with its share of the indexes.
 _ROW_BYTES = 120
 _STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, TargetWatched, RunFinished)

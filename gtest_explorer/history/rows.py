@@ -16,6 +16,7 @@ from gtest_explorer.results import (
     Failure,
     Invocation,
     JobRecord,
+    Part,
     RunState,
     Shortcut,
     ShortcutRecord,
@@ -85,6 +86,9 @@ def result_from(row: Sequence[Any]) -> CaseResult:
     id_, status, duration, message, failures, *plain, leaked, details, file, line, host = row
     parsed = tuple(_checked(Failure(*each)) for each in json.loads(failures)) if failures else ()
     values = {n: _frozen(v) for n, v in dict(json.loads(details)).items()} if details else {}
+    for pairs in (values.get('properties', ()), values.get('artifacts', ())):
+        if not all(type(name) is str and type(text) is str for name, text in pairs):
+            raise ValueError('a stored pair is no text')
     values |= {'leaked': bool(leaked), 'file': file, 'line': line, 'host': host}
     return _checked(CaseResult(id_, Status(status), duration, message, parsed, *plain, **values))
 
@@ -141,6 +145,8 @@ def summary_from(text: str) -> Summary:
     command, selected, repeated, seed = values.get('invocation', Invocation())
     words = (tuple(map(str, each)) for each in (selected, repeated))
     values['invocation'] = Invocation(str(command), next(words), next(words), int(seed))
+    number, of, division = values.get('part', Part())
+    values['part'] = Part(int(number), int(of), str(division))
     for name in ('commits', 'explanation'):
         values[name] = {str(k): str(v) for k, v in dict(values.get(name, ())).items()}
     return _checked(Summary(**values))

@@ -50,11 +50,17 @@ class Environments:
     """Sources each list of scripts once. Each discovery has its own."""
 
     def __init__(
-        self, supervisor: Supervisor, unwanted: Collection[str], *, refresh: bool = False
+        self,
+        supervisor: Supervisor,
+        unwanted: Collection[str],
+        *,
+        refresh: bool = False,
+        base: Mapping[str, str] = os.environ,
     ) -> None:
         """No test inherits the variables in `unwanted`, but a registration may set them."""
         self._unwanted = {*unwanted, CREDENTIALS_VARIABLE}
         self._refresh = refresh
+        self._base = base
         self._supervisor = supervisor
         self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}
 
@@ -69,7 +75,7 @@ class Environments:
 
     def sourced(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
         if (key := (root, scripts)) not in self._sourced:
-            callers = dict(os.environ)
+            callers = dict(self._base)
             found = self._recall(root, scripts, timeout) if scripts else Sourced(callers)
             volatile = {name: callers[name] for name in callers.keys() - steady(callers).keys()}
             env = {n: v for n, v in {**volatile, **found.env}.items() if n not in self._unwanted}
@@ -82,7 +88,7 @@ class Environments:
             return Answer(sourced, not sourced.failure)
 
         memo = Memo(root, refresh=self._refresh)
-        entry = memo.recall(('environment', scripts), work, os.environ, _lasting_inputs)
+        entry = memo.recall(('environment', scripts), work, self._base, _lasting_inputs)
         return replace(cast(Sourced, entry.value), inputs=entry.inputs)
 
     def _run_scripts(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
@@ -95,7 +101,7 @@ class Environments:
             ]
             lines.append(f'/usr/bin/env -0 >|{shlex.quote(str(dump))}')
             bash = ['bash', '--noprofile', '--norc', '-c', '\n'.join(lines)]
-            result = self._supervisor.capture(bash, root, steady(os.environ), timeout)
+            result = self._supervisor.capture(bash, root, steady(self._base), timeout)
             if result.code != 0 or not dump.exists():
                 return Sourced({}, scripts[int(text_of(str(progress)).strip() or 0)], result)
             pairs = (entry.partition('=') for entry in text_of(str(dump)).split('\0'))

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import TextIO
 
@@ -22,6 +22,7 @@ from gtest_explorer.events import (
 from gtest_explorer.ids import Id
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Problem
+from gtest_explorer.reporting.excerpts import Excerpts
 from gtest_explorer.reporting.failures import Details, Group, Groups
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.reporting.screen import LiveScreen, Screen
@@ -46,6 +47,7 @@ class ConsoleOptions:
     live_output: bool = False
     progress: bool = True
     tally: bool = False
+    excerpts: Excerpts = field(default_factory=Excerpts)
 
 
 class ConsoleReporter:
@@ -55,7 +57,7 @@ class ConsoleReporter:
         live = options.progress and is_terminal(stream)
         self._screen = LiveScreen(stream, self._style) if live else Screen(stream)
         self._details = Details(
-            self._style, options.locate, options.reruns, not options.live_output
+            self._style, options.locate, options.reruns, not options.live_output, options.excerpts
         )
         self._groups = Groups()
         self._recap: list[str | Group] = []

@@ -36,7 +36,8 @@ class Groups:
 
     def group_of(self, result: CaseResult) -> Group:
         """Return the group that the result belongs to, or else a new one."""
-        what = result.status, result.flaky, result.message, *map(_told, result.failures)
+        verdict = result.status, result.flaky, result.quarantine
+        what = verdict, result.message, *map(_told, result.failures)
         # One race gives other numbers each time. Between cases, only the same text counts.
         keys: list[Hashable] = [
             (result.id, *(f.location for f in result.failures), _NUMBER.sub('', repr(what)))
@@ -59,7 +60,7 @@ class Details:
     locate: Callable[[str], str]
     reruns: Reruns
     with_output: bool = True
-    _excerpts: Excerpts = field(default_factory=Excerpts)
+    excerpts: Excerpts = field(default_factory=Excerpts)
 
     def lines(self, result: CaseResult) -> list[str]:
         style = self.style
@@ -69,7 +70,7 @@ class Details:
             lines.append(
                 f'  {style.paint(shown_path(failure.location) or "unknown file", "bold")}'
             )
-            for number, text in self._excerpts.around(failure.file, failure.line, 0):
+            for number, text in self.excerpts.around(failure.file, failure.line, 0):
                 lines.append(f'    {style.paint(f"{number} | {text.strip()}", "dim")}')
             lines += style.block(failure.message)
         lines += style.block(result.other_output, 'output:') if self.with_output else []

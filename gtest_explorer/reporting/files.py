@@ -12,6 +12,7 @@ from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import CaseFinished, Event, JobFinished, ProblemFound, RunFinished
 from gtest_explorer.history.artifacts import write_below
 from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.reporting.excerpts import sources_of
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.results import (
     CaseResult,
@@ -30,6 +31,7 @@ from gtest_explorer.system.files import is_stream, output_file
 class ReportFiles:
     junit: str | None
     html: str | None
+    saved: str | None = None
     reruns: Reruns = field(default_factory=lambda: Reruns(Invocation()))
     junit_style: JUnitStyle = field(default_factory=JUnitStyle)
 
@@ -37,14 +39,17 @@ class ReportFiles:
         """Replace old reports now, so that a killed run leaves no green one behind."""
         summary = Summary('', RunState.UNFINISHED, time.time(), 0, 0, 0)
         try:
-            junit, html = (
-                p if p and not is_stream(Path(p)) else None for p in (self.junit, self.html)
-            )
-            replace(self, junit=junit, html=html).write(StoredRun(summary))
+            paths = self.junit, self.html, self.saved
+            junit, html, saved = (p if p and not is_stream(Path(p)) else None for p in paths)
+            replace(self, junit=junit, html=html, saved=saved).write(StoredRun(summary))
         except (ExplorerError, OSError) as error:
             raise UsageError(str(error)) from None
 
     def write(self, run: StoredRun) -> None:
+        if self.saved:
+            from gtest_explorer.history.saved import saved_bytes
+
+            _write(self.saved, saved_bytes(replace(run, sources=sources_of(run))))
         run = with_ending(run)
         if self.junit:
             from gtest_explorer.reporting.junit import junit_xml

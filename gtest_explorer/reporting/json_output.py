@@ -60,7 +60,7 @@ def listing_json(listing: Listing, *, explain: bool) -> Json:
             }
             for target in listing.targets
         ],
-        'problems': list(map(_problem, listing.problems)),
+        'problems': list(map(problem_json, listing.problems)),
         'left_out': dict(listing.left_out),
     }
     return {**data, 'explanation': list(map(asdict, listing.notes))} if explain else data
@@ -70,7 +70,7 @@ def stored_run_json(run: StoredRun) -> Json:
     return {
         **summary_json(run.summary),
         'results': list(map(_result, run.results)),
-        'problems': list(map(_problem, run.problems)),
+        'problems': list(map(problem_json, run.problems)),
     }
 
 
@@ -119,6 +119,7 @@ def summary_json(summary: Summary) -> Json:
         'flaky': summary.flaky,
         'leaked': summary.leaked,
         'cached': summary.cached,
+        'quarantined': summary.quarantined,
         'saved_seconds': round(summary.saved_seconds, 6),
         'explanation': [{'subject': id_, 'text': why} for id_, why in summary.explanation.items()],
         'errors': summary.errors,
@@ -137,7 +138,7 @@ class JsonReporter:
         self._stream = stream
 
     def report(self, events: list[Event]) -> None:
-        if lines := [dumps(data) for data in map(_event, events) if data]:
+        if lines := [dumps(data) for data in map(event_json, events) if data]:
             self._stream.write(''.join(lines))
             self._stream.flush()
 
@@ -145,7 +146,7 @@ class JsonReporter:
         pass
 
 
-def _event(event: Event) -> Json | None:
+def event_json(event: Event) -> Json | None:
     match event:
         case CaseStarted(id_):
             return {'event': 'case_started', 'id': id_}
@@ -156,7 +157,7 @@ def _event(event: Event) -> Json | None:
         case Output(target_id, id_, text):
             return {'event': 'output', 'id': id_ or None, 'target': target_id, 'text': text}
         case ProblemFound(problem):
-            return {'event': 'problem', **_problem(problem)}
+            return {'event': 'problem', **problem_json(problem)}
         case RunStarted(summary):
             keys = ('run_id', 'started', 'total', 'targets', 'slots', 'notes')
             return {'event': 'run_started', **{key: getattr(summary, key) for key in keys}}
@@ -184,10 +185,12 @@ def _result(result: CaseResult) -> Json:
         'artifacts': [{'name': name, 'path': path} for name, path in result.artifacts],
         'cached': result.cached,
         'cached_from': result.cached_from or None,
+        'quarantined': result.quarantined,
+        'quarantine': result.quarantine or None,
     }
 
 
-def _problem(problem: Problem) -> Json:
+def problem_json(problem: Problem) -> Json:
     return {
         'severity': problem.severity.value,
         'subject': problem.subject,

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 from lxml import etree
 
 from gtest_explorer.ids import Id, target_of
+from gtest_explorer.reporting.stored import in_repository
 from gtest_explorer.results import CaseResult, Status, StoredRun
 from gtest_explorer.settings.model import JUnitStyle
 from gtest_explorer.text import KEPT_OUTPUT, printable, shorten, without_colours
@@ -29,6 +31,7 @@ def junit_xml(run: StoredRun, style: JUnitStyle) -> bytes:
     starts = {job.target_id: job.start for job in sorted(run.jobs, key=lambda job: -job.start)}
     suites: dict[str, Any] = {}
     files: dict[str, set[str]] = {}
+    relative = cache(partial(in_repository, summary=run.summary))
 
     def suite(name: str) -> Any:
         if name not in suites:
@@ -39,8 +42,9 @@ def junit_xml(run: StoredRun, style: JUnitStyle) -> bytes:
         return suites[name]
 
     for result in run.results:
-        _add_result(suite(target_of(result.id)), result, style)
-        files.setdefault(target_of(result.id), set()).add(result.file)
+        file = relative(result.file)
+        _add_result(suite(target_of(result.id)), result, file, style)
+        files.setdefault(target_of(result.id), set()).add(file)
     for name, hosts in _hosts(run).items():
         suites[name].set('hostname', printable(', '.join(sorted(hosts))))
     for name, (file, *others) in files.items():
@@ -66,13 +70,13 @@ def _hosts(run: StoredRun) -> dict[str, set[str]]:
     return hosts
 
 
-def _add_result(suite: Any, result: CaseResult, style: JUnitStyle) -> None:
+def _add_result(suite: Any, result: CaseResult, file: str, style: JUnitStyle) -> None:
     id_ = Id.parse(result.id)
     name = id_.suite_and_case[1] + (f' (round {result.round})' if result.round > 1 else '')
     seconds = f'{0 if result.cached else result.duration:.3f}'
     properties = (*result.properties, *[('cached_from', result.cached_from)] * result.cached)
     case = _child(suite, 'testcase', classname=_class_name(id_, style), name=name, time=seconds)
-    place = {'file': result.file, 'line': str(result.line)} if result.file else {}
+    place = {'file': file, 'line': str(result.line)} if file else {}
     if style.schema == 'googletest':
         case.attrib.update({key: printable(value) for key, value in place.items()})
         _add_properties(case, properties)
@@ -85,6 +89,8 @@ def _add_result(suite: Any, result: CaseResult, style: JUnitStyle) -> None:
             where = f'{result.file}:{result.line}\n' if place and not is_placed else ''
             details.append(where + result.message)
         message = result.message.partition('\n')[0]
+        if result.is_bad and result.quarantined:
+            tag, message = 'skipped', f'in quarantine ({result.quarantine}): {message}'
         _child(case, tag, '\n\n'.join(details), type=result.status.value, message=message)
         attached = ''.join(f'\n[[ATTACHMENT|{path}]]' for _, path in result.artifacts)
         if result.output or attached:

@@ -1,12 +1,16 @@
 """Shows people what the history holds."""
 
+import json
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from datetime import date, timedelta
 from itertools import groupby
 
 from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished, RunStarted, Tally
 from gtest_explorer.ids import target_of
+from gtest_explorer.invocations import as_pattern
 from gtest_explorer.reporting.style import LABELS, Style, one_line
 from gtest_explorer.results import CaseHistory, CaseStory, RunState, StoredRun, Summary
 from gtest_explorer.system.files import is_within
@@ -33,9 +37,8 @@ def of_packages(run: StoredRun, is_wanted: Callable[[str], bool]) -> StoredRun:
     summary = replace(
         tally.summary, total=len(results), targets=targets, duration=run.summary.duration
     )
-    return StoredRun(
-        summary, results, problems, tuple(j for j in run.jobs if is_wanted(j.target_id))
-    )
+    jobs = tuple(each for each in run.jobs if is_wanted(each.target_id))
+    return StoredRun(summary, results, problems, jobs, run.sources)
 
 
 def story_lines(story: CaseStory, style: Style) -> Iterator[str]:
@@ -67,6 +70,24 @@ def _when(run: Summary, story: CaseStory) -> str:
     return one_line(
         f'{run.run_id} {started_at(run)}' + ''.join(f' at {c[:10]}' for c in commits[-1:] if c)
     )
+
+
+def in_repository(path: str, summary: Summary) -> str:
+    """Return a path from the top of its repository, as CI servers link it."""
+    own = sorted((each for each in summary.commits if is_within(path, each)), key=len)[-1:]
+    for top in (os.environ.get('CI_PROJECT_DIR'), *own, os.environ.get('GITHUB_WORKSPACE')):
+        if top and is_within(path, top):
+            return os.path.relpath(path, top)
+    return path
+
+
+def quarantine_lines(cases: Iterable[CaseHistory]) -> Iterator[str]:
+    """Yield the settings that put those cases in quarantine for a month."""
+    until = date.today() + timedelta(days=30)
+    yield from ('', 'To put them in quarantine, add this to gtest_explorer.yaml:', 'overrides:')
+    for case in cases:
+        match = json.dumps(as_pattern(case.id), ensure_ascii=False)
+        yield one_line(f'  - {{match: {match}, quarantine: flaky, until: {until}}}')
 
 
 def started_at(summary: Summary) -> str:

@@ -5,7 +5,7 @@ from typing import TextIO
 
 from gtest_explorer.ids import Id, case_id
 from gtest_explorer.model import Problem
-from gtest_explorer.results import CaseResult, Status, Summary
+from gtest_explorer.results import BAD_STATUSES, CaseResult, Status, Summary
 from gtest_explorer.text import KEPT_OUTPUT, plural, printable, shorten, without_colours
 
 _CODES = {
@@ -27,6 +27,10 @@ LABELS = {
     Status.ERRORED: ('ERROR', 'red'),
     Status.CANCELLED: ('CANCEL', 'yellow'),
 }
+
+
+def words_of(status: Status) -> str:
+    return status.value.replace('_', ' ')
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -62,7 +66,9 @@ class Style:
 
     def result(self, result: CaseResult) -> str:
         word, colour = LABELS[result.status]
-        if result.flaky:
+        if result.is_bad and result.quarantined:
+            word, colour = 'QUARANTINED', 'yellow'
+        elif result.flaky:
             word, colour = 'FLAKY', 'yellow'
         elif result.leaked and result.status is Status.PASSED:
             word, colour = 'LEAK', 'yellow'
@@ -72,6 +78,8 @@ class Style:
         host = f' on {one_line(result.host)}' if result.host else ''
         label = self.label(word, colour)
         remarks = round_ + tries + host + replayed
+        if result.quarantined:
+            remarks += f' ({words_of(result.status)}; quarantine: {one_line(result.quarantine)})'
         return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{remarks}'
 
     def problem(self, problem: Problem) -> str:
@@ -85,22 +93,28 @@ class Style:
         lines = [f'    {line}'.rstrip() for line in text.split('\n')] if text.strip() else []
         return [self.paint(f'  {heading}', 'dim'), *lines] if lines and heading else lines
 
-    def counts(self, summary: Summary) -> str:
+    def counts(self, summary: Summary, *, worst_first: bool = False) -> str:
         parts = []
         for status, (_, colour) in LABELS.items():
             count = summary.counts.get(status, 0)
             if count or status is Status.PASSED:
-                parts.append(self.paint(f'{count} {status.value.replace("_", " ")}', colour))
-        if remarks := [
-            f'{n} {w}' for n, w in ((summary.flaky, 'flaky'), (summary.leaked, 'leaky')) if n
-        ]:
-            parts[0] += f' ({", ".join(remarks)})'
+                parts.append((status, self.paint(f'{count} {words_of(status)}', colour)))
+        remarks = {'flaky': summary.flaky, 'leaky': summary.leaked}
+        if said := ', '.join(f'{n} {word}' for word, n in remarks.items() if n):
+            parts[0] = Status.PASSED, f'{parts[0][1]} ({said})'
         if summary.errors:
-            parts.append(self.paint(plural(summary.errors, 'problem'), 'red'))
+            parts.append((Status.ERRORED, self.paint(plural(summary.errors, 'problem'), 'red')))
+        if worst_first and summary.exit_code:
+            parts.sort(
+                key=lambda each: (each[0] not in BAD_STATUSES, each[0] is not Status.CANCELLED)
+            )
+        text = ', '.join(each for _, each in parts)
+        if summary.quarantined:
+            text += f'; {self.paint(f"{summary.quarantined} of those in quarantine", "yellow")}'
         if summary.cached:
             saving = f', which saved {summary.saved_seconds:.1f} s' * bool(summary.saved_seconds)
-            return f'{", ".join(parts)}; {summary.cached} replayed{saving}'
-        return ', '.join(parts)
+            return f'{text}; {summary.cached} replayed{saving}'
+        return text
 
 
 PLAIN = Style(coloured=False)

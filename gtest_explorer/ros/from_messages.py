@@ -25,6 +25,7 @@ from gtest_explorer.model import (
     Workspace,
 )
 from gtest_explorer.results import (
+    BAD_STATUSES,
     CaseHistory,
     HistoryOverview,
     RunState,
@@ -127,6 +128,8 @@ def summary(each: Any) -> Summary:
         warnings=each.warnings,
         notes=tuple(each.notes[2:] if left_out else each.notes),
         left_out=left_out,
+        # The released message has no field for this, but only quarantine lets them pass.
+        quarantined=0 if each.exit_code else sum(getattr(each, s.value) for s in BAD_STATUSES),
     )
 
 

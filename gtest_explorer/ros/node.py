@@ -19,7 +19,6 @@ from gtest_explorer.results import CaseResult, RunState, StoredRun, Summary
 from gtest_explorer.ros import qos, to_messages
 from gtest_explorer.ros.broadcast import Broadcast, Publishers
 from gtest_explorer.ros.deferred import serve, then
-from gtest_explorer.ros.keeper import CatalogKeeper, Revision
 from gtest_explorer.ros.namesakes import Namesakes
 from gtest_explorer.ros.requests import read
 from gtest_explorer.ros.runs import MAX_ACTIVE_RUNS, ActiveRuns, Busy
@@ -28,6 +27,7 @@ from gtest_explorer.ros.topics import presence_update
 from gtest_explorer.ros.work import Work, Works
 from gtest_explorer.selection.selector import EmptySelection
 from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.service.keeper import CatalogKeeper, Revision
 from gtest_explorer.service.local import LocalService
 from gtest_explorer.system.files import boot_id
 from gtest_explorer.system.threads import ThreadPool

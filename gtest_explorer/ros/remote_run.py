@@ -108,6 +108,7 @@ class RemoteRun:
             flaky=0,
             leaked=0,
             cached=0,
+            quarantined=0,
             errors=0,
             warnings=0,
         )

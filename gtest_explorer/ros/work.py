@@ -13,18 +13,17 @@ from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.history.texts import story_text
 from gtest_explorer.model import Catalog
 from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, Selection
-from gtest_explorer.packages import OWN_PACKAGE
 from gtest_explorer.reporting.files import with_ending
 from gtest_explorer.reporting.junit import junit_xml
 from gtest_explorer.reporting.page.render import html_page
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.ros import to_messages
-from gtest_explorer.ros.keeper import CatalogKeeper, Revision
 from gtest_explorer.ros.requests import read
 from gtest_explorer.ros.to_messages import wire, wires
 from gtest_explorer.service.building.builder import Builder
 from gtest_explorer.service.diagnosis.diagnoser import diagnose
 from gtest_explorer.service.explorer import Explorer
+from gtest_explorer.service.keeper import CatalogKeeper
 from gtest_explorer.service.local import LocalService
 from gtest_explorer.system.threads import ThreadPool
 
@@ -73,7 +72,7 @@ class Works:
 
     def find(self, request: Any) -> Any:
         named = read(request, ('refresh', 'namespaces'))
-        revision = self._revision(named.selection, refresh='refresh' in named.others)
+        revision = self._keeper.revision_for(named.selection, refresh='refresh' in named.others)
         listing = self._explorer.list(
             revision.catalog,
             named.selection,
@@ -99,7 +98,7 @@ class Works:
         """Return the catalog that a run starts from, after a build if it asks for one."""
         if options.build and not self._can_build:
             raise UsageError('this server does not build; start it with allow_build:=true')
-        catalog = self._revision(selection).catalog
+        catalog = self._keeper.revision_for(selection).catalog
         if options.build:
             with self._building:
                 catalog = Builder(self._explorer, work, work.stop.is_set).build(selection, catalog)
@@ -111,7 +110,7 @@ class Works:
         budget = named.others.get('budget', str(DEFAULT_BUDGET))
         if not (budget.isdecimal() and len(budget) < 9 and 0 < int(budget) <= _MAX_BUDGET):
             raise UsageError(f'the budget must be from 1 to {_MAX_BUDGET} seconds')
-        catalog = self._revision(named.selection).catalog
+        catalog = self._keeper.revision_for(named.selection).catalog
         if not (case := catalog.cases_by_id.get(request.id)):
             raise UsageError(f'no case has the id {request.id!r}')
         found = diagnose(
@@ -133,10 +132,10 @@ class Works:
         response = srv.Describe.Response(accepted=True)
         if 'stale' in named.others:
             response.stale = _notes(
-                self._service.stale_files(self._revision(named.selection).catalog)
+                self._service.stale_files(self._keeper.revision_for(named.selection).catalog)
             )
         if 'outdated' in named.others:
-            pairs = self._service.outdated_runs(self._revision(named.selection).catalog)
+            pairs = self._service.outdated_runs(self._keeper.revision_for(named.selection).catalog)
             response.stale = [msg.Note(subject=wire(id_), text=run_id) for id_, run_id in pairs]
         if 'commands' in named.others:
             runs = self._service.overview(runs=KEPT_RUNS).runs
@@ -157,16 +156,6 @@ class Works:
         style = self._service.junit_style
         text = html_page(run, reruns) if format_ == 'html' else junit_xml(run, style)
         return srv.Export.Response(accepted=True, text=text.decode())
-
-    def _revision(self, selection: Selection, *, refresh: bool = False) -> Revision:
-        """Return the keeper's catalog, or a new one for kinds of tests that the keeper lacks."""
-        kept = (self._keeper.renew(relist=True) if refresh else self._keeper.current()).result()
-        is_wider = (
-            selection.names_package(OWN_PACKAGE) and OWN_PACKAGE not in kept.catalog.searched
-        )
-        if not (selection.chosen_kinds or is_wider):
-            return kept
-        return Revision(kept.number, self._explorer.discover(selection, refresh=refresh))
 
 
 def _notes(texts: dict[str, str]) -> list[Any]:

@@ -84,6 +84,10 @@ class CacheRules:
             return 'it is a fixture of other tests'
         if case := self._policies.first_uncached(job.target, job.cases):
             return f'an override has `cache: false` for {case.full_name}'
+        if case := next(
+            (c for c in job.cases if self._policies.expectations.is_quarantined(c.id)), None
+        ):
+            return f'{case.full_name} is in quarantine'
         flaky = self._setbacks.flaky if self._setbacks else ()
         return next((f'{c.full_name} has been flaky' for c in job.cases if c.id in flaky), '')
 

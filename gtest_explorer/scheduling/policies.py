@@ -1,6 +1,7 @@
 """Weighs flags, overrides and settings into each case's policy."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from gtest_explorer import frameworks
 from gtest_explorer.conditions import Timeout
@@ -8,6 +9,7 @@ from gtest_explorer.jobs import Policy
 from gtest_explorer.model import Case, Catalog, Mode, Problem, Severity, Target
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import Shortcut, ShortcutRecord
+from gtest_explorer.scheduling.expectations import Expectations
 from gtest_explorer.selection.patterns import Pattern
 from gtest_explorer.settings.model import Override, Settings
 from gtest_explorer.system.domains.policy import DomainPolicy, pinned_domain
@@ -47,6 +49,7 @@ class Policies:
             name: [(each, Pattern(each.match, catalog).ids) for each in settings.overrides]
             for name, settings in workspaces.items()
         }
+        self.expectations = Expectations(chain(*self._overrides.values()))
 
     def problems(self) -> list[Problem]:
         """Warn of each override that matches nothing: a typo would cost a case its lock."""

@@ -103,7 +103,7 @@ def judge_exit_check(job: Job, outcome: Outcome) -> Outcome:
     problems = as_problems(
         job,
         outcome.results,
-        'when run again' + ' without a flaky case' * (not job.target.rules.repeats),
+        'when run again' + ' without a flaky or excused case' * (not job.target.rules.repeats),
     )
     return Outcome(problems=(*outcome.problems, *problems))
 

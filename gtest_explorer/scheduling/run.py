@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gtest_explorer.errors import problem_from
@@ -24,11 +24,12 @@ from gtest_explorer.events import (
 )
 from gtest_explorer.invocations import seed_in_round
 from gtest_explorer.jobs import Job, Outcome, Purpose
-from gtest_explorer.model import Case, Mode, Problem, Severity
+from gtest_explorer.model import Mode, Problem, Severity
 from gtest_explorer.options import RunOptions
 from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
 from gtest_explorer.scheduling.confirmations import Confirmations, shortcuts_of
+from gtest_explorer.scheduling.expectations import Expectations
 from gtest_explorer.scheduling.losses import errors_after_loss, jobs_after_loss
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.ordering import make_ordering
@@ -36,9 +37,10 @@ from gtest_explorer.scheduling.plan import Plan
 from gtest_explorer.scheduling.prefixes import with_prefixes
 from gtest_explorer.scheduling.priorities import is_urgent, priority
 from gtest_explorer.scheduling.resources import OWN_PACKAGE, Grant, Refusal
+from gtest_explorer.scheduling.resuming import in_turn, resumed_jobs, without_unresumable
 from gtest_explorer.scheduling.retries import Retries, judge_exit_check, repeats_of
 from gtest_explorer.scheduling.round import Round
-from gtest_explorer.scheduling.splitting import Estimates, deal_round_robin, slice_job
+from gtest_explorer.scheduling.splitting import Estimates, slice_job
 from gtest_explorer.scheduling.turns import Watches
 from gtest_explorer.text import plural
 
@@ -63,6 +65,7 @@ class RunRequest:
     strict: bool = False
     # Problems that come last, where they are seen.
     last_words: tuple[Problem, ...] = ()
+    expectations: Expectations = field(default_factory=Expectations)
     # Moves an outcome's files to where they are kept.
     store_files: Callable[[Outcome], Outcome] = lambda outcome: replace(outcome, files=())
 
@@ -77,6 +80,7 @@ class Run:
         self.store_files = request.store_files
         self._request = request
         self._options = request.options
+        self._expectations = request.expectations
         self._tally = Tally(request.summary)
         self._targets = {target.id: target for target in request.plan.targets}
         self._ordering = make_ordering(request.plan.targets)
@@ -154,12 +158,13 @@ class Run:
     def pass_on(self, job: Job, events: list[Event]) -> None:
         """Stream what a process shows while it runs. Any thread may call this."""
         is_repeat = self._confirmations.repeats_output(job)
+        events = self._expectations.held_back(events)
         self.stream.put([e for e in events if type(e) is not Output] if is_repeat else events)
 
     def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
         self.pass_on(job, events)
         if not shortcuts_of(job, grant, is_forked=job.may_fork, is_watched=job.is_watched):
-            ended = (event for event in events if type(event) is CaseEnded)
+            ended = (e for e in self._expectations.held_back(events) if type(e) is CaseEnded)
             self._count_bad(event.id for event in ended if event.status is Status.FAILED)
 
     def complete(self, job: Job, grant: Grant, outcome: Outcome, record: JobRecord) -> None:
@@ -182,20 +187,21 @@ class Run:
         outcome = self.new_cases.admit(job, weighed.outcome)
         if outcome.new_cases or outcome.replaced:
             self._expect(len(outcome.new_cases) - len(outcome.replaced))
-        if job.is_exact and job.registration and not self._stopping:
-            outcome = _without_resuming(outcome, 'it runs only as registered', lambda case: True)
-        elif outcome.remaining and not self._stopping:
-            outcome = _without_second_launch(job, outcome)
+        outcome = outcome if self._stopping else without_unresumable(job, outcome)
         final, retries = self._retries.take_in(job, outcome, may_retry=not self._stopping)
-        self._round.add([*weighed.jobs, *_in_turn([*self._resumed(job, outcome), *retries])])
-        self._round.add(repeats_of(job, outcome))
-        self._finish_cases(final)
-        self._report(outcome.problems)
+        resumed = resumed_jobs(job, outcome, self._request.estimates)
+        self._round.add([*weighed.jobs, *in_turn([*resumed, *retries])])
+        checks, unexcused = self._expectations.checks_after(job, final)
+        self._round.add([*repeats_of(job, outcome), *in_turn(checks)])
+        judged = self._finish_cases(final)
+        self._report((*outcome.problems, *unexcused))
         self._emit([JobFinished(record) if saved_seconds is None else JobReplayed(saved_seconds)])
         self._round.note_end(ended, replace(outcome, results=tuple(final)).went_wrong)
         if self._stopping:
             self._withdraw()
-        self._count_bad(result.id for result in final if result.is_bad)
+        # A hunt with --until-fail is often for a case in quarantine.
+        is_hunt = self._options.until_fail
+        self._count_bad(each.id for each in judged if (each.is_bad if is_hunt else each.fails_run))
 
     def hear(self, problems: list[Problem]) -> None:
         """Report what has happened to the slots, and give up after an error."""
@@ -291,19 +297,6 @@ class Run:
         if self._stopping:
             self._withdraw()
 
-    def _resumed(self, job: Job, outcome: Outcome) -> list[Job]:
-        """Return the jobs for the cases that a process did not get to."""
-        estimates = self._request.estimates
-        jobs = [
-            job.with_cases(
-                group, is_watched=False, delay=0, estimate=sum(estimates.of(job.target, group))
-            )
-            for group in outcome.remaining
-        ]
-        if job.policy.mode is Mode.CASE:
-            return [one for each in jobs for one in deal_round_robin(each, len(each.cases))]
-        return jobs
-
     def _refuse(self, job: Job, reason: str) -> None:
         """Give a job that can never start its verdicts."""
         message = f'not run: {reason}'
@@ -341,9 +334,10 @@ class Run:
             self._finish_cases((*held.results, *cancelled))
             self._report(held.problems)
 
-    def _finish_cases(self, results: Iterable[CaseResult]) -> None:
-        number = self._round_number
-        self._emit([CaseFinished(r if number == 1 else replace(r, round=number)) for r in results])
+    def _finish_cases(self, results: Iterable[CaseResult]) -> list[CaseResult]:
+        number, judged = self._round_number, list(map(self._expectations.applied_to, results))
+        self._emit([CaseFinished(r if number == 1 else replace(r, round=number)) for r in judged])
+        return judged
 
     def _report(self, problems: Iterable[Problem]) -> None:
         """Emit each problem once, since many processes of a target tend to have the same."""
@@ -357,30 +351,3 @@ class Run:
     def _emit(self, events: list[Event]) -> None:
         self._tally.add(events)
         self.stream.put(events)
-
-
-def _in_turn(follow_ups: list[Job]) -> list[Job]:
-    """Keep the jobs that follow one process from overlapping, as nobody asked `auto` for that."""
-    return [
-        replace(job, policy=replace(job.policy, locks=job.policy.locks | {job.target.id}))
-        if job.policy.mode is Mode.AUTO and not job.is_split
-        else job
-        for job in follow_ups
-    ]
-
-
-def _without_second_launch(job: Job, outcome: Outcome) -> Outcome:
-    ids = {each.id for each in outcome.results}
-    begun = {case.together for case in job.cases if case.together and case.id in ids}
-    return _without_resuming(outcome, 'its launch with it', lambda case: case.together in begun)
-
-
-def _without_resuming(outcome: Outcome, why: str, is_meant: Callable[[Case], bool]) -> Outcome:
-    """Give cases that a process did not get to a verdict, as no other process may run them."""
-    message = f'not run: its process ended early, and {why}'
-    cases = (case for group in outcome.remaining for case in group if is_meant(case))
-    unrun = (CaseResult(case.id, Status.ERRORED, message=message) for case in cases)
-    rest = (tuple(case for case in group if not is_meant(case)) for group in outcome.remaining)
-    return replace(
-        outcome, results=(*outcome.results, *unrun), remaining=tuple(filter(None, rest))
-    )

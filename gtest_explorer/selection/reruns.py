@@ -4,14 +4,18 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from gtest_explorer.history.queries import History
-from gtest_explorer.ids import target_of
-from gtest_explorer.model import Listing
-from gtest_explorer.options import RunOptions
-from gtest_explorer.text import plural
+from gtest_explorer.ids import Id, target_of
+from gtest_explorer.model import Listing, Problem, Severity
+from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.text import plural, some
 
 
 def narrow_by_history(
-    listing: Listing, options: RunOptions, history: History, unchanged: Collection[str] = ()
+    listing: Listing,
+    selection: Selection,
+    options: RunOptions,
+    history: History,
+    unchanged: Collection[str] = (),
 ) -> tuple[Listing, tuple[str, ...]]:
     """Return what is left, and notes that say what was left out.
 
@@ -30,6 +34,8 @@ def narrow_by_history(
         listing = replace(
             listing, cases=cases, complete_targets=listing.complete_targets - same, advice=advice
         )
+    if options.failed_only and selection.saved:
+        return _failed_there(listing, selection), notes
     if options.failed_only and listing.cases:
         failed, with_problems = history.failed_cases(), history.targets_with_problems()
         if history.database.has_lost_runs:
@@ -51,3 +57,33 @@ def narrow_by_history(
             advice=advice,
         )
     return listing, notes
+
+
+def _failed_there(listing: Listing, selection: Selection) -> Listing:
+    """Keep what went wrong in the saved runs. It is an error if this workspace lacks any of it."""
+    failed = {each.id for run in selection.saved for each in run.results if each.is_bad}
+    subjects = {p.subject for run in selection.saved for p in run.problems if p.is_error} - {''}
+    # The cases of a target that cannot be listed run only all together.
+    whole = {t.id for t in listing.targets if any(c.is_placeholder for c in t.cases)}
+    whole &= set(map(target_of, failed))
+    whole |= {
+        t.id for t in listing.targets for s in subjects if Id.parse(s).contains(Id.parse(t.id))
+    }
+    cases = tuple(c for c in listing.cases if c.id in failed or c.target_id in whole)
+    problems = listing.problems
+    if selection.wants_all_of_packages and not (selection.exclude or selection.partition):
+        absent = sorted(
+            id_
+            for id_ in failed - {case.id for case in cases}
+            if target_of(id_) not in whole and selection.wants_package(Id.parse(id_).package)
+        )
+        if absent and not (selection.kinds or selection.only_affected or selection.covering):
+            message = f'what failed in the saved run is not here: {some(absent)}'
+            problems = (*problems, Problem(Severity.ERROR, '', message))
+    return replace(
+        listing,
+        cases=cases,
+        complete_targets=listing.complete_targets & whole,
+        problems=problems,
+        advice='None of these cases failed in the saved run.',
+    )

@@ -15,10 +15,10 @@ from gtest_explorer.model import (
     Problem,
     Severity,
     Target,
-    inseparable,
 )
 from gtest_explorer.options import Selection
 from gtest_explorer.selection.patterns import Pattern, near_names
+from gtest_explorer.system.files import digest
 
 _MOST_LISTED = 30
 
@@ -73,7 +73,7 @@ class _Selector:
 
     def listing(self) -> Listing:
         targets = [target for target in self._catalog.targets if self._admits(target)]
-        cases = self._narrow(self._matching_cases(targets))
+        cases, part = self._part_of(self._narrow(self._matching_cases(targets)))
         unmatched = [pattern.text for pattern in self._patterns if not pattern.ids]
         problems = [*self._weighed_problems(), *self._unknown_packages()]
         if cases:
@@ -95,6 +95,7 @@ class _Selector:
             ),
             problems=tuple(problems),
             notes=self._catalog.notes,
+            part=part,
             advice='' if cases else self._advice(unmatched),
             left_out=dict(
                 Counter(
@@ -130,14 +131,19 @@ class _Selector:
             cases = [case for case in cases if matches(case.full_name)]
         if selection.regex:
             cases = list(filter(self._matches_regex, cases))
-        if selection.partition:
-            index, count = selection.partition
-            # A workspace's name is that of its folder, which differs between machines.
-            names = {t.id: (t.package, t.name) for t in self._catalog.targets}
-            ordered = sorted(cases, key=lambda case: (names[case.target_id], case.full_name))
-            part = {case.id for each in inseparable(ordered)[index - 1 :: count] for case in each}
-            cases = [case for case in cases if case.id in part]
         return cases
+
+    def _part_of(self, cases: list[Case]) -> tuple[list[Case], tuple[int, int, str]]:
+        """Return the cases of the chosen part, and `Listing.part`."""
+        if not self._selection.partition:
+            return cases, (0, 0, '')
+        from gtest_explorer.selection.partitions import parts_of  # Slow to import.
+
+        (number, count), targets = self._selection.partition, self._catalog.targets_by_id
+        parts = parts_of(cases, targets, count, self._selection.saved)
+        division = digest([[Id.parse(case.id)[1:] for case in each] for each in parts])
+        ids = {case.id for each in parts[number - 1 : number] for case in each}
+        return [case for case in cases if case.id in ids], (number, count, division)
 
     def _matches_regex(self, case: Case) -> bool:
         """Search the id, and the names that `ctest -R` would see."""

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from lxml import etree
+
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.discovery.packages import read_cmake_cache
 from gtest_explorer.errors import ExplorerError, UsageError
@@ -19,6 +21,7 @@ from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.system import gcov
+from gtest_explorer.text import printable
 
 _TEST_FOLDERS = {'test', 'tests', 'googletest', 'googlemock'}
 _HOW_TO_BUILD = (
@@ -83,12 +86,20 @@ class Coverage:
         traces = (f'--add-tracefile={each}' for each in self._traces(parsed, origins))
         reports = '--xml', output / 'coverage.xml', '--html-details', output / 'index.html'
         self._gcovr(*traces, '--json', merged, *reports)
+        self._name_root_in(output / 'coverage.xml')
         files = {
             os.path.normpath(os.path.join(self._root, f['file'])): _counts(f)
             for f in json.loads(merged.read_text())['files']
         }
         (output / 'lcov.info').write_bytes(os.fsencode(''.join(_lcov_lines(files))))
         return self._totals(files)
+
+    def _name_root_in(self, cobertura: Path) -> None:
+        """gcovr 7 gives it from its own folder, which is a temporary one."""
+        report = etree.parse(cobertura, etree.XMLParser(resolve_entities=False))
+        for source in report.iter('source'):
+            source.text = printable(self._root)
+        report.write(cobertura, encoding='utf-8', xml_declaration=True)
 
     def _add_up(self, processes: list[Path], store: CoverageStore) -> dict[tuple[str, ...], Path]:
         """Return a folder for each gcov, with every object's notes and the sum of its counts."""

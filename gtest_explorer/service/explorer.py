@@ -24,8 +24,9 @@ from gtest_explorer.inputs.passes.cache import unchanged_targets
 from gtest_explorer.invocations import invocation_of
 from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.results import RunState, Summary
+from gtest_explorer.results import Part, RunState, Summary
 from gtest_explorer.scheduling.caching import CacheRules
+from gtest_explorer.scheduling.expectations import Expectations
 from gtest_explorer.scheduling.new_cases import NewCases
 from gtest_explorer.scheduling.plan import (
     make_plan,
@@ -139,7 +140,7 @@ class Explorer:
         }:
             listing = select(self._discoverer.add_namespaces(catalog, wanted), resolved.selection)
         options = RunOptions(failed_only=failed_only)
-        return narrow_by_history(resolved.explain(listing), options, self.history)[0]
+        return narrow_by_history(resolved.explain(listing), selection, options, self.history)[0]
 
     def start(self, catalog: Catalog, selection: Selection, options: RunOptions) -> LocalRun:
         """Start a run of the selected cases. Raise EmptySelection if there are none."""
@@ -160,7 +161,7 @@ class Explorer:
         )
         cache_rules = CacheRules(self.workspaces, options, policies, self.history.setbacks)
         unchanged = self._unchanged(listing, policies, cache_rules) if options.changed_only else ()
-        listing, notes = narrow_by_history(listing, options, self.history, unchanged)
+        listing, notes = narrow_by_history(listing, selection, options, self.history, unchanged)
         if not listing.cases:
             raise EmptySelection(replace(listing, problems=(*listing.problems, *stale)))
         estimates = Estimates(self.history.durations([case.id for case in listing.cases]))
@@ -175,6 +176,10 @@ class Explorer:
             *unselected_warnings(plan, listing),
             *unsupported_warnings(plan, options),
             *policies.problems(),
+            *policies.expectations.advice(
+                {case.id for case in listing.cases},
+                lambda: self.history.overview(latest=True).latest,
+            ),
         )
         summary = self._new_summary(listing, options, notes)
         request = RunRequest(
@@ -188,6 +193,7 @@ class Explorer:
             slice_seconds=self._slice_seconds,
             strict=selection.strict,
             last_words=tuple(stale),
+            expectations=Expectations() if options.is_experiment else policies.expectations,
             store_files=RunArtifacts(self.history.database, summary.run_id).stored,
         )
         self.domains.avoid_pinned(target.ros for target in catalog.targets)
@@ -234,6 +240,7 @@ class Explorer:
             self.slots,
             notes=notes,
             left_out=listing.left_out,
+            part=Part(*listing.part),
             host=os.uname().nodename,
             commits={each: git.head_of(each) for each in sorted(repositories - {''})},
         )

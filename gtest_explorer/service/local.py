@@ -6,15 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gtest_explorer import frameworks
 from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.discovery.builds.staleness import Staleness
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.execution.extras import command_with_extras
 from gtest_explorer.inputs.environments import command_of
-from gtest_explorer.model import Case, Catalog, Listing, Target
+from gtest_explorer.jobs import Job, Policy
+from gtest_explorer.model import Case, Catalog, Command, Listing, Target
 from gtest_explorer.options import DebugOptions, RunOptions, Selection
 from gtest_explorer.results import CaseResult, CaseStory, HistoryOverview, StoredRun
+from gtest_explorer.selection.selector import EmptySelection, only_case
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.settings.model import JUnitStyle
 
@@ -25,9 +28,10 @@ if TYPE_CHECKING:
 
 
 class LocalService:
-    def __init__(self, explorer: Explorer) -> None:
+    def __init__(self, explorer: Explorer, catalog: Catalog | None = None) -> None:
+        """A `catalog` takes the place of a call of `prepare`."""
         self._explorer = explorer
-        self._catalog = Catalog()
+        self._catalog = catalog or Catalog()
         self.roots = [each.root for each in explorer.workspaces.values()]
 
     @property
@@ -112,7 +116,16 @@ class LocalService:
 
         # Its neighbours may be in any package.
         catalog = self._explorer.discover(Selection(kinds=selection.chosen_kinds))
-        return diagnose(self._explorer, catalog, case, options, seconds, progress, is_cancelled)
+        return diagnose(
+            self._explorer,
+            catalog,
+            case,
+            options,
+            seconds,
+            progress,
+            is_cancelled,
+            selection.saved,
+        )
 
     def stored_run(
         self, run_id: str, offset: int = 0, limit: int = 0, *, with_jobs: bool = True
@@ -174,4 +187,32 @@ class LocalService:
             plain = command_with_extras(command_of(target, domain), options)
         properties = explorer.workspaces[target.workspace].launch_properties.get(kind, {})
         debug = options.debug or DebugOptions()
-        return launch_configuration(kind, target, case, plain, debug, properties)
+        job = Job(target, (case,), Policy(run_disabled=True))
+        command = frameworks.of(target).debug_command(job, plain, debug, None)
+        return launch_configuration(kind, target, case, command, debug, properties)
+
+    def debug_in_editor(
+        self,
+        selection: Selection,
+        after: Sequence[str],
+        options: RunOptions,
+        adapters: Sequence[str],
+        launch: Callable[[Any, Callable[[], bool]], int | None],
+    ) -> RunHandle:
+        """Start a run of one case, `after` others, whose process the editor is to `launch`."""
+        from gtest_explorer.debugging.vscode import adapter_for, launch_configuration
+
+        if not (listing := self.narrow(selection)).cases:
+            raise EmptySelection(listing)
+        case = only_case(listing)
+        target = self._catalog.targets_by_id[case.target_id]
+        kind = adapter_for(target, adapters, self.debugger_for(target))
+        properties = self._explorer.workspaces[target.workspace].launch_properties.get(kind, {})
+
+        def hand_over(command: Command, should_stop: Callable[[], bool]) -> int | None:
+            configuration, _ = launch_configuration(kind, target, case, command, debug, properties)
+            return launch(configuration, should_stop)
+
+        debug = DebugOptions(case_id=case.id, hand_over=hand_over)
+        chosen = Selection(ids=(*after, case.id), only_targets=frozenset([target.id]))
+        return self.start(chosen, debug.applied_to(options))

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -235,7 +236,15 @@ class _Builder:
 
     def _override(self, data: dict[str, Any]) -> Override:
         mode = Mode(data['mode']) if 'mode' in data else None
-        return Override(**{**data, 'match': self.expand(data['match']), 'mode': mode})
+        where = f'{self._file}: the override for {data["match"]!r}'
+        if 'until' in data and 'quarantine' not in data:
+            raise UsageError(f'{where} has until, so it needs quarantine with a reason')
+        try:
+            until = date(*map(int, data['until'].split('-'))) if 'until' in data else None
+        except ValueError:
+            raise UsageError(f'{where}: until: {data["until"]} is no day') from None
+        parsed = {'match': self.expand(data['match']), 'mode': mode, 'until': until}
+        return Override(**{**data, **parsed})
 
     def _executables(self, entries: list[Any], grouping: Grouping) -> tuple[Executable, ...]:
         found: dict[str, Executable] = {}

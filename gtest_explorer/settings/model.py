@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, NamedTuple
 
 from gtest_explorer.kinds import KINDS
@@ -15,7 +16,7 @@ from gtest_explorer.options import (
 )
 from gtest_explorer.settings.colcon_files import Defaults
 
-_EVERYWHERE = {'commands': EVERY_COMMAND, 'in_rerun': True}
+_EVERYWHERE = {'commands': f'{EVERY_COMMAND} serve', 'in_rerun': True}
 
 
 def _for_colcon(flag: str, text: str, metavar: str) -> tuple[str, ...]:
@@ -50,6 +51,11 @@ class Override:
     ros_isolation: bool | None = None
     resource: str | None = None
     cache: bool | None = None
+    # The reason, and its last day.
+    quarantine: str | None = None
+    until: date | None = None
+    # `fail` or `pass`.
+    expect: str | None = None
 
 
 class JUnitStyle(NamedTuple):

@@ -64,5 +64,5 @@ def test_github_gets_annotations_and_obeys_nothing_that_a_test_prints(workspace)
     assert failure.startswith('::error file=test/programs/scripted.cpp,')
     assert (answer.code, answer.stderr) == (1, '')
     earlier, heading, *blocks = summary.read_text().split('\n\n')[:-1]
-    assert (earlier, heading.startswith('### Tests: 0 passed')) == ('earlier', True)
+    assert (earlier, heading.startswith('### Tests: 1 failed')) == ('earlier', True)
     assert [etree.fromstring(each).tag for each in blocks] == ['details'] * 2

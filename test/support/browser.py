@@ -42,8 +42,8 @@ class Page:
 
     def press(self, *keys):
         for key in keys:
-            text = {'Enter': '\r', 'Tab': ''}.get(key, key)
-            code = {'Enter': 13, 'Tab': 9}.get(key, 0)
+            text = {'Enter': '\r', 'Tab': '', 'F1': ''}.get(key, key)
+            code = {'Enter': 13, 'Tab': 9, 'F1': 112}.get(key, 0)
             for type_ in ('keyDown', 'keyUp'):
                 self.call(
                     'Input.dispatchKeyEvent',
@@ -52,6 +52,19 @@ class Page:
                     text=text,
                     windowsVirtualKeyCode=code,
                 )
+
+    def click(self, selector):
+        """With the mouse, so that a covered or tiny element fails."""
+        x, y = self.value(f"""(() => {{
+            const element = document.querySelector({selector!r});
+            element.scrollIntoView({{block: 'nearest'}});
+            const box = element.getClientRects()[0];
+            return [box.x + box.width / 2, box.y + box.height / 2];
+        }})()""")
+        for type_ in ('mousePressed', 'mouseReleased'):
+            self.call(
+                'Input.dispatchMouseEvent', type=type_, x=x, y=y, button='left', clickCount=1
+            )
 
     def _receive(self):
         while b'\0' not in self._unread:
@@ -69,7 +82,7 @@ def browser(folder):
     flags = (
         '--remote-debugging-pipe',
         f'--user-data-dir={folder}',
-        '--host-resolver-rules=MAP * ~NOTFOUND',
+        '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
     )
     pipes = {'stdin': subprocess.PIPE, 'stdout': subprocess.PIPE}
     # It makes a socket in TMPDIR, whose path must be short.

@@ -37,7 +37,7 @@ LAYERS = (
     {'scheduling'},
     {'execution'},
     {'service', 'reporting'},
-    {'ros', 'msg', 'srv'},
+    {'ros', 'msg', 'srv', 'editor'},
     {'cli', 'rqt'},
 )
 # These meet only in the service, whatever their layers would allow.
@@ -55,7 +55,7 @@ FRONT_END_LIBRARIES = {
     'rqt': {'python_qt_binding', 'pygments', 'rqt_gui', 'rqt_gui_py'},
 }
 # These have no rosdep key.
-PIP_EXTRAS = {'distributed', 'mcap'}
+PIP_EXTRAS = {'dask', 'distributed', 'mcap'}
 # The agent imports it only in a test that uses it.
 OF_THE_TESTS = {'launch_testing'}
 ROSDEP_KEYS = {

@@ -18,6 +18,7 @@ import distributed
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import CaseEnded, Event
 from gtest_explorer.execution.cluster import tasks
+from gtest_explorer.execution.cluster.tasks import TOPIC
 from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Job, Outcome, Placement, Worker
 from gtest_explorer.model import Problem, Severity, Target
@@ -57,7 +58,7 @@ class ClusterExecutor:
         paths = {path for each in targets for path in each.binary.files}
         self._proof = [each.stripped for each in targets], {p: checksum(p) for p in sorted(paths)}
         self._client = _connect(address)
-        self._client.subscribe_topic(self._id, self._on_events)
+        self._client.subscribe_topic(TOPIC, self._on_events)
         self._had_workers_at = time.monotonic()
         start_thread(self._watch, 'cluster')
 
@@ -123,9 +124,9 @@ class ClusterExecutor:
             raise answer
         return cast('tuple[Outcome, list[Event]] | None', answer)
 
-    def _on_events(self, logged: tuple[float, tuple[int, bytes]]) -> None:
-        number, content = logged[1]
-        if running := self._running.get(number):
+    def _on_events(self, logged: tuple[float, tuple[str, int, bytes]]) -> None:
+        run_id, number, content = logged[1]
+        if run_id == self._id and (running := self._running.get(number)):
             events = pickle.loads(content)
             running.ended += [Id.parse(each.id).name for each in events if type(each) is CaseEnded]
             running.emit(events)

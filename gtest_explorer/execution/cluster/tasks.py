@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import dask
 import distributed
 
 from gtest_explorer import frameworks
@@ -20,14 +21,17 @@ from gtest_explorer.jobs import Job, Outcome, Placement, Worker
 from gtest_explorer.model import Target
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
-from gtest_explorer.system.files import boot_id, checksum, digest
+from gtest_explorer.system.files import boot_id, checksum, digest, text_of
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.system.version import code_digest
 
 _INSTANCE = os.urandom(8).hex()
 _TICK_SECONDS = 0.1
+# One for all runs, since a scheduler keeps the last events of every topic for ever.
+TOPIC = 'gtest_explorer'
 # Of the output between two ticks. A result's own output is not cut by this.
 _MOST_STREAMED = 64 * 1024
+_OF_A_NANNY = ('PYTHONHASHSEED', 'DASK_PARENT', 'DASK_INTERNAL_INHERIT_CONFIG')
 _lock = threading.Lock()
 # By a run's id and the worker's address, as one process can hold several workers. None has ended.
 _shares: dict[tuple[str, str], '_Share | None'] = {}
@@ -45,7 +49,7 @@ def admit(targets: Sequence[Target], checksums: Mapping[str, str]) -> Worker | s
             return f'its {path} {"differs" if own(path) else "is missing"}'
     supervisor, known = Supervisor(is_guest=True), set(checksums.values())
     try:
-        environments = Environments(supervisor, frameworks.callers_variables())
+        environments = Environments(supervisor, frameworks.callers_variables(), base=_as_started())
         for target in targets:
             command = command_of(target, env=environments.resolve(target.conditions.environment))
             program = (command.program, *target.binary.launched_files)[-1]
@@ -124,7 +128,7 @@ class _Share:
         self.ended = threading.Event()
         self.stopped: set[int] = set()
         self._supervisor = Supervisor(is_guest=True)
-        self._executor = LocalExecutor(self._supervisor, threads)
+        self._executor = LocalExecutor(self._supervisor, threads, _as_started())
         self._domains = DomainPolicy()
         self._run_ids: set[str] = set()
 
@@ -152,7 +156,7 @@ class _Stream:
 
     def __init__(self, run_id: str, number: int) -> None:
         self.unsent: list[Event] = []
-        self._topic, self._number = run_id, number
+        self._sender = run_id, number
         self._size = 0
         self._sent_at = time.monotonic()
 
@@ -168,9 +172,7 @@ class _Stream:
 
     def tick(self) -> None:
         if self.unsent and time.monotonic() - self._sent_at > _TICK_SECONDS:
-            distributed.get_worker().log_event(
-                self._topic, (self._number, pickle.dumps(self.unsent))
-            )
+            distributed.get_worker().log_event(TOPIC, (*self._sender, pickle.dumps(self.unsent)))
             self.unsent, self._size, self._sent_at = [], 0, time.monotonic()
 
 
@@ -192,3 +194,14 @@ def _abandonment() -> Callable[[], bool]:
         task.state not in ('executing', 'long-running')
         or worker.status.name not in ('running', 'paused')
     )
+
+
+def _as_started() -> Mapping[str, str]:
+    """Return the worker's variables without those that a nanny sets, such as OMP_NUM_THREADS."""
+    if not distributed.get_worker().nanny:
+        return os.environ
+    entries = text_of(f'/proc/{os.getppid()}/environ').split('\0')
+    nannys = dict(each.split('=', 1) for each in entries if '=' in each)
+    added = {*dask.config.get('distributed.nanny.pre-spawn-environ', ()), *_OF_A_NANNY}
+    kept = {name: value for name, value in os.environ.items() if name not in added}
+    return kept | {name: nannys[name] for name in added & nannys.keys()}

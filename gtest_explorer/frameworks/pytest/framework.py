@@ -109,7 +109,7 @@ class Pytest(BasicFramework):
                 plain, args=('-m', 'pytest', '--rootdir=.', *(c.name for c in job.cases))
             )
         flags = ['--pdb', *['--trace'] * options.break_at_start, *options.arguments]
-        return steered(plain, folder, *flags, **request_of(job))
+        return steered(plain, folder, *(['-s'] if options.hand_over else flags), **request_of(job))
 
 
 class _EmptyMonitor(WholeMonitor):

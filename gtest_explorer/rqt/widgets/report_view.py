@@ -49,6 +49,7 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         state = state_of(result)
         self.show_state(result.id, state, f'{state_words(state)} in {seconds(result.duration)}')
         self._add(f'\nReplayed from run {result.cached_from}' * result.cached)
+        self._add(f'\nIn quarantine: {result.quarantine}' * result.quarantined)
         if result.message and result.has_own_message:
             self._add_printed(f'\n{result.message}')
         for failure in result.failures:

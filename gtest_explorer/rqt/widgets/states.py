@@ -33,7 +33,7 @@ def seconds(duration: float) -> str:
 
 def run_state(summary: Summary) -> str:
     """Return the state that stands for a run. It is 'failed' from the first failure on."""
-    if summary.errors or any(summary.counts.get(status) for status in BAD_STATUSES):
+    if summary.errors or summary.failing:
         return 'failed'
     if not summary.has_ended:
         return 'running'

@@ -15,7 +15,7 @@ from gtest_explorer.ids import Id, case_id
 from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.model import Case, Catalog
 from gtest_explorer.options import RunOptions
-from gtest_explorer.results import JobRecord
+from gtest_explorer.results import JobRecord, StoredRun
 from gtest_explorer.service.diagnosis.experiments import Experiments, Setting, Stopped
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.system.domains.environment import RMW_VARIABLE, installed_middlewares
@@ -39,12 +39,15 @@ class _IsFlaky(Exception):
 
 
 class _Diagnoser:
-    def __init__(self, experiments: Experiments, announce: Callable[[str], None]) -> None:
+    def __init__(
+        self, experiments: Experiments, announce: Callable[[str], None], saved: Sequence[StoredRun]
+    ) -> None:
         self._experiments = experiments
         self._announce = announce
         self._case = experiments.case
         self._target = experiments.catalog.targets_by_id[self._case.target_id]
-        self._stored = experiments.explorer.history.last_failure(self._case.id)
+        found = next(filter(None, (run.failure_of(self._case.id) for run in saved)), None)
+        self._stored = found or experiments.explorer.history.last_failure(self._case.id)
         # The circumstances that have changed its verdict, once there are any.
         self._suspect: Setting | None = None
         self._good_middlewares: list[str] = []
@@ -282,6 +285,7 @@ def diagnose(
     seconds: float,
     progress: Progress,
     is_cancelled: Callable[[], bool],
+    saved: Sequence[StoredRun] = (),
 ) -> Diagnosis:
     """Experiment for up to that long."""
     if case.skip_reason:
@@ -290,4 +294,4 @@ def diagnose(
     experiments = Experiments(
         explorer, catalog, case, options, lambda: is_cancelled() or time.monotonic() > deadline
     )
-    return _Diagnoser(experiments, partial(progress.announce, 'Trying')).diagnose()
+    return _Diagnoser(experiments, partial(progress.announce, 'Trying'), saved).diagnose()

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 
 from gtest_explorer.errors import Interrupted, problem_from
 from gtest_explorer.model import Catalog
+from gtest_explorer.options import Selection
+from gtest_explorer.packages import OWN_PACKAGE
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.watch import Watcher, is_stale
 
@@ -42,6 +44,16 @@ class CatalogKeeper:
         if latest.done() and is_stale(latest.result().catalog):
             return self.renew(relist=False)
         return latest
+
+    def revision_for(self, selection: Selection, *, refresh: bool = False) -> Revision:
+        """Return the current catalog, or a new one for kinds of tests that it lacks."""
+        kept = (self.renew(relist=True) if refresh else self.current()).result()
+        is_wider = (
+            selection.names_package(OWN_PACKAGE) and OWN_PACKAGE not in kept.catalog.searched
+        )
+        if not (selection.chosen_kinds or is_wider):
+            return kept
+        return Revision(kept.number, self._explorer.discover(selection, refresh=refresh))
 
     def renew(self, *, relist: bool) -> 'Future[Revision]':
         """Return a discovery that begins after this call. Calls close together share one."""

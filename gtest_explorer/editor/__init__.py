@@ -1,0 +1,1 @@
+"""The service as JSON-RPC on stdin and stdout, for editors."""
