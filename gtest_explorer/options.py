@@ -295,7 +295,13 @@ class RunOptions:
         False, '--backtrace', 'take stacks of every crash and timeout with gdb', in_rerun=True
     )
     debug: DebugOptions | None = None
-    build: bool = option(False, '--build', 'first build what the selection needs', in_rerun=True)
+    build: bool = option(
+        False,
+        '--build',
+        'first build what the selection needs',
+        commands='run debug',
+        in_rerun=True,
+    )
     allow_empty: bool = option(False, '--allow-empty', 'exit 0 if nothing is selected')
     test_arguments: tuple[str, ...] = option(
         (),

@@ -6,3 +6,5 @@ string run_id
 uint64 offset
 # At most 1,000 results, as JSON whose form may change with each release.
 string rows
+# Whether they are only what processes that still run have said. Those have no offset.
+bool provisional

@@ -42,7 +42,8 @@ open_editor() {
   local data="$state/editor" address=127.0.0.1:${PORT:-8080}
   local folders=(--config "$data/config.yaml" --user-data-dir "$data" --extensions-dir "$data/extensions")
   (cd "$root/examples" && colcon build --cmake-args -DCMAKE_BUILD_TYPE=Debug)
-  PATH="${CODE_SERVER%/*}:$PATH"
+  # Without VSCODE_CLI, it would take PATH from a login shell.
+  export PATH="${CODE_SERVER%/*}:$PATH" VSCODE_CLI=1
   mkdir -p "$data/Machine"
   printf '{"gtestExplorer.gdb": "%s"}\n' "$DAP_GDB" >"$data/Machine/settings.json"
   "$CODE_SERVER" "${folders[@]}" --install-extension "$vsix" --force

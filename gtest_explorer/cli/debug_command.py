@@ -16,10 +16,16 @@ from gtest_explorer.debugging.session import debugger_kind
 from gtest_explorer.errors import ExitCode, UsageError
 from gtest_explorer.model import Case, Target
 from gtest_explorer.options import DebugOptions, Selection
+from gtest_explorer.reporting.building import BuildConsole
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.selection.selector import only_case
 from gtest_explorer.service.local import LocalService
-from gtest_explorer.system.elf import FileKind, file_kind
+from gtest_explorer.system.elf import FileKind, contains_any, file_kind
+
+_NO_SYMBOLS = (
+    'it has no debug symbols, so you will see no lines or variables; '
+    'build it with `colcon build --cmake-args -DCMAKE_BUILD_TYPE=Debug`'
+)
 
 
 def execute(arguments: Namespace) -> ExitCode:
@@ -28,6 +34,8 @@ def execute(arguments: Namespace) -> ExitCode:
     if arguments.gdbserver and (arguments.break_at_start or arguments.follow_child):
         raise UsageError('with --gdbserver, set breakpoints and follow-fork-mode in your own gdb')
     with local_service(arguments) as service:
+        if arguments.build:
+            _build(service, arguments)
         listing = service.list(
             selection_of(arguments),
             refresh=arguments.refresh,
@@ -57,6 +65,10 @@ def execute(arguments: Namespace) -> ExitCode:
         uses_gdb = is_native or options.node
         if uses_gdb and debugger_kind(options.debugger) != 'gdb' and options.node:
             raise UsageError('--node works only with gdb')
+        if is_native and not contains_any(
+            target.command.program, (b'.debug_info', b'.gnu_debuglink')
+        ):
+            print_warnings([_NO_SYMBOLS])
         if uses_gdb and not (options.starts_at_once or options.arguments or arguments.gdbserver):
             print('Set your breakpoints, then type `run`.', file=sys.stderr)
         console = ConsoleOptions(service.locate, reruns_of(arguments), verbose=True)
@@ -67,6 +79,15 @@ def execute(arguments: Namespace) -> ExitCode:
         with on_signals([signal.SIGINT], lambda: None):
             run = service.start(Selection(ids=(*earlier, case.id)), run_options)
             return follow(run, [reporter], [signal.SIGTERM, signal.SIGHUP])
+
+
+def _build(service: LocalService, arguments: Namespace) -> None:
+    selection, console = selection_of(arguments), BuildConsole(sys.stderr)
+    service.prepare(selection, options_of(arguments), console, refresh=False)
+    console.erase_progress()
+    if not (listing := service.narrow(selection)).cases:
+        print_problems(listing.problems)
+        raise UsageError(listing.advice)
 
 
 def _earlier_cases(service: LocalService, case: Case, arguments: Namespace) -> list[str]:

@@ -52,16 +52,16 @@ def story_lines(story: CaseStory, style: Style) -> Iterator[str]:
             len(results) > 1
         )
         replayed = f' (replayed from run {one_line(worst.cached_from)})' * worst.cached
-        yield f'{label} [{worst.duration:8.3f}s] {_when(runs[0], story)}{rounds}{replayed}'
+        yield f'{label} [{worst.duration:8.3f}s] {when_in(story, runs[0])}{rounds}{replayed}'
     if since := story.failing_since:
         is_first = since is story.results[0][0]
         words = 'It has failed in every stored run, from' if is_first else 'It began to fail in'
-        yield f'{words} {_when(since, story)}'
+        yield f'{words} {when_in(story, since)}'
     for _, last in story.results[-1:]:
         yield from style.block(last.output or last.message, 'last output:')
 
 
-def _when(run: Summary, story: CaseStory) -> str:
+def when_in(story: CaseStory, run: Summary) -> str:
     """Name a run with its time, and the commit of the repository that holds the case."""
     file = story.results[-1][1].file
     commits = [

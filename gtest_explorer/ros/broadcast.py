@@ -119,18 +119,18 @@ class Broadcast:
     def _publish_ended(self, batch: list[Event]) -> None:
         final = {event.result.id for event in batch if type(event) is CaseFinished}
         ended = [
-            (e.id, e.status)
+            CaseResult(e.id, e.status, e.duration, failures=e.failures)
             for e in batch
             if type(e) is CaseEnded and e.status and e.id not in final
         ]
+        run_id, publishers = self.run.summary.run_id, self._publishers
         for start in self._pages(len(ended)):
-            ids, statuses = zip(*ended[start : start + MAX_RESULTS], strict=True)
-            codes = [to_messages.STATUS_CODES[each] for each in statuses]
-            self._publishers.cases.publish(
-                msg.CaseStates(
-                    run_id=self.run.summary.run_id, ended=to_messages.wires(ids), statuses=codes
-                )
-            )
+            page = ended[start : start + MAX_RESULTS]
+            rows = results_text(page)
+            publishers.verdicts.publish(msg.Verdicts(run_id=run_id, rows=rows, provisional=True))
+            ids = to_messages.wires(each.id for each in page)
+            codes = [to_messages.STATUS_CODES[each.status] for each in page]
+            publishers.cases.publish(msg.CaseStates(run_id=run_id, ended=ids, statuses=codes))
 
     def _pages(self, count: int) -> Iterator[int]:
         return itertools.takewhile(

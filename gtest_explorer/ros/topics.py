@@ -20,8 +20,12 @@ from gtest_explorer.ros.updates import (
 from gtest_explorer.system.files import boot_id
 
 
-def _results_update(each: Any) -> TopicUpdate:
-    return ResultsUpdate(each.run_id, each.offset, results_from(each.rows))
+def _results_update(each: Any) -> Update:
+    results = results_from(each.rows)
+    if not each.provisional:
+        return ResultsUpdate(each.run_id, each.offset, results)
+    ended = (CaseEnded(r.id, r.status, r.duration, r.failures) for r in results)
+    return CasesUpdate(each.run_id, (), tuple(ended))
 
 
 def _output_update(each: Any) -> TopicUpdate:
@@ -39,10 +43,7 @@ def _catalog_update(each: Any) -> TopicUpdate:
 
 
 def _cases_update(each: Any) -> Update:
-    statuses = map(from_messages.status_of, each.statuses)
-    return CasesUpdate(
-        each.run_id, tuple(each.queued), tuple(map(CaseEnded, each.ended, statuses))
-    )
+    return CasesUpdate(each.run_id, tuple(each.queued), ())  # `verdicts` says more of the ended.
 
 
 def _progress_update(each: Any) -> Update:

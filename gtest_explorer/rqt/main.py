@@ -4,7 +4,9 @@ import argparse
 import os
 import sys
 
-from gtest_explorer.errors import ExitCode
+from gtest_explorer.errors import ExitCode, UsageError
+from gtest_explorer.settings.loading import load_settings
+from gtest_explorer.settings.model import SettingsSource
 from gtest_explorer.system.domains.environment import discovery_variables
 from gtest_explorer.text import printable
 
@@ -12,7 +14,9 @@ from gtest_explorer.text import printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the panels' options, which the `gui` command and the plugins both parse."""
     add = parser.add_argument_group('Options for the test panels').add_argument
-    add('--server', metavar='NAME', help='connect to this node (default: the last one, or any)')
+    add(
+        '--server', metavar='NAME', help='connect to this node (outside a workspace: the last one)'
+    )
     add('--workspace', metavar='DIR', help='start a server for this folder, and stop it on close')
     add('--runs', action='store_true', help='open Test Runs instead of Test Explorer')
 
@@ -33,10 +37,21 @@ def main() -> int:
     except ImportError as error:
         print(f'error: the panels need RQt ({error}); rosdep installs it', file=sys.stderr)
         return int(ExitCode.USAGE)
-    if arguments.workspace:
+    here = [] if arguments.workspace or arguments.server else _flags_for_this_folder()
+    if arguments.workspace or here:
         # Keep discovery on this machine. That must be set before ROS starts.
         os.environ.update(discovery_variables(os.environ, remote=False))
     # RQt caches its list of plugins for a day, and would miss a package that was just built.
-    argv = [sys.argv[0], '--force-discover', *sys.argv[1:]]
+    argv = [sys.argv[0], '--force-discover', *here, *sys.argv[1:]]
     plugin = f'gtest_explorer.rqt.plugins.{"TestRuns" if arguments.runs else "TestExplorer"}'
     return int(Main().main(argv, standalone=plugin, plugin_argument_provider=add_arguments) or 0)
+
+
+def _flags_for_this_folder() -> list[str]:
+    """Return those that open the built workspace that we are in, if there is one."""
+    try:
+        (settings,) = load_settings(SettingsSource())
+    except UsageError:  # Its server will say what is wrong with the settings.
+        return ['--workspace', '.']
+    is_built = settings.file or os.path.isdir(settings.build_base)
+    return ['--workspace', settings.root] if is_built else []

@@ -5,9 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from gtest_explorer.errors import UsageError
 from gtest_explorer.rqt.link.connection import Connection
 from gtest_explorer.rqt.link.server_bar import ServerBar
 from gtest_explorer.rqt.qt import QAction, QtCore, QtWidgets
+from gtest_explorer.rqt.shell_commands import start_editor
+from gtest_explorer.rqt.widgets.layouts import open_file_dialog
 from gtest_explorer.system.garbage import collect_rarely
 
 # Through this, Test Runs finds a Test Explorer in which to reveal a case.
@@ -32,7 +35,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
 
     def settings(self) -> dict[str, str]:
         """Return the settings to save. All are text, since an INI file gives back only text."""
-        settings = {'server': self.connection.name, 'folder': self.server_bar.folder}
+        settings = {'server': self.server_bar.lasting_name, 'folder': self.server_bar.folder}
         for key, widget in self.saved_widgets.items():
             if isinstance(widget, QtWidgets.QComboBox):
                 settings[key] = widget.currentData()
@@ -72,8 +75,14 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         dialog.setAcceptMode(QtWidgets.QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix('html')
         dialog.selectFile(f'tests-{run_id}.html')
-        dialog.fileSelected.connect(write)
-        dialog.open()
+        open_file_dialog(dialog, write)
+
+    def open_in_editor(self, file: str, line: int) -> None:
+        """Open the user's editor at that line, or show why it cannot be opened."""
+        try:
+            start_editor(file, line)
+        except UsageError as error:
+            self.server_bar.notice.show_message(str(error), f'{file}:{line}')
 
     def enlarge_window(self) -> None:
         """Enlarge and centre the window, as RQt's default is too small for tree and source."""

@@ -49,8 +49,8 @@ def editor(workspace, tmp_path):
     with vs_code(workspace, tmp_path / 'editor') as opened:
         try:
             opened.go_to('test_arm.cpp', 8)
-            wait_until(lambda: len(opened.texts('.testing-run-glyph')) == 3)
             opened.command('Testing: Focus on Test Explorer View')
+            wait_until(lambda: len(opened.texts('.testing-run-glyph')) == 3)
             yield opened
         finally:
             screenshot(opened, tmp_path / 'last.png')

@@ -40,7 +40,7 @@ class VsCode:
         wait_until(lambda: any(re.search(pattern, each) for each in self.rows()))
 
     def type_in_palette(self, text, choice):
-        self.page.press('F1')
+        self.page.click('.command-center-quick-pick')
         wait_until(lambda: self.page.value('!!document.activeElement.closest(".quick-input-box")'))
         self.page.value('document.activeElement.select()')
         self.page.call('Input.insertText', text=text)
@@ -61,6 +61,7 @@ def vs_code(workspace, folder):
     env = os.environ | {
         'PATH': f'{program.parent}:{os.environ["PATH"]}',
         'TMPDIR': '/tmp',  # The paths of its sockets must be short.
+        'VSCODE_CLI': '1',  # Or else it would take PATH from a login shell.
         'EXTENSIONS_GALLERY': '{}',
     }
     (folder / 'User').mkdir(parents=True)
@@ -84,8 +85,9 @@ def vs_code(workspace, folder):
             with browser(folder / 'profile') as page:
                 size = {'width': 1280, 'height': 800, 'deviceScaleFactor': 1, 'mobile': False}
                 page.call('Emulation.setDeviceMetricsOverride', **size)
+                page.call('Emulation.setFocusEmulationEnabled', enabled=True)
                 page.call('Page.navigate', url=f'{found[0]}/?folder={workspace.root}')
-                (editor := VsCode(page)).wait_for('.explorer-item')
+                (editor := VsCode(page)).wait_for('.activitybar .codicon-test-view-icon')
                 yield editor
         finally:
             server.terminate()

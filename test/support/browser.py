@@ -42,13 +42,14 @@ class Page:
 
     def press(self, *keys):
         for key in keys:
-            text = {'Enter': '\r', 'Tab': '', 'F1': ''}.get(key, key)
-            code = {'Enter': 13, 'Tab': 9, 'F1': 112}.get(key, 0)
+            text = {'Enter': '\r', 'Tab': ''}.get(key, key)
+            code = {'Enter': 13, 'Tab': 9}.get(key, 0)
             for type_ in ('keyDown', 'keyUp'):
                 self.call(
                     'Input.dispatchKeyEvent',
                     type=type_,
                     key=key,
+                    code=key,
                     text=text,
                     windowsVirtualKeyCode=code,
                 )

@@ -8,13 +8,14 @@ from support.programs import REPOSITORY
 
 RQT = REPOSITORY / 'gtest_explorer/rqt'
 PREFIX = 'gtest_explorer.rqt.'
-SHARED = {'qt', 'widgets', 'link', 'panel'}
+SHARED = {'qt', 'widgets', 'link', 'panel', 'shell_commands'}
 # Each folder or top-level module, and the others that it may import.
 ALLOWED = {
     'qt': set(),
     'widgets': {'qt'},
     'link': {'qt', 'widgets'},
-    'panel': {'qt', 'widgets', 'link'},
+    'shell_commands': set(),
+    'panel': {'qt', 'widgets', 'link', 'shell_commands'},
     'explorer.state': {'qt', 'widgets', 'link'},
     'explorer.views': {'qt', 'widgets', 'explorer.state'},
     'explorer': {'runs', *SHARED, 'explorer.state', 'explorer.views'},

@@ -29,7 +29,7 @@ _MARKS = {'flaky': 'flaky', 'leaky': 'leaked', 'quarantined': 'quarantined'}
 _SCRIPTS = ('page.base.js', 'page.case.js', 'page.timeline.js', 'page.view.js')
 # All details together. Those of the worst results are taken first.
 _DETAIL_BYTES = 3 * 1024 * 1024
-_MOST_JOBS, _MOST_NAMES, _MOST_COMPARED_WORDS = 3000, 20, 300
+_MOST_JOBS, _MOST_NAMES, _MOST_COMPARED_WORDS = 3000, 200, 300
 
 
 def html_page(run: StoredRun, reruns: Reruns) -> bytes:

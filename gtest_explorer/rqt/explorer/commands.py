@@ -1,22 +1,26 @@
 """What the user can do in the explorer panel, from its toolbar, keys and menus."""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 from gtest_explorer.errors import UsageError
+from gtest_explorer.ids import target_of
 from gtest_explorer.model import Case
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.rqt.explorer import shell_commands
+from gtest_explorer.rqt import shell_commands
 from gtest_explorer.rqt.explorer.state.session import Session
 from gtest_explorer.rqt.explorer.state.tree_items import Item
 from gtest_explorer.rqt.explorer.state.tree_model import RUN_COLUMN
+from gtest_explorer.rqt.explorer.views.choices import OptionsButton
 from gtest_explorer.rqt.explorer.views.tree_view import TreeView
 from gtest_explorer.rqt.link.connection import LinkState
 from gtest_explorer.rqt.link.server_bar import Notice
 from gtest_explorer.rqt.qt import QAction, Qt, QtCore, QtWidgets
 from gtest_explorer.rqt.widgets import icons
 from gtest_explorer.rqt.widgets.layouts import combo_box, copy_to_clipboard, popup_menu
+from gtest_explorer.rqt.widgets.states import BAD_STATES
 
 
 class Commands(QtCore.QObject):  # type: ignore[misc]
@@ -66,6 +70,8 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         self.copy_id = add('Copy id', 'Ctrl+Shift+C', self._copy_ids)
         self.copy_command = add('Copy rerun command', 'Ctrl+Alt+C', self._copy_command)
         self.debugger = combo_box('Debugger', {'gdb': 'gdb', 'lldb': 'lldb'})
+        self.run_options = OptionsButton()
+        session.requests.adjusted = self.run_options.applied_to
         tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         tree.customContextMenuRequested.connect(self._show_menu)
         # Enter or a double click runs a case, but never a whole group.
@@ -113,18 +119,37 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         more.setPopupMode(QtWidgets.QToolButton.ToolButtonPopupMode.InstantPopup)
         more.addActions([self.run_affected, self.until_fail, self.stop_all, self.export])
         bar.addWidget(more)
+        bar.addWidget(self.run_options)
         return bar
 
     def debug(self, case: Case, *, at_failure: bool = False) -> None:
-        """Debug `case` in a terminal, or show the ssh command if the server is remote.
+        start = partial(self._debug_in_terminal, case, at_failure=at_failure)
+        self._after_offer_to_build({case.target_id}, start)
 
-        The terminal's `gtest-explore debug` stores the result in the history, where the server
-        finds it.
-        """
+    def _after_offer_to_build(
+        self, target_ids: Collection[str], start: Callable[..., None]
+    ) -> None:
+        """Call `start` with `build`, which is the user's choice if one of the targets is stale."""
+        stale = self._session.latest.stale
+        if not (
+            self.build.isEnabled() and (files := [stale[i] for i in target_ids if i in stale])
+        ):
+            start(build=False)
+            return
+        choices = {
+            'Build first': partial(start, build=True),
+            'Use the old build': partial(start, build=False),
+        }
+        self._notice.offer(f'{min(files)} has changed since it was built.', choices)
+
+    def _debug_in_terminal(self, case: Case, *, at_failure: bool, build: bool) -> None:
+        """For a remote server, show the ssh command. The result comes through the history."""
         listing, catalog = self._session.inventory.listing, self._session.catalog
         command = shell_commands.debug_command(
             case, listing, self.debugger.currentData(), at_failure=at_failure
         )
+        command += shell_commands.flags_after(self._panel.details.diagnoses.get(case.id))
+        command += ['--build'] * build
         if not (catalog and catalog.is_this_machine):
             ssh = shell_commands.through_ssh(catalog.host if catalog else 'HOST', command)
             self._notice.show_message(
@@ -136,13 +161,6 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         except UsageError as error:
             self._notice.show_message(str(error), shlex.join(command))
 
-    def open_in_editor(self, file: str, line: int) -> None:
-        """Open the user's editor at that line, or show why it cannot be opened."""
-        try:
-            shell_commands.start_editor(file, line)
-        except UsageError as error:
-            self._notice.show_message(str(error), f'{file}:{line}')
-
     @property
     def _single_case(self) -> Case | None:
         """The selected case, if the selection is exactly one row and that is a case."""
@@ -150,29 +168,43 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         return items[0].node.case if len(items) == 1 else None
 
     def _update_enabled(self, *_: object) -> None:
-        is_connected = self._session.connection.state is LinkState.CONNECTED
-        has_selection = self._tree.selectionModel().hasSelection()
-        case = self._single_case
-        presence, session = self._session.connection.presence, self._session
-        for action in (
-            self.run_all,
-            self.run_failed,
-            self.run_affected,
-            self.until_fail,
-            self.refresh,
-        ):
-            action.setEnabled(is_connected)
-        for action in (self.run_selected, self.get_stack, self.copy_id, self.copy_command):
-            action.setEnabled(is_connected and has_selection)
-        self.stop.setEnabled(
-            is_connected and (session.requests.is_waiting or bool(session.own_active_runs))
+        """Disable each action that lacks something, and say what in its tooltip."""
+        session, case = self._session, self._single_case
+        presence = session.connection.presence
+        needs = (
+            (
+                (self.run_selected, self.get_stack, self.copy_id, self.copy_command),
+                self._tree.selectionModel().hasSelection(),
+                'Select a row first',
+            ),
+            (
+                (self.debug_selected, self.debug_to_failure, self.diagnose),
+                case,
+                'Select one case first',
+            ),
+            ((self.edit,), case and case.file, 'Select one case that has a source file'),
+            (
+                (self.stop,),
+                session.requests.is_waiting or session.own_active_runs,
+                'No run of yours is active',
+            ),
+            ((self.stop_all,), session.active, 'No run is active'),
+            ((self.build,), presence and presence.can_build, 'The server needs allow_build:=true'),
+            ((self.export,), session.summary, 'There is no run yet'),
+            (
+                (self.run_all, self.run_failed, self.run_affected, self.until_fail, self.refresh),
+                True,
+                '',
+            ),
         )
-        self.stop_all.setEnabled(is_connected and bool(session.active))
-        self.build.setEnabled(is_connected and bool(presence and presence.can_build))
-        self.export.setEnabled(is_connected and bool(session.summary))
-        for action in (self.debug_selected, self.debug_to_failure, self.diagnose):
-            action.setEnabled(is_connected and bool(case))
-        self.edit.setEnabled(bool(case and case.file))
+        is_connected = session.connection.state is LinkState.CONNECTED
+        for actions, is_met, why in needs:
+            lack = ('' if is_met else why) if is_connected else 'No server is connected'
+            for action in actions:
+                action.setEnabled(not lack)
+                action.setToolTip(
+                    f'{action.text()} ({action.shortcut().toString()})' + f'. {lack}.' * bool(lack)
+                )
 
     def _run_selected(self, **options: Any) -> None:
         self._run_items(self._tree.selected_items(), **options)
@@ -198,7 +230,9 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         (self._run_selected if self._tree.selected_items() else self._run_shown)(**options)
 
     def _run_failed(self) -> None:
-        self._run_shown(failed_only=True)
+        verdicts = self._session.latest.verdicts
+        failed = {target_of(id_) for id_, each in verdicts.items() if each.state in BAD_STATES}
+        self._after_offer_to_build(failed, partial(self._run_shown, failed_only=True))
 
     def _run_affected(self) -> None:
         self._run_shown(affected=True, build=self.build.isEnabled())
@@ -225,7 +259,9 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
 
     def _edit_selected(self) -> None:
         if case := self._single_case:
-            self.open_in_editor(*self._panel.details.failure_place or (case.file, case.line))
+            self._panel.open_in_editor(
+                *self._panel.details.failure_place or (case.file, case.line)
+            )
 
     def _selected_ids(self) -> tuple[str, ...]:
         case = self._single_case

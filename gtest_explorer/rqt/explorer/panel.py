@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gtest_explorer.kinds import KINDS, kinds_named, left_out_text
+from gtest_explorer.kinds import left_out_text
 from gtest_explorer.rqt.explorer.commands import Commands
 from gtest_explorer.rqt.explorer.state.session import Session
 from gtest_explorer.rqt.explorer.state.tree_items import TreeChoices
 from gtest_explorer.rqt.explorer.state.tree_model import TreeModel
 from gtest_explorer.rqt.explorer.views.case_view import CaseView
+from gtest_explorer.rqt.explorer.views.choices import KindsButton
 from gtest_explorer.rqt.explorer.views.tree_view import TreeView
 from gtest_explorer.rqt.panel import Panel
 from gtest_explorer.rqt.qt import DelayedCall, Qt, QtWidgets
@@ -36,7 +37,6 @@ _GROUP_BY = {
 }
 _NEST_BY = {'': 'Default nesting', 'folder': 'Folders', 'suite': 'Suites', 'split': 'Split names'}
 _SORT_BY = {'': 'In order', 'duration': 'Slowest first', 'status': 'Worst first'}
-_KINDS = {'': 'Default kinds', 'all': 'All kinds'} | {each: each for each in KINDS}
 # Narrower than this many times the font's height, the panes are stacked.
 _NARROW = 48
 _PROGRESS_MS = 50
@@ -61,7 +61,7 @@ class ExplorerPanel(Panel):
         self.group_by = combo_box('The top levels', _GROUP_BY)
         self.nest_by = combo_box('The levels below those', _NEST_BY)
         self.sort_by = combo_box('The order of the rows', _SORT_BY)
-        self.kinds = combo_box('The kinds of tests', _KINDS)
+        self.kinds = KindsButton()
         self.toolbar = self.commands.toolbar()
         collapse = QtWidgets.QToolButton()
         collapse.setDefaultAction(self.commands.collapse)
@@ -78,12 +78,13 @@ class ExplorerPanel(Panel):
             finding, row(*boxes), self.remark, self.tree, self.left_out, growing=self.tree
         )
         sides = self.sides = splitter(left, self.details, sizes=[4400, 5600])
-        fill(self, column(self.server_bar, self.toolbar, sides, self.progress, growing=sides), 4)
+        parts = self.server_bar, self.toolbar, sides, self.server_bar.notice, self.progress
+        fill(self, column(*parts, growing=sides), 4)
         self.saved_widgets = {
             'group_by': self.group_by,
             'nest_by': self.nest_by,
             'sort_by': self.sort_by,
-            'kinds': self.kinds,
+            **{f'kind_{name}': action for name, action in self.kinds.kinds.items()},
             'debugger': self.commands.debugger,
             'rerun_after_build': self.commands.after_build,
             'sides': sides,
@@ -114,11 +115,12 @@ class ExplorerPanel(Panel):
         self.tree.reveal(case_id)
         return case_id in self.model.tree.by_id
 
-    def show_runs(self) -> None:
+    def show_runs(self, run_id: str = '') -> None:
         """Open Test Runs in a window of its own, on the same server."""
         self.runs_panel = self.runs_panel or RunsPanel(self.node)
         if self.connection.name:
             self.runs_panel.connection.choose(self.connection.name)
+        self.runs_panel.show_run_with_id(run_id)
         self.runs_panel.show()
         self.runs_panel.enlarge_window()
         self.runs_panel.raise_()
@@ -134,9 +136,8 @@ class ExplorerPanel(Panel):
         for box in (self.status, self.group_by, self.nest_by, self.sort_by):
             box.currentIndexChanged.connect(self._apply_choices)
         self.tree.current_changed.connect(self.details.show_item)
-        self.kinds.currentIndexChanged.connect(
-            lambda: self.session.choose_kinds(kinds_named(self.kinds.currentData()))
-        )
+        self.kinds.changed.connect(self.session.choose_kinds)
+        self.details.history.run_clicked.connect(self.show_runs)
         self._progress_soon = DelayedCall(self, _PROGRESS_MS, self._show_progress)
         self.session.progressed.connect(self._progress_soon.__call__)
         self.session.first_failure.connect(self.tree.reveal)
@@ -146,7 +147,7 @@ class ExplorerPanel(Panel):
         source = self.details.source
         source.run_requested.connect(self.session.run_cases)
         source.debug_requested.connect(self.commands.debug)
-        source.edit_requested.connect(self.commands.open_in_editor)
+        source.edit_requested.connect(self.open_in_editor)
         self.commands.add('Search', 'Ctrl+F', self._focus_search)
         self.commands.add('Next failure', 'F8', self._next_failure)
 

@@ -4,11 +4,12 @@ import os
 
 from ament_index_python import get_package_prefix
 
+from gtest_explorer.jobs import Ending
 from gtest_explorer.rqt.qt import QtCore, Signal
 from gtest_explorer.system.domains.environment import can_meet_confined_nodes
 
 _STOP_MS = 10_000
-_KEPT_LOG = 600
+_KEPT_LOG = 4096
 
 
 class OwnServer(QtCore.QObject):  # type: ignore[misc]
@@ -30,7 +31,7 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         self._process.setProcessChannelMode(QtCore.QProcess.ProcessChannelMode.MergedChannels)
         self._process.readyRead.connect(self._read)
         self._process.finished.connect(self._report_end)
-        self._process.errorOccurred.connect(self._report_end)
+        self._process.errorOccurred.connect(self._report_error)
         server = os.path.join(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
         # With a parent-death signal, the server stops even if the panel is killed.
         with_death_signal = ['--pdeathsig', 'TERM', server]
@@ -56,6 +57,12 @@ class OwnServer(QtCore.QObject):  # type: ignore[misc]
         """Keep the end of the server's output, to explain an unexpected exit."""
         self._log = (self._log + bytes(self._process.readAll()))[-_KEPT_LOG:]
 
-    def _report_end(self, *_: object) -> None:
-        reason = self._log.decode(errors='replace').strip() or self._process.errorString()
-        self.ended.emit(f'The server has ended: {reason}')
+    def _report_end(self, code: int, status: object) -> None:
+        is_killed = status == QtCore.QProcess.ExitStatus.CrashExit
+        last_line = self._log.decode(errors='replace').strip().rpartition('\n')[2]
+        said = f': {last_line}' if last_line and not is_killed else '.'
+        self.ended.emit(f'The server {Ending.of_code(-code if is_killed else code)}{said}')
+
+    def _report_error(self, error: object) -> None:
+        if error == QtCore.QProcess.ProcessError.FailedToStart:
+            self.ended.emit(f'The server cannot start: {self._process.errorString()}')

@@ -67,6 +67,7 @@ class RunsPanel(Panel):
     def __init__(self, node: Any) -> None:
         super().__init__(node, 'Test Runs')
         self._run: StoredRun | None = None
+        self._wanted_run = ''
         self.runs = Table('Runs', _RUN_COLUMNS, run_state)
         self.results = Table('Results', _RESULT_COLUMNS, state_of)
         self.timeline = Timeline()
@@ -97,7 +98,9 @@ class RunsPanel(Panel):
         self.tabs = QtWidgets.QTabWidget()
         self.tabs.addTab(rows, 'Runs')
         self.slowest, self.flakiest = self._case_table('Slowest'), self._case_table('Flakiest')
-        fill(self, column(self.server_bar, self.tabs, growing=self.tabs), 4)
+        fill(
+            self, column(self.server_bar, self.tabs, self.server_bar.notice, growing=self.tabs), 4
+        )
         self.saved_widgets = {'rows': rows, 'results': results}
         self._load_soon = DelayedCall(self, _RELOAD_MS, self._load)
         self.connection.switched.connect(lambda: self._show_overview(HistoryOverview()))
@@ -106,12 +109,25 @@ class RunsPanel(Panel):
         self.connection.update_received.connect(self._on_update)
         self.runs.picked.connect(self._load_run)
         self.results.picked.connect(self._load_result)
+        self.report.place_clicked.connect(self.open_in_editor)
+
+    def show_run_with_id(self, run_id: str) -> None:
+        self._wanted_run = run_id
+        self.tabs.setCurrentIndex(0)
+        self._load()
 
     def _case_table(self, name: str) -> Table:
         """Add a tab with a table of case histories, and return the table."""
         table = Table(name, _CASE_COLUMNS, lambda case: str(case.status.value))
         table.setItemDelegateForColumn(len(_CASE_COLUMNS) - 1, VerdictStrip(table))
-        self.tabs.addTab(table, name)
+        story = ReportView('History')
+        story.run_clicked.connect(self.show_run_with_id)
+        table.picked.connect(
+            lambda case: self.connection.ask(
+                lambda c: c.wait(c.get_story(case.id)), story.show_story
+            )
+        )
+        self.tabs.addTab(splitter(table, story, sizes=[6000, 4000], vertical=True), name)
         return table
 
     def _on_update(self, update: Update) -> None:
@@ -137,6 +153,8 @@ class RunsPanel(Panel):
         # If the newest run was selected, move on to the new newest. An older one stays selected.
         kept = self.runs.current.run_id if self.runs.currentIndex().row() > 0 else ''
         ids = [run.run_id for run in overview.runs]
+        if self._wanted_run in ids:
+            kept, self._wanted_run = self._wanted_run, ''
         self.runs.show_rows(overview.runs, ids.index(kept) if kept in ids else 0)
         self.slowest.show_rows(overview.slowest)
         self.flakiest.show_rows(overview.flakiest)

@@ -1,5 +1,6 @@
 """Shorthands for Qt: layouts, stock widgets, fonts, the theme and the clipboard."""
 
+from collections.abc import Callable
 from typing import Any
 
 from gtest_explorer.rqt.qt import Qt, QtGui, QtWidgets
@@ -57,6 +58,18 @@ def popup_menu(parent: Any) -> Any:
     menu = QtWidgets.QMenu(parent)
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return menu
+
+
+def open_file_dialog(dialog: Any, use: Callable[[str], None]) -> None:
+    def clear_away(_: int) -> None:
+        # Its completion popup would outlive it, and swallow the next click and every key.
+        for completer in dialog.findChildren(QtWidgets.QCompleter):
+            completer.popup().hide()
+        dialog.deleteLater()
+
+    dialog.fileSelected.connect(use)
+    dialog.finished.connect(clear_away)
+    dialog.open()
 
 
 def copy_to_clipboard(text: str) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 
 from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.model import Note, Problem
-from gtest_explorer.results import CaseResult
+from gtest_explorer.reporting.stored import when_in
+from gtest_explorer.results import CaseResult, CaseStory
 from gtest_explorer.rqt.qt import QtCore, QtGui, QtWidgets, Signal
 from gtest_explorer.rqt.widgets import icons
 from gtest_explorer.rqt.widgets.layouts import fixed_font
@@ -30,6 +31,7 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
 
     place_clicked = Signal(str, int)
     case_clicked = Signal(str)
+    run_clicked = Signal(str)
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -47,7 +49,8 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
     def show_result(self, result: CaseResult) -> None:
         """Replace the content with a case's verdict, message and failures."""
         state = state_of(result)
-        self.show_state(result.id, state, f'{state_words(state)} in {seconds(result.duration)}')
+        took = f' in {seconds(result.duration)}' * bool(result.duration)
+        self.show_state(result.id, state, state_words(state) + took)
         self._add(f'\nReplayed from run {result.cached_from}' * result.cached)
         self._add(f'\nIn quarantine: {result.quarantine}' * result.quarantined)
         if result.message and result.has_own_message:
@@ -60,6 +63,18 @@ class ReportView(QtWidgets.QTextBrowser):  # type: ignore[misc]
         for name, path in result.artifacts:
             self._add('\n')
             self._anchor(name, path, partial(_open_folder_of, path))
+
+    def show_story(self, story: CaseStory) -> None:
+        """Replace the content with a case's verdicts, the newest first, each a link to its run."""
+        self.reset()
+        self._add(story.id, bold=True)
+        for run, result in reversed(story.results[-_MOST_LINKS:]):
+            self._add(f'\n{state_words(state_of(result))} ', state=state_of(result), bold=True)
+            self._anchor(
+                when_in(story, run), 'Show this run', partial(self.run_clicked.emit, run.run_id)
+            )
+        if since := story.failing_since:
+            self._add(f'\n\nIt has failed since {when_in(story, since)}')
 
     def add_cases(self, states: Sequence[tuple[str, str]]) -> None:
         """Append a link for each pair of a case's id and its state."""

@@ -28,6 +28,8 @@ def state_words(state: str) -> str:
 
 def seconds(duration: float) -> str:
     """Format a duration given in seconds, as in '12 ms' or '3.4 s'."""
+    if 0 < duration < 0.001:
+        return '< 1 ms'
     return f'{duration * 1000:.0f} ms' if duration < 1 else f'{duration:.1f} s'
 
 

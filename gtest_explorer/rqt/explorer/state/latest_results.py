@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gtest_explorer.events import CaseEnded
 from gtest_explorer.ids import Id, target_of
 from gtest_explorer.model import Case, Problem
-from gtest_explorer.results import FLAKY_LETTER, CaseHistory, CaseResult, Status
+from gtest_explorer.results import FLAKY_LETTER, CaseHistory, CaseResult, Failure, Status
 from gtest_explorer.rqt.widgets.states import BAD_STATES, state_of
 from gtest_explorer.text import KEPT_OUTPUT, BoundedText
 
@@ -23,6 +23,9 @@ class Verdict(NamedTuple):
     # Whether it is from before an edit, a build or a stopped run.
     is_outdated: bool = False
     is_replayed: bool = False
+    is_quarantined: bool = False
+    # Only while its process goes on. After that the server has them.
+    failures: tuple[Failure, ...] = ()
 
     def outdated(self) -> 'Verdict':
         """A pass loses its colour. A failure keeps it, since it is still the thing to look at."""
@@ -123,7 +126,13 @@ class LatestResults:
             # Within one run, a bad verdict outlasts the passes of later rounds.
             if not (earlier and earlier.run_id == run_id and earlier.state in BAD_STATES):
                 seconds = 0 if result.cached else result.duration
-                verdict = Verdict(state_of(result), seconds, run_id, is_replayed=result.cached)
+                verdict = Verdict(
+                    state_of(result),
+                    seconds,
+                    run_id,
+                    is_replayed=result.cached,
+                    is_quarantined=result.quarantined,
+                )
                 self.verdicts[result.id] = verdict
             self.running.discard(result.id)
         if self.problems:
@@ -135,7 +144,9 @@ class LatestResults:
         provisional = self.provisional.setdefault(run_id, {})
         for each in ended:
             if each.status and self.verdicts.get(each.id, _NOT_RUN).run_id != run_id:
-                provisional[each.id] = Verdict(each.status.value)
+                provisional[each.id] = Verdict(
+                    each.status.value, each.duration, failures=each.failures
+                )
 
     def end_run(self, run_id: str) -> None:
         self.queued.pop(run_id, None)

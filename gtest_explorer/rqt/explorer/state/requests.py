@@ -33,6 +33,8 @@ class Requests(QtCore.QObject):  # type: ignore[misc]
         self._connection = connection
         # The kinds of tests to show and run; none for the server's own.
         self.kinds: tuple[str, ...] = ()
+        # Adds the options that the user has set for every run.
+        self.adjusted: Callable[[RunOptions], RunOptions] = lambda options: options
         # The runs that we have started.
         self.run_ids: set[str] = set()
         # What a build or a diagnosis of ours is doing.
@@ -46,7 +48,7 @@ class Requests(QtCore.QObject):  # type: ignore[misc]
 
     def run(self, selection: Selection = _EVERYTHING, options: RunOptions = _DEFAULTS) -> None:
         """Ask the server to start a run. It is followed like any other once it appears."""
-        selection = replace(selection, kinds=self.kinds)
+        selection, options = replace(selection, kinds=self.kinds), self.adjusted(options)
         if options.build and not selection.affected:
             self.building.emit(frozenset(selection.ids))
         self._ask(lambda c, id_: c.run(selection, options, work_id=id_), self._on_started)

@@ -108,8 +108,7 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
         if column == 1:
             return self.result_text(item)
         totals = self.totals(item)
-        has_run = totals.duration or totals.counts['passed'] or totals.counts['failed']
-        return seconds(totals.duration) if has_run else ''
+        return seconds(totals.duration) if totals.duration else ''
 
     def stale_text(self, item: Item) -> str:
         """Return why the row's target needs a build, or nothing."""
@@ -124,6 +123,7 @@ class TreeModel(QtCore.QAbstractItemModel):  # type: ignore[misc]
             verdict = self._session.latest.verdict(node.case)
             remarks = ', outdated' * (totals.state in BAD_STATES and verdict.is_outdated)
             remarks += ', replayed' * (verdict.is_replayed and not verdict.is_outdated)
+            remarks += ', in quarantine' * verdict.is_quarantined
             return 'disabled' if is_off else state_words(totals.state) + remarks
         if node.target and not item.children:
             return STATE_WORDS.get(node.target.state, 'no cases')

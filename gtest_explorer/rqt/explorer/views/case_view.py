@@ -6,7 +6,7 @@ from functools import partial
 from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.invocations import PROGRAM
 from gtest_explorer.model import Case, Problem, Severity
-from gtest_explorer.results import CaseResult, gist_of
+from gtest_explorer.results import CaseResult, Status, gist_of
 from gtest_explorer.rqt.explorer.state.latest_results import Verdict
 from gtest_explorer.rqt.explorer.state.session import Session
 from gtest_explorer.rqt.explorer.state.tree_items import Item
@@ -38,6 +38,8 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         self.problems = ReportView('Problems')
         self.problems.setPlaceholderText('No problems')
         self.explanation = ReportView('Discovery')
+        self.history = ReportView('History')
+        self.history.setPlaceholderText("A case's earlier verdicts show here")
         self.source = SourceView(session)
         self.tabs = QtWidgets.QTabWidget()
         self.tabs.addTab(
@@ -45,9 +47,11 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         )
         self.tabs.addTab(self.problems, 'Problems')
         self.tabs.addTab(self.explanation, 'Discovery')
+        self.tabs.addTab(self.history, 'History')
+        self.tabs.currentChanged.connect(self._fetch_history)
         self.splitter = splitter(self.tabs, self.source, sizes=[550, 450], vertical=True)
         fill(self, self.splitter)
-        self._diagnoses: dict[str, Diagnosis] = {}
+        self.diagnoses: dict[str, Diagnosis] = {}
         for view in (self.report, self.problems):
             view.place_clicked.connect(self._show_place)
         session.requests.diagnosed.connect(self._show_diagnosis)
@@ -62,7 +66,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         """Show a row of the tree, or none. A different row brings the Result tab forward."""
         is_other_row = (item and item.path) != (self._item and self._item.path)
         self._item = item
-        if is_other_row and item:
+        if is_other_row and item and self.tabs.currentWidget() is not self.history:
             self.tabs.setCurrentIndex(0)
         self._refresh()
 
@@ -81,6 +85,7 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         if shown == self._shown:
             return
         self._shown, self._result = shown, None
+        self._fetch_history()
         self.output.replace(latest.output(self._output_subject, verdict.run_id if verdict else ''))
         if not item:
             self.report.reset()
@@ -104,21 +109,34 @@ class CaseView(QtWidgets.QWidget):  # type: ignore[misc]
         failures = self._result.failures if self._result else ()
         return next(((each.file, each.line) for each in failures if each.file), None)
 
+    def _fetch_history(self, *_: object) -> None:
+        self.history.reset()
+        case, shown = self._item and self._item.node.case, self._shown
+        if case and self.tabs.currentWidget() is self.history:
+            self._session.connection.ask(
+                lambda client: client.wait(client.get_story(case.id)),
+                lambda story: self.history.show_story(story) if shown == self._shown else None,
+            )
+
     def _add_remarks(self, item: Item) -> None:
-        if found := self._diagnoses.get(item.node.case.id if item.node.case else ''):
+        if found := self.diagnoses.get(item.node.case.id if item.node.case else ''):
             self.report.add_diagnosis(found, shlex.join([PROGRAM, 'run', *found.reproduce]))
         if stale := self._model.stale_text(item):
             self.report.add_problems([Problem(Severity.WARNING, '', stale)])
 
     def _show_diagnosis(self, found: Diagnosis) -> None:
-        self._diagnoses[found.id], self._shown = found, None
+        self.diagnoses[found.id], self._shown = found, None
         self.report.case_clicked.emit(found.id)
         self._refresh()
 
     def _show_case(self, case: Case, verdict: Verdict, shown: object) -> None:
         """Show the case's source, and fetch its stored result if it has one."""
         self.source.show_place(case.file, case.line)
-        if verdict.run_id:
+        if verdict.failures:
+            status, message = Status(verdict.state), gist_of(verdict.failures)
+            early = CaseResult(case.id, status, verdict.duration, message, verdict.failures)
+            self._show_result(shown, early)
+        elif verdict.run_id:
             self._session.connection.ask(
                 lambda client: client.wait(client.get_output(verdict.run_id, case.id)),
                 partial(self._show_result, shown),

@@ -48,6 +48,7 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         )
         for signal in (session.listed, session.states_changed):
             signal.connect(lambda *_: self.editor.gutter.update())
+        session.connection.switched.connect(self._clear)
         heading = row(self.title, self.edit_button, growing=self.title)
         fill(self, column(heading, self.editor, growing=self.editor))
 
@@ -72,6 +73,10 @@ class SourceView(QtWidgets.QWidget):  # type: ignore[misc]
         self._session.connection.mailbox.run_in_background(
             read, show, lambda: number == self._requests
         )
+
+    def _clear(self) -> None:
+        self._requests, self._loaded = self._requests + 1, ('', '')
+        self._show_file('', SourceText())
 
     def _show_file(self, file: str, source: SourceText) -> None:
         self.file = file

@@ -90,7 +90,7 @@ class TreeView(QtWidgets.QTreeView):  # type: ignore[misc]
         """Shrink the Result column in a narrow dock, where the names matter more."""
         super().resizeEvent(event)
         em = self.fontMetrics().height()
-        self.header().resizeSection(1, int(min(max(4.9 * em, self.width() - 32 * em), 13 * em)))
+        self.header().resizeSection(1, int(min(max(4.9 * em, self.width() - 20 * em), 16 * em)))
 
     def paintEvent(self, event: Any) -> None:
         # This override takes the GIL once per repaint. Without it, each cell would wait for it.

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 from gtest_explorer import frameworks
 from gtest_explorer.debugging.editors import desktop_editor, editor_command
+from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.errors import UsageError
 from gtest_explorer.invocations import PROGRAM, as_pattern, command_line
 from gtest_explorer.model import Case, Listing
@@ -57,6 +58,12 @@ def debug_command(case: Case, listing: Listing, debugger: str, *, at_failure: bo
         if workspace.settings_file not in usual:
             words.append(f'--config={workspace.settings_file}')
     return words
+
+
+def flags_after(found: Diagnosis | None) -> list[str]:
+    """Return the flags with which `debug` first runs the culprits of a diagnosis."""
+    after = [f'--after={as_pattern(each)}' for each in found.debug_after] if found else []
+    return [*after, f'--shuffle={found.seed}'] if found and after and found.seed else after
 
 
 def through_ssh(host: str, command: Sequence[str]) -> str:
