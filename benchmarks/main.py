@@ -10,6 +10,7 @@ import command_line
 import measuring
 import node
 from cluster import cluster
+from editor import editor
 from own import own_workspace
 from panel import panel
 
@@ -22,7 +23,7 @@ BENCHMARKS = {
         *(command_line.waiting, command_line.discovered, command_line.large, command_line.linear),
         *(building.building, building.stale_check, own_workspace),
         *(caching.cached_packages, caching.cached_waiting),
-        *(node.latency, node.results, node.memory, panel, cluster),
+        *(node.latency, node.results, node.memory, editor, panel, cluster),
     )
 }
 

@@ -192,3 +192,11 @@ def test_a_worker_replays_the_passes_that_it_has_seen(workspace, cluster):
     assert [each.results['S.a']['cached'] for each in runs] == [False, True]
     workspace.write('broken', '')
     assert finish(start(workspace, cluster, '--cache')).code == 1
+
+
+def test_a_nannys_variables_do_not_reach_tests(workspace, cluster):
+    cluster.add_workers(1, nanny=True, env={'MKL_NUM_THREADS': '7'})
+    names = 'OMP_NUM_THREADS', 'PYTHONHASHSEED', 'MALLOC_TRIM_THRESHOLD_', 'DASK_PARENT'
+    workspace.scripted('S.a env=MKL_NUM_THREADS ' + ' '.join(f'env={each}' for each in names))
+    printed = workspace.run('--cluster', cluster.file).output_of('S.a').split()
+    assert printed == ['MKL_NUM_THREADS=7', *(f'{each}=(unset)' for each in names)]

@@ -48,6 +48,8 @@ def test_the_counts_are_those_of_a_plain_run(workspace, compiler, gcov):
     shell(workspace, f'CC={compiler} colcon build --cmake-args -DONE=1 -DCMAKE_C_FLAGS=--coverage')
 
     answer = workspace.call('run', '--mode', 'case', '--coverage', 'cov')
+    source = etree.parse(workspace.root / 'cov/coverage.xml').findtext('.//source')
+    assert source == str(workspace.root)
     assert answer.code == 0, answer.text
     assert re.search(r'of \d+ +lines in base', answer.stdout)
     assert list(workspace.root.glob('build/**/*.gcda')) == []

@@ -31,8 +31,11 @@ def install(python, folder, *requirements):
 
 @pytest.fixture
 def wheel(tmp_path):
+    """Made from a source distribution, so that this must be complete too."""
     source = clone(tmp_path / 'clone')
-    call(sys.executable, '-m', 'pip', 'wheel', '--quiet', '--no-deps', source, cwd=tmp_path)
+    call(sys.executable, 'setup.py', '--quiet', 'sdist', '--dist-dir', tmp_path, cwd=source)
+    (sdist,) = tmp_path.glob('*.tar.gz')
+    call(sys.executable, '-m', 'pip', 'wheel', '--quiet', '--no-deps', sdist, cwd=tmp_path)
     return next(tmp_path.glob('*.whl'))
 
 

@@ -19,7 +19,7 @@ from gtest_explorer.results import (
     StoredRun,
     Summary,
 )
-from support.browser import browser
+from support.browser import browser, firefox
 from support.workspace import wait_until
 
 MARKUP = '</script><img/src=x/onerror=document.title=1>'
@@ -156,6 +156,19 @@ def test_the_failures_can_be_read_under_jenkinss_policy(red_page, page):
         False,
     )
     page.complaints.clear()
+
+
+def test_it_works_in_firefox(red_page, tmp_path):
+    require('firefox-esr')
+    with firefox(tmp_path / 'firefox') as call:
+        call('Navigate', url=f'file://{red_page}#p%2Ft%3A%3AS.differs')
+        script = 'return [...document.querySelectorAll("#count, ins")].map(e => e.textContent)'
+        assert call('ExecuteScript', script=script, args=[])['value'] == [
+            'left',
+            'The linked case.',
+        ]
+        call('ExecuteScript', script='document.getElementById("all").click()', args=[])
+        assert call('ExecuteScript', script=script, args=[])['value'][-1] == '46 of 46'
 
 
 def test_a_page_of_100000_failures_is_under_10_megabytes(tmp_path, page):

@@ -1,11 +1,12 @@
-"""colcon's other install layouts, and the Jazzy wheels."""
+"""colcon's other install layouts, a staged install, and the Jazzy wheels."""
 
 import os
 import shlex
 import shutil
+import sys
 
 import pytest
-from toolbox import PROJECT, call, check, clone, from_conda, without_ros
+from toolbox import PROJECT, build_with_cmake, call, check, clone, from_conda, without_ros
 
 from support.programs import REPOSITORY
 from support.workspace import Workspace
@@ -64,3 +65,28 @@ def test_a_symlink_install(workspace):
     add_project(workspace)
     build((), workspace, '--symlink-install')
     check(Workspace(workspace.root, ('colcon', 'gtest-explore')))
+
+
+def test_a_staged_install_holds_everything_and_takes_no_coverage_flags(workspace, tmp_path):
+    """As bloom's Debian packages are built."""
+    source, prefix = clone(tmp_path / 'clone'), '/opt/ros/staged'
+    flags = f'-DCMAKE_INSTALL_PREFIX={prefix}', '-DCMAKE_C_FLAGS=--coverage', '-DBUILD_TESTING=OFF'
+    call('cmake', '-S', source, '-B', built := tmp_path / 'build', '-GNinja', *flags)
+    call(
+        'cmake', '--build', built, '--target', 'install', env={'DESTDIR': str(tmp_path / 'stage')}
+    )
+    for folder in (source, built):
+        shutil.rmtree(folder)
+    staged = tmp_path / f'stage{prefix}'
+    (package,) = staged.glob('lib/*/site-packages/gtest_explorer')
+    (compiled,) = package.glob('cli/__pycache__/main.*.pyc')
+    assert os.fsencode(tmp_path) not in compiled.read_bytes()
+    assert [b'.gcda' in each.read_bytes() for each in package.glob('system/*.so')] == [False] * 2
+    build_with_cmake(workspace)
+    installed = Workspace(workspace.root, (sys.executable, str(staged / 'bin/gtest-explore')))
+    check(
+        installed,
+        '--workspace',
+        workspace.root,
+        env=without_ros() | {'PYTHONPATH': str(package.parent)},
+    )

@@ -96,3 +96,10 @@ def test_google_test_built_with_abseil_takes_a_long_selection(workspace):
     shutil.copy(compile_program('scripted', *flags, libraries=libraries), workspace.root / 'bin/t')
     answer = workspace.run('--mode', 'executable', '--exclude', 'other')
     assert list(answer.statuses.values()) == ['passed'] * 600
+
+
+def test_a_stripped_program_with_a_sanitizer_linked_in_is_not_forked(workspace):
+    workspace.install('scripted', '-fsanitize=undefined', '-static-libubsan', '-s', name='t')
+    case = 'S.a shell=!%20grep%20-q%20fork_shim%20/proc/$PPID/maps'
+    workspace.scripted(case, launcher='fork', mode='case')
+    assert workspace.run('--strict').code == 0

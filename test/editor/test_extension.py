@@ -72,7 +72,7 @@ def test_from_a_red_case_to_a_breakpoint_a_fix_and_a_green_case(workspace, edito
     editor.command('Debug: Toggle Breakpoint')
     editor.command('Test: Debug Test at Cursor')
     editor.wait_for('.debug-call-stack', 'HasSixJoints')
-    editor.wait_for('.debug-variables .monaco-list-row', 'count')
+    editor.wait_for('.debug-variables .monaco-list-row', 'this')
     editor.command('Debug: Continue')
     wait_until(lambda: len(workspace.call('show', '--runs', '--json').json['runs']) == 2)
     assert workspace.call('show', '--json').json['counts']['failed'] == 1
@@ -81,7 +81,7 @@ def test_from_a_red_case_to_a_breakpoint_a_fix_and_a_green_case(workspace, edito
     workspace.write('test_arm.cpp', SOURCE.replace('return 5', 'return six'))
     editor.command('gtest_explorer: Run Failed')
     editor.wait_for('.notification-toast', 'older than its sources')
-    editor.page.click('.notification-toast .monaco-button')
+    editor.command('Notifications: Accept Notification Primary Action')
     editor.command('Problems: Focus on Problems View')
     editor.wait_for('.markers-panel .monaco-list-row', 'was not declared')
 
@@ -104,4 +104,4 @@ def test_a_run_stops_and_the_explorer_comes_back_after_its_death(workspace, edit
     editor.go_to('test_arm.cpp', 12)
     editor.command('Test: Run Test at Cursor')
     wait_until(lambda: workspace.call('show', '--json').json['total'] == 1)
-    editor.wait_for_row(r'Homes \(Passed\)')
+    editor.wait_for('.testing-run-glyph.codicon-testing-passed-icon')

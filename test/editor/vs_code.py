@@ -17,6 +17,9 @@ _SETTINGS = {
     'chat.disableAIFeatures': True,
     'extensions.autoCheckUpdates': False,
     'git.enabled': False,
+    'workbench.reduceMotion': 'on',
+    'testing.automaticallyOpenTestResults': 'neverOpen',
+    'workbench.hover.delay': 600_000,
     'testing.automaticallyOpenPeekView': 'failureAnywhere',
 }
 

@@ -2,7 +2,7 @@
 
 The header is comment lines of `key: value`:
 
-    feature, support, summary   a row of docs/features.md
+    feature, support, summary   a row at the end of docs/kinds.md
     call                        arguments for gtest-explore; one line for each call
     settings                    a YAML mapping, added to the workspace's
     paths                       cli, server, differ or disagree; then a comma and the reason
@@ -20,6 +20,7 @@ import yaml
 from support.programs import GTEST, compile_program
 
 SAMPLES = Path(__file__).with_name('samples')
+FEATURES_HEADING = "## Google Test's features"
 _PATHS = ('', 'cli', 'server', 'differ', 'disagree')
 _SUPPORT = ('supported', 'partial', 'unsupported')
 _VARYING = (
@@ -95,7 +96,7 @@ def all_samples():
     return [Sample.read(source) for source in sorted(SAMPLES.glob('*.cpp'))]
 
 
-def feature_page():
+def feature_table():
     shown = sorted(
         (each for each in all_samples() if each.feature),
         key=lambda each: (_SUPPORT.index(each.support), each.feature),
@@ -105,7 +106,7 @@ def feature_page():
         for f in shown
     )
     return (
-        '# Features\n\nEach row links to a small program that the tests run, with what the '
-        'explorer prints for it\nin the `.snap` file beside it. `UPDATE_SNAPSHOTS=1 ./dev test '
-        'snap` generates this page.\n\n| Feature | Support | What happens |\n|---|---|---|\n'
+        f'{FEATURES_HEADING}\n\nEach row links to a small program that the tests run. What the '
+        'explorer prints for it is in the\n`.snap` file beside it.\n\n'
+        '| Feature | Support | What happens |\n|---|---|---|\n'
     ) + ''.join(rows)

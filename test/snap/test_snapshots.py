@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 import pytest
-from snapshots import SAMPLES, Sample, all_samples, feature_page
+from snapshots import FEATURES_HEADING, SAMPLES, Sample, all_samples, feature_table
 
 from support.programs import REPOSITORY
 from support.server import NAME
@@ -31,11 +31,12 @@ def test_it_renders_as_its_snapshot(sample, path, workspace, start_server):
     assert rendered == sample.snapshot(path).read_text()
 
 
-def test_the_feature_page_is_current():
-    page = REPOSITORY / 'docs' / 'features.md'
+def test_the_feature_table_is_current():
+    page = REPOSITORY / 'docs' / 'kinds.md'
+    current = page.read_text().partition(FEATURES_HEADING)[0] + feature_table()
     if UPDATING:
-        page.write_text(feature_page())
-    assert page.read_text() == feature_page()
+        page.write_text(current)
+    assert page.read_text() == current
 
 
 def test_every_snapshot_has_a_sample():

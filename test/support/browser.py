@@ -1,7 +1,8 @@
-"""Drives a real Chromium through its debugging pipe."""
+"""Drives a real Chromium through its debugging pipe, and Firefox through Marionette."""
 
 import json
 import os
+import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -91,5 +92,39 @@ def browser(folder):
     with subprocess.Popen(['sh', '-c', line, 'sh', *flags], env=env, **pipes) as process:
         try:
             yield Page(process)
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def firefox(folder):
+    """Yield a function that makes a WebDriver call. No host can be resolved here either."""
+    folder.mkdir()
+    preferences = {'marionette.port': 0, 'network.dns.disabled': True, 'network.proxy.type': 0}
+    preferences['network.connectivity-service.enabled'] = False
+    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items())
+    (folder / 'user.js').write_text(''.join(lines))
+    words = ['firefox-esr', '--headless', '--marionette', '--no-remote', '--profile', folder]
+
+    def receive():
+        length = b''.join(iter(lambda: stream.read(1), b':'))
+        return json.loads(stream.read(int(length)))
+
+    def call(command, **parameters):
+        content = json.dumps([0, 1, f'WebDriver:{command}', parameters]).encode()
+        connection.sendall(b'%d:%b' % (len(content), content))
+        *_, error, result = receive()
+        assert not error
+        return result
+
+    with subprocess.Popen(words, env=os.environ | {'HOME': str(folder)}) as process:
+        try:
+            file = folder / 'MarionetteActivePort'
+            port = int(wait_until(lambda: file.exists() and file.read_text()))
+            with socket.create_connection(('127.0.0.1', port)) as connection:
+                stream = connection.makefile('rb')
+                receive()
+                call('NewSession')
+                yield call
         finally:
             process.terminate()

@@ -36,9 +36,16 @@ class DaskCluster:
         self.scheduler = self._start('scheduler', *listening, *options, behind=behind)
         wait_until(lambda: self.file.exists() and self.file.read_text().endswith('}'))
 
-    def add_workers(self, count, *options, threads=1, host='127.0.0.1', **how):
+    def add_workers(self, count, *options, threads=1, host='127.0.0.1', nanny=False, **how):
         """Return their processes, once they have joined."""
-        words = '--host', host, '--no-nanny', '--nthreads', str(threads), *options
+        words = (
+            '--host',
+            host,
+            '--nanny' if nanny else '--no-nanny',
+            '--nthreads',
+            str(threads),
+            *options,
+        )
         words += '--dashboard-address', '127.0.0.1:0', '--local-directory', str(self._folder)
         workers = [self._start('worker', *words, **how) for _ in range(count)]
         for each in workers:
