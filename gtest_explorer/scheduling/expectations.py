@@ -39,6 +39,9 @@ class Expectations:
         reason = self._reasons.get(result.id)
         return replace(result, quarantine=reason) if reason else result
 
+    def excuses(self, result: CaseResult) -> bool:
+        return result.is_bad and not self.applied_to(result).fails_run
+
     def held_back(self, events: list[Event]) -> list[Event]:
         """Take the provisional verdict from the cases whose final one will read otherwise."""
         if not self._entries:
@@ -57,7 +60,7 @@ class Expectations:
         So the other cases of that process run once more without it, as after a retry.
         """
         bad = [each for each in final if each.is_bad]
-        if not (self._entries and bad) or any(self.applied_to(r).fails_run for r in bad):
+        if not (self._entries and bad and all(map(self.excuses, bad))):
             return [], []
         passed = {each.id for each in final if each.status is Status.PASSED}
         if not (others := tuple(case for case in job.cases if case.id in passed)):

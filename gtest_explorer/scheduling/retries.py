@@ -5,7 +5,7 @@ a suite's tear-down. So once the retried cases have passed, that process's other
 more, together. This is the exit check.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from gtest_explorer.jobs import Job, Outcome, Purpose
@@ -24,7 +24,8 @@ class _ExitCheck:
 
 
 class Retries:
-    def __init__(self) -> None:
+    def __init__(self, is_excused: Callable[[CaseResult], bool]) -> None:
+        self._is_excused = is_excused
         self._last_tries: dict[str, CaseResult] = {}
         self._checks: dict[str, _ExitCheck] = {}
 
@@ -82,7 +83,7 @@ class Retries:
     def _released_by(self, result: CaseResult) -> list[Job]:
         """Return the exit check that was waiting for this case alone, if there is one."""
         check = self._checks.pop(result.id, None)
-        if not check or result.is_bad:
+        if not check or (result.is_bad and not self._is_excused(result)):
             return []
         check.waits_for.remove(result.id)
         return [] if check.waits_for else [check.job]

@@ -87,7 +87,7 @@ class Run:
         self._round_size = len(request.plan.skipped) + sum(len(j.cases) for j in request.plan.jobs)
         self._round_number = 0
         self._expected = 0
-        self._retries = Retries()
+        self._retries = Retries(request.expectations.excuses)
         self._reported: set[tuple[str, str]] = set()
         self._bad: set[tuple[int, str]] = set()
         # Of this round's processes, by `Job.origin`.

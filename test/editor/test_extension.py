@@ -93,6 +93,7 @@ def test_from_a_red_case_to_a_breakpoint_a_fix_and_a_green_case(workspace, edito
     wait_until(lambda: workspace.call('show', '--json').json['counts']['passed'])
     editor.command('Testing: Focus on Test Explorer View')
     editor.wait_for_row(r'HasSixJoints \(Passed\)')
+    wait_until(lambda: 'stale' not in ''.join(editor.texts('.test-explorer .monaco-list-row')))
 
 
 def test_a_run_stops_and_the_explorer_comes_back_after_its_death(workspace, editor):

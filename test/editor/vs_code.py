@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,11 +44,19 @@ class VsCode:
         wait_until(lambda: any(re.search(pattern, each) for each in self.rows()))
 
     def type_in_palette(self, text, choice):
-        self.page.click('.command-center-quick-pick')
-        wait_until(lambda: self.page.value('!!document.activeElement.closest(".quick-input-box")'))
-        self.page.value('document.activeElement.select()')
-        self.page.call('Input.insertText', text=text)
-        wait_until(lambda: choice in ''.join(self.texts('.quick-input-list .focused')))
+        def is_offered():
+            # The editor closes the palette whenever it moves the focus.
+            if not self.page.value('!!document.activeElement.closest(".quick-input-box")'):
+                self.page.click('.command-center-quick-pick')
+            elif self.page.value('document.activeElement.value') != text:
+                self.page.value('document.activeElement.select()')
+                self.page.call('Input.insertText', text=text)
+            else:
+                return choice in ''.join(self.texts('.quick-input-list .focused'))
+            time.sleep(0.2)
+            return False
+
+        wait_until(is_offered)
         self.page.press('Enter')
 
     def command(self, title):

@@ -36,7 +36,10 @@ def test_it_works_through_a_server(workspace, start_server):
     assert (answer.code, answer.results['S.bad']['quarantined']) == (0, True)
 
 
-@pytest.mark.parametrize('override', [quarantine('S.bad'), {'match': 'S.bad', 'expect': 'fail'}])
+@pytest.mark.parametrize(
+    'override',
+    [quarantine('S.bad'), quarantine('S.bad', retries=1), {'match': 'S.bad', 'expect': 'fail'}],
+)
 @pytest.mark.parametrize('fault', ['exit exit=1', 'teardown fail', 'S.other fail'])
 def test_it_excuses_nothing_outside_its_cases(workspace, override, fault):
     workspace.scripted('S.bad fail', 'S.good', fault, overrides=[override])

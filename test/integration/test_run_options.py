@@ -85,7 +85,9 @@ def test_changed_leaves_out_what_is_unchanged_since_a_full_pass(workspace):
     assert 'left out 1 target' in answer.events('run_started')[0]['notes'][0]
     workspace.write('fix', '')
     assert [workspace.run('--changed').code for _ in range(2)] == [0, 5]
-    workspace.install('scripted', name='u')
+    program = workspace.install('scripted', name='u')
+    assert workspace.run('--changed').code == 5
+    program.write_bytes(program.read_bytes() + b'another build')
     assert list(workspace.run('--changed').statuses) == ['B.a']
     workspace.settings(executables=entries, env={'A': 1})
     assert len(workspace.run('--changed').statuses) == 3

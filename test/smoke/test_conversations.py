@@ -15,7 +15,8 @@ CONVERSATIONS = sorted(Path(__file__).with_name('conversations').glob('*.jsonl')
 @pytest.mark.parametrize('file', CONVERSATIONS, ids=lambda file: file.stem)
 def test_the_server_answers_as_recorded(file, workspace, start_server):
     opening, *recorded = map(json.loads, file.read_text().splitlines())
-    workspace.scripted(*opening['cases'], concurrency=1)
+    # In isolation a crash would get a stack, which differs between machines.
+    workspace.scripted(*opening['cases'], concurrency=1, ros_isolation=False)
     with spinning_node('recorder') as node:
         recorder = Recorder(node, workspace)
         start_server()

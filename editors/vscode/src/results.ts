@@ -40,7 +40,8 @@ export class Results {
     else if (event.event === 'case_finished') this.takeResult(event);
     else if (item && !item.canResolveChildren) {
       if (event.event === 'case_started') this.run.started(item);
-      else this.run.enqueued(item);
+      // The editor would never take back a failure, and a retry may yet do that.
+      else if (event.event === 'case_ended' && event.status === 'passed') this.run.passed(item);
     }
   }
 

@@ -108,7 +108,7 @@ export class Tree {
       entry.item = isSame ? old : this.controller.createTestItem(entry.key, label, uri);
       return Object.assign(entry.item, {
         label,
-        description: note,
+        description: note ?? '',  // The editor would take undefined for no change.
         range: line ? rangeAt(line) : undefined,
         tags: kind ? [new vscode.TestTag(kind)] : [],
         sortText: String(place).padStart(7, '0'),
