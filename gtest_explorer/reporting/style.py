@@ -110,7 +110,8 @@ class Style:
             )
         text = ', '.join(each for _, each in parts)
         if summary.quarantined:
-            text += f'; {self.paint(f"{summary.quarantined} of those in quarantine", "yellow")}'
+            excused = f'{plural(summary.quarantined, "failure")} in quarantine'
+            text += f'; {self.paint(excused, "yellow")}'
         if summary.cached:
             saving = f', which saved {summary.saved_seconds:.1f} s' * bool(summary.saved_seconds)
             return f'{text}; {summary.cached} replayed{saving}'

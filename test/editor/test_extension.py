@@ -106,3 +106,18 @@ def test_a_run_stops_and_the_explorer_comes_back_after_its_death(workspace, edit
     editor.command('Test: Run Test at Cursor')
     wait_until(lambda: workspace.call('show', '--json').json['total'] == 1)
     editor.wait_for('.testing-run-glyph.codicon-testing-passed-icon')
+
+
+def test_a_continuous_run_builds_each_save_and_coverage_shows(workspace, editor):
+    workspace.write('test_arm.cpp', SOURCE.replace('  pause();\n', ''))
+    editor.command('Test: Start Continuous Run')
+    editor.wait_for('.testing-run-glyph.codicon-testing-failed-icon')
+    workspace.write('arm.hpp', 'inline int joints() { return 6; }\n')
+    fixed = SOURCE.replace('int joints() { return 5; }', '#include "arm.hpp"')
+    workspace.write('test_arm.cpp', fixed.replace('  pause();\n', ''))
+    wait_until(lambda: len(editor.texts('.testing-run-glyph.codicon-testing-passed-icon')) == 3)
+    editor.command('Test: Stop Continuous Run')
+    for words in (['-B', 'build', '-DCMAKE_CXX_FLAGS=--coverage'], ['--build', 'build']):
+        subprocess.run(['cmake', *words], cwd=workspace.root, check=True)
+    editor.command('Test: Run All Tests with Coverage')
+    editor.wait_for('.test-coverage-list-item', 'arm.hpp')

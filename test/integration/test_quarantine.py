@@ -26,7 +26,7 @@ def test_its_cases_run_and_show_apart_without_failing_the_run(workspace):
     assert (report.xpath('//failure|//error'), len(report.xpath('//skipped'))) == ([], 2)
     shown = workspace.call('show').stdout
     assert 'p/t::S.bad (failed; quarantine: loses frames)' in shown
-    assert '1 passed, 1 failed, 1 crashed; 2 of those in quarantine' in shown
+    assert '1 passed, 1 failed, 1 crashed; 2 failures in quarantine' in shown
 
 
 def test_it_works_through_a_server(workspace, start_server):

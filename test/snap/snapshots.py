@@ -26,7 +26,7 @@ _SUPPORT = ('supported', 'partial', 'unsupported')
 _VARYING = (
     (r'(?<=Run )[0-9a-f]{12}', '<id>'),
     (r'\[ *\d+\.\d{3}s\]', '[<time>]'),
-    (r'\d{4}-\d\d-\d\d \d\d:\d\d:\d\d', '<date>'),
+    (r'\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?', '<date>'),
     (r'(?<=Running main\(\) from ).*', '<gtest_main>'),
     (r'0x[0-9a-f]{6,}', '<address>'),
     # Cyclone DDS says this when a node starts on loopback.
