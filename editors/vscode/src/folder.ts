@@ -68,7 +68,7 @@ export class Folder implements vscode.Disposable {
     let current: Results | undefined;
     const results = () => {
       if (current) return current;
-      const run = this.controller.createTestRun(request);
+      const run = this.controller.createTestRun(method === 'watch' ? anotherOf(request) : request);
       // Stopping one run of a watch must not end the watch.
       if (method !== 'watch') run.token.onCancellationRequested(() => stopper.cancel());
       return current = new Results(run, this.tree);
@@ -95,7 +95,6 @@ export class Folder implements vscode.Disposable {
       current?.takeCoverage(answer.coverage);
     } catch (error) {
       if (!stopper.token.isCancellationRequested) results().fail((error as Error).message);
-      if (!stopper.token.isCancellationRequested) this.log.appendLine((error as Error).message);
     }
     await end();
     if (answer?.stale) void this.offerToBuild(params, request);
@@ -116,8 +115,7 @@ export class Folder implements vscode.Disposable {
   private async offerToBuild(params: RunParams, request: vscode.TestRunRequest): Promise<void> {
     void this.list();
     if (await vscode.window.showWarningMessage('The build is older than its sources.', 'Build and Run')) {
-      const again = new vscode.TestRunRequest(request.include, request.exclude, request.profile);
-      await this.run('run', {...params, options: {...params.options, build: true}}, again);
+      await this.run('run', {...params, options: {...params.options, build: true}}, anotherOf(request));
     }
   }
 
@@ -141,4 +139,9 @@ export class Folder implements vscode.Disposable {
 /** A notification would turn `[text](command:...)` in a case's name into a link. */
 function withoutLinks(text: string): string {
   return text.replaceAll('](', '] (');
+}
+
+/** The editor would merge the runs of one request, and keep an earlier failure. */
+function anotherOf({include, exclude, profile, continuous}: vscode.TestRunRequest): vscode.TestRunRequest {
+  return new vscode.TestRunRequest(include, exclude, profile, continuous);
 }
