@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 import workloads
-from measuring import Cost, command, in_turn, report
+from measuring import Cost, command, in_turn, report_latency
 
 
 def editor() -> None:
@@ -28,6 +28,4 @@ def editor() -> None:
 
         bare = command(f'build/cases --gtest_filter={name}', root, 'PASSED  ] 1 test')
         served, peer = in_turn(ours, bare, rounds=50)
-    more = (served.seconds - peer.seconds) * 1000
-    figure = f'{served.seconds * 1000:.0f} ms, {more:.0f} ms more than the bare binary'
-    report('one case through serve --stdio', figure, '50 ms more', more <= 50)
+    report_latency('one case through serve --stdio', served, peer)

@@ -80,6 +80,12 @@ def report_faster(
     report(what, figure, f'{target:g}x', ratio >= target)
 
 
+def report_latency(what: str, ours: Cost, bare: Cost) -> None:
+    more = (ours.seconds - bare.seconds) * 1000
+    figure = f'{ours.seconds * 1000:.0f} ms, {more:.0f} ms more than the bare binary'
+    report(what, figure, '50 ms more', more <= 50)
+
+
 def report_within(what: str, ours: Cost, peer: Cost, target: float) -> None:
     ratio = ours.seconds / peer.seconds
     figure = f'{ours.seconds:.2f} s against {peer.seconds:.2f} s, {ratio:.1f}x its time'

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import workloads
-from measuring import Cost, command, in_turn, report, report_within, server
+from measuring import Cost, command, in_turn, report, report_latency, report_within, server
 
 from gtest_explorer.events import CaseFinished
 from gtest_explorer.options import RunOptions, Selection
@@ -29,9 +29,7 @@ def latency() -> None:
 
         bare = command(f'build/cases --gtest_filter={name}', root, 'PASSED  ] 1 test')
         remote, peer = in_turn(ours, bare, rounds=50)
-    more = (remote.seconds - peer.seconds) * 1000
-    figure = f'{remote.seconds * 1000:.0f} ms, {more:.0f} ms more than the bare binary'
-    report('one case through the node', figure, '50 ms more', more <= 50)
+    report_latency('one case through the node', remote, peer)
 
 
 def results() -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtest_explorer.inputs.contents import SMALL_BYTES, Inputs
-from gtest_explorer.inputs.sharing import ros_log_folder, sees_all_inputs
+from gtest_explorer.inputs.sharing import ros_log_folders, sees_all_inputs
 from gtest_explorer.inputs.variables import steady
 from gtest_explorer.observations import Observation
 from gtest_explorer.system.accesses import Record, changed_records
@@ -73,7 +73,7 @@ class Memo:
             return Entry(work().value, b'')
         if (stored := self.load(key, env)) and (current := self.confirm(key, env, *stored)):
             return Entry(stored[0], current.records, was_remembered=True)
-        logs = [f'{ros_log_folder(env or os.environ)}/']
+        logs = [f'{each}/' for each in ros_log_folders(env or os.environ)]
         if walks_workspace and os.path.exists(f'{self.root}/log/COLCON_IGNORE'):
             logs.append(f'{self.root}/log/')
         private = tuple(each for each in logs if not f'{self.root}/'.startswith(each))

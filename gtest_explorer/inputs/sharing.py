@@ -35,10 +35,14 @@ _THIS_MACHINE = ('127.', '::1', '0.0.0.0')
 _DDS_MULTICAST = '239.255.0.1'
 
 
-def ros_log_folder(env: Mapping[str, str]) -> str:
-    """Return where ROS keeps its logs, in files and folders that are named after each process."""
+def ros_log_folders(env: Mapping[str, str]) -> set[str]:
+    """Return where ROS keeps its logs, in files and folders that are named after each process.
+
+    A test may unset ROS_LOG_DIR, so the default counts too.
+    """
     home = env.get('ROS_HOME') or f'{env.get("HOME", "")}/.ros'
-    return os.path.normpath(os.path.expanduser(env.get('ROS_LOG_DIR') or f'{home}/log'))
+    folders = filter(None, (env.get('ROS_LOG_DIR'), f'{home}/log'))
+    return {os.path.normpath(os.path.expanduser(each)) for each in folders}
 
 
 class Footprint:
@@ -48,14 +52,14 @@ class Footprint:
         """`domain` is the ROS domain that the process had to itself, if it had one."""
         self._seen = seen
         self._domains = _domains_of(seen, domain)
-        self._logs = ros_log_folder(env)
+        self._logs = ros_log_folders(env)
         # The temporary files and the logs that it has made.
         self._own: set[str] = set()
         temporary = {'/tmp', '/var/tmp', '/dev/shm', os.path.normpath(env.get('TMPDIR', '/tmp'))}
         for path, is_temporary, _ in seen.writes:
             parent = os.path.dirname(path)
             is_in_temporary = parent in temporary or _PYTEST_FOLDER.fullmatch(parent)
-            if (is_temporary and is_in_temporary) or parent == self._logs:
+            if (is_temporary and is_in_temporary) or parent in self._logs:
                 self._own.add(path)
         self._writes = [each for each in seen.writes if not self._is_own(each.path)]
 
@@ -80,7 +84,7 @@ class Footprint:
     @property
     def inputs(self) -> bytes:
         """What it read, without its own files; and the paths that it made and removed again."""
-        texts = '/dev/shm/', '/pytest-of-', os.path.dirname(self._logs), *self._own
+        texts = '/dev/shm/', '/pytest-of-', *map(os.path.dirname, self._logs), *self._own
         doubtful, others = partition(self._seen.inputs, texts=texts)
         read = (each for each in records_in(doubtful) if not self._is_own(each.path))
         made = (each.path for each in self._writes if not os.path.lexists(each.path))
@@ -89,7 +93,7 @@ class Footprint:
     def _is_own(self, path: str) -> bool:
         if _UPKEEP.fullmatch(path) or (self._domains and _DDS_MEMORY.fullmatch(path)):
             return True
-        leads_to_logs = f'{self._logs}/'.startswith(f'{path}/')
+        leads_to_logs = any(f'{each}/'.startswith(f'{path}/') for each in self._logs)
         return leads_to_logs or bool(self._own and is_below(path, self._own))
 
     def _outside_contact(self, own_paths: set[str]) -> str:

@@ -175,12 +175,14 @@ def test_changed_rests_on_the_same_passes(workspace):
     assert why(cached(workspace)) == ''
 
 
-def test_a_ros_node_and_a_pytest_suite_are_replayed(workspace):
+def test_a_ros_node_and_a_pytest_suite_are_replayed(workspace, monkeypatch, tmp_path):
+    monkeypatch.setenv('ROS_HOME', str(tmp_path / 'ros_home'))
     workspace.write(
         'src/arm/test_node.py',
-        'import rclpy\nfrom rcl_interfaces.msg import Log\n'
+        'import os, rclpy\nfrom rcl_interfaces.msg import Log\n'
         'def test_talks(tmp_path):\n'
         '    (tmp_path / "map").write_text("office")\n'
+        '    rclpy.init(); rclpy.shutdown(); del os.environ["ROS_LOG_DIR"]\n'
         '    rclpy.init(); node, heard = rclpy.create_node("arm"), []\n'
         '    node.create_subscription(Log, "said", heard.append, 1)\n'
         '    publisher = node.create_publisher(Log, "said", 1)\n'
