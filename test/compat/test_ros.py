@@ -1,15 +1,18 @@
-"""colcon's other install layouts, a staged install, and the Jazzy wheels."""
+"""colcon's other install layouts, a staged install, the Jazzy wheels, and a real network."""
 
 import os
 import shlex
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from toolbox import PROJECT, build_with_cmake, call, check, clone, from_conda, without_ros
+from ament_index_python import get_package_prefix
+from toolbox import PROJECT, build_with_cmake, call, check, clone, from_conda, require, without_ros
 
 from support.programs import REPOSITORY
-from support.workspace import Workspace
+from support.workspace import Workspace, finish
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get('GTEST_EXPLORER_WHEEL_ROS'), reason='a sourced ROS cannot be swapped'
@@ -90,3 +93,26 @@ def test_a_staged_install_holds_everything_and_takes_no_coverage_flags(workspace
         workspace.root,
         env=without_ros() | {'PYTHONPATH': str(package.parent)},
     )
+
+
+@pytest.mark.parametrize('remote', ['false', 'true'])
+def test_the_server_joins_the_networks_discovery_only_if_it_is_remote(workspace, remote):
+    """In a network of its own, so that nothing leaves this machine."""
+    require('ip')
+    if subprocess.call([*(namespace := ('unshare', '--map-root-user', '--net')), 'true']):
+        pytest.skip('this machine allows no network namespace')
+    workspace.scripted('S.a')
+    network = 'ip link add v0 type veth peer name v1; ip address add 10.9.0.1/24 dev v0; '
+    network += 'for each in lo v0 v1; do ip link set $each up; done; exec "$@"'
+    server = Path(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
+    process = Workspace(workspace.root, (*namespace, 'sh', '-ec', network, 'sh', server)).start(
+        '--ros-args', '-p', f'remote:={remote}', env={'ROS_AUTOMATIC_DISCOVERY_RANGE': None}
+    )
+    try:
+        assert any(str(workspace.root) in line for line in process.stderr)
+        groups = Path(f'/proc/{process.pid}/net/igmp').read_text()
+    finally:
+        process.terminate()
+        finish(process)
+    # That is 239.255.0.1, on which DDS discovers; `lo` comes first.
+    assert ('0100FFEF' in groups.partition('\tv')[2]) == (remote == 'true'), groups

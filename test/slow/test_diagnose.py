@@ -77,8 +77,9 @@ def test_a_shuffled_failure_reruns_is_diagnosed_and_can_be_debugged(workspace):
 
 
 def test_a_neighbour_and_the_lock_that_cures_it(workspace):
-    mine = workspace.script('S.victim claim=port release=port')
-    hog = 'S.hog shell=until%20mkdir%20port;do%20:;done sleep=60 release=port'
+    # Started together, the victim would always be over before the port is taken.
+    mine = workspace.script('S.victim absent=port')
+    hog = 'S.hog sleep=100 claim=port sleep=150 release=port'
     entries = [mine, workspace.script('S.harmless', hog, name='u')]
     workspace.settings(executables=entries)
     found = diagnose(workspace, 'victim')
