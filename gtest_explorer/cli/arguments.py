@@ -218,7 +218,14 @@ def _show(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument('-v', '--verbose', action='store_true', help='name every case')
     parser.add_argument('--case', metavar='PATTERN', help="one case's verdicts over time")
-    _from(parser, 'show saved runs, as one')
+    parser.add_argument(
+        '--from',
+        dest='saved',
+        action='extend',
+        nargs='+',
+        metavar='FILE',
+        help='show saved runs, as one',
+    )
     _reports(parser.add_argument)
     for name, text in (
         ('runs', 'the latest runs'),

@@ -29,6 +29,8 @@ _ALL = 2**31 - 1
 
 
 def execute(arguments: Namespace) -> ExitCode:
+    if not (arguments.case or arguments.runs or arguments.slowest or arguments.flakiest):
+        ReportFiles(arguments.junit, arguments.html).claim()
     if arguments.saved:
         return _show_saved(arguments)
     with open_service(arguments) as service:

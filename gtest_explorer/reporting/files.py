@@ -37,6 +37,9 @@ class ReportFiles:
 
     def claim(self) -> None:
         """Replace old reports now, so that a killed run leaves no green one behind."""
+        named = [os.path.abspath(each) for each in (self.junit, self.html, self.saved) if each]
+        if len(set(named)) < len(named):
+            raise UsageError('--junit, --html and --save each need a file of their own')
         summary = Summary('', RunState.UNFINISHED, time.time(), 0, 0, 0)
         try:
             paths = self.junit, self.html, self.saved

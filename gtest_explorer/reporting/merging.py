@@ -14,7 +14,7 @@ from gtest_explorer.text import some
 
 
 def gaps_in(runs: Sequence[StoredRun]) -> list[Problem]:
-    """Return an error for each partitioned run among them that is not all there."""
+    """Return an error for each partitioned run among them that is not all there, at one commit."""
     parts = {run.summary.part for run in runs if run.summary.state is not RunState.UNFINISHED}
     divisions = sorted({(part.of, part.division) for part in parts if part.of})
     messages = []
@@ -24,6 +24,15 @@ def gaps_in(runs: Sequence[StoredRun]) -> list[Problem]:
             absent = [f'{n}/{count}' for n in range(1, min(count, 10_000) + 1) if n not in have]
             why = '; the parts differ in their cases or their --from' * (len(divisions) > 1)
             messages.append(f'the run is incomplete: it lacks part {some(absent)}{why}')
+    commits = {
+        (folder, commit)
+        for run in runs
+        if run.summary.part.of
+        for folder, commit in run.summary.commits.items()
+    }
+    for name, count in Counter(name for name, _ in commits).items():
+        if count > 1:
+            messages.append(f'the parts are of {count} different commits of {name}')
     return [Problem(Severity.ERROR, '', each) for each in messages]
 
 

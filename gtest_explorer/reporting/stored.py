@@ -20,7 +20,9 @@ LEGEND = 'oldest first: p passed, k flaky, f failed, s skipped, c crashed, t tim
 
 def replay(run: StoredRun) -> list[Event]:
     return [
-        RunStarted(replace(run.summary, notes=(started_at(run.summary), *run.summary.notes))),
+        RunStarted(
+            replace(run.summary, notes=(f'started {started_at(run.summary)}', *run.summary.notes))
+        ),
         *map(ProblemFound, run.problems),
         *map(CaseFinished, run.results),
         RunFinished(run.summary),

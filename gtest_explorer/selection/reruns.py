@@ -7,6 +7,7 @@ from gtest_explorer.history.queries import History
 from gtest_explorer.ids import Id, target_of
 from gtest_explorer.model import Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.results import RunState
 from gtest_explorer.text import plural, some
 
 
@@ -71,6 +72,9 @@ def _failed_there(listing: Listing, selection: Selection) -> Listing:
     }
     cases = tuple(c for c in listing.cases if c.id in failed or c.target_id in whole)
     problems = listing.problems
+    if any(run.summary.state is not RunState.FINISHED for run in selection.saved):
+        message = 'the saved run did not finish, so more may have failed there'
+        problems = (*problems, Problem(Severity.ERROR, '', message))
     if selection.wants_all_of_packages and not (selection.exclude or selection.partition):
         absent = sorted(
             id_

@@ -3,10 +3,13 @@
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from gtest_explorer.reporting.merging import gaps_in
+from gtest_explorer.results import Part, RunState, StoredRun, Summary
 from support.workspace import Workspace
 
 KEEP = 'shell=echo%20map>$GTEST_EXPLORER_ARTIFACTS/map.txt'
@@ -74,6 +77,20 @@ def test_a_run_that_never_began_leaves_no_old_file(workspace):
     workspace.run('--save', 'run')
     assert workspace.call('run', '--save', 'run', '--no-such-flag').code == 2
     assert workspace.call('show', '--from', 'run').code == 1
+    assert workspace.run('--failed', '--from', 'run', '--allow-empty').code == 1
+    workspace.run('--junit', 'r.xml')
+    assert workspace.call('show', '--from', 'gone', '--junit', 'r.xml').code == 2
+    assert 'did not finish' in (workspace.root / 'r.xml').read_text()
+    assert workspace.call('run', '--junit', 'same', '--save', 'same').code == 2
+
+
+def test_parts_of_other_commits_do_not_add_up():
+    def part(number, commit):
+        summary = Summary(str(number), RunState.FINISHED, 0, 0, 0, 0, commits={'/ws': commit})
+        return StoredRun(replace(summary, part=Part(number, 2, 'same')))
+
+    assert gaps_in([part(1, 'a'), part(2, 'a')]) == []
+    assert 'different commits' in gaps_in([part(1, 'a'), part(2, 'b')])[0].message
 
 
 def rewritten(file, old='', new='', **members):

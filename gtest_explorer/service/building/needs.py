@@ -31,7 +31,7 @@ def needs_of(ids: Iterable[str], records: BuildRecords, evidence: Evidence) -> l
         if rebuilt := [each for each in rebuilt if not needs[each].artifacts]:
             needs[package.id] = Need(package, f'it depends on {rebuilt[0]}')
         elif (changes := evidence.changes(package)) is None:
-            needs[package.id] = Need(package, 'no build of it like this one has been observed')
+            needs[package.id] = Need(package, '--build has not built it this way before')
         elif changes:
             paths = sorted({records.real(each.path) for each in changes})
             why = f'{records.shown(next(filter(records.is_source, paths), paths[0]))} changed'
