@@ -109,17 +109,17 @@ class Commands(QtCore.QObject):  # type: ignore[misc]
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         bar.setIconSize(QtCore.QSize(16, 16))
         bar.addActions([self.run_all, self.run_selected, self.run_failed, self.build, self.stop])
+        bar.addWidget(self.run_options)
         bar.addSeparator()
         bar.addAction(self.debug_selected)
         bar.addWidget(self.debugger)
         bar.addSeparator()
-        bar.addActions([self.diagnose, self.refresh, self.after_build, self.show_runs])
+        bar.addActions([self.diagnose, self.show_runs, self.refresh, self.after_build])
         more = QtWidgets.QToolButton()
         more.setText('More')
         more.setPopupMode(QtWidgets.QToolButton.ToolButtonPopupMode.InstantPopup)
         more.addActions([self.run_affected, self.until_fail, self.stop_all, self.export])
         bar.addWidget(more)
-        bar.addWidget(self.run_options)
         return bar
 
     def debug(self, case: Case, *, at_failure: bool = False) -> None:
