@@ -33,9 +33,11 @@ make_vsix() (
 # The tests of the editor tier, and open_editor, take these from the environment.
 prepare_editor() {
   make_vsix
-  CODE_SERVER="$(from_conda code-server=4.114.0)/code-server"
+  # conda's script for it splits arguments at spaces, so its Node starts it directly.
+  EDITOR_NODE="$(from_conda code-server=4.114.0)/node"
+  CODE_SERVER="${EDITOR_NODE%/bin/node}/share/code-server/out/node/entry.js"
   DAP_GDB="$(from_conda gdb=18.1)/gdb"
-  export CODE_SERVER DAP_GDB
+  export EDITOR_NODE CODE_SERVER DAP_GDB
 }
 
 open_editor() {
@@ -43,11 +45,11 @@ open_editor() {
   local folders=(--config "$data/config.yaml" --user-data-dir "$data" --extensions-dir "$data/extensions")
   (cd "$root/examples" && colcon build --cmake-args -DCMAKE_BUILD_TYPE=Debug)
   # Without VSCODE_CLI, it would take PATH from a login shell.
-  export PATH="${CODE_SERVER%/*}:$PATH" VSCODE_CLI=1
+  export VSCODE_CLI=1
   mkdir -p "$data/Machine"
   printf '{"gtestExplorer.gdb": "%s"}\n' "$DAP_GDB" >"$data/Machine/settings.json"
-  "$CODE_SERVER" "${folders[@]}" --install-extension "$vsix" --force
+  "$EDITOR_NODE" "$CODE_SERVER" "${folders[@]}" --install-extension "$vsix" --force
   say "open http://$address; the password is in ${data#"$root/"}/config.yaml"
-  exec "$CODE_SERVER" "${folders[@]}" --bind-addr "$address" --disable-telemetry \
+  exec "$EDITOR_NODE" "$CODE_SERVER" "${folders[@]}" --bind-addr "$address" --disable-telemetry \
     --disable-update-check "$root/examples"
 }

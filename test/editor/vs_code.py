@@ -6,7 +6,6 @@ import re
 import subprocess
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 from support.browser import browser
 from support.programs import REPOSITORY
@@ -69,9 +68,7 @@ class VsCode:
 
 @contextmanager
 def vs_code(workspace, folder):
-    program = Path(os.environ['CODE_SERVER'])
     env = os.environ | {
-        'PATH': f'{program.parent}:{os.environ["PATH"]}',
         'TMPDIR': '/tmp',  # The paths of its sockets must be short.
         'VSCODE_CLI': '1',  # Or else it would take PATH from a login shell.
         'EXTENSIONS_GALLERY': '{}',
@@ -81,7 +78,7 @@ def vs_code(workspace, folder):
     (folder / 'User/settings.json').write_text(json.dumps(_SETTINGS))
     gdb = {'gtestExplorer.gdb': os.environ['DAP_GDB']}
     (folder / 'Machine/settings.json').write_text(json.dumps(gdb))
-    start = [program]
+    start = [os.environ['EDITOR_NODE'], os.environ['CODE_SERVER']]
     start += ['--config', folder / 'config.yaml', '--user-data-dir', folder]
     start += ['--extensions-dir', folder / 'extensions']
     vsix = REPOSITORY / 'dist/gtest-explorer.vsix'
