@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
@@ -87,7 +88,9 @@ def vs_code(workspace, folder):
     start += ['--disable-telemetry', '--disable-update-check', '--disable-proxy']
     with (
         (log := folder / 'log').open('w') as output,
-        subprocess.Popen(start, env=env, stdout=output, stderr=output) as server,
+        subprocess.Popen(
+            start, env=env, stdout=output, stderr=output, start_new_session=True
+        ) as server,
     ):
         try:
             found = wait_until(lambda: re.search(r'http://127.0.0.1:\d+', log.read_text()))
@@ -99,4 +102,4 @@ def vs_code(workspace, folder):
                 (editor := VsCode(page)).wait_for('.activitybar .codicon-test-view-icon')
                 yield editor
         finally:
-            server.terminate()
+            os.killpg(server.pid, signal.SIGTERM)
