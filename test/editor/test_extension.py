@@ -63,9 +63,9 @@ def screenshot(editor, file):
 def test_from_a_red_case_to_a_breakpoint_a_fix_and_a_green_case(workspace, editor):
     editor.page.click('.testing-run-glyph')
     editor.wait_for_row(r'HasSixJoints \(Failed\)')
-    editor.wait_for('.test-output-peek .editor.original .view-line', '6')
-    editor.wait_for('.test-output-peek .editor.modified .view-line', '5')
+    editor.wait_for('.monaco-editor', '5 != 6')  # The editor makes this of the two values.
     if os.environ.get('RECORD'):
+        editor.wait_for('.test-output-peek .editor.modified .view-line', '5')
         screenshot(editor, REPOSITORY / 'docs/images/editor.png')
 
     editor.go_to('test_arm.cpp', 9)

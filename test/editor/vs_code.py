@@ -21,7 +21,9 @@ _SETTINGS = {
     'workbench.reduceMotion': 'on',
     'testing.automaticallyOpenTestResults': 'neverOpen',
     'workbench.hover.delay': 600_000,
-    'testing.automaticallyOpenPeekView': 'failureAnywhere',
+    'testing.automaticallyOpenPeekView': 'failureAnywhere'
+    if os.environ.get('RECORD')
+    else 'never',
 }
 
 
@@ -41,7 +43,12 @@ class VsCode:
         return self.page.value(f'[...{rows}].map(e => e.ariaLabel)')
 
     def wait_for_row(self, pattern):
-        wait_until(lambda: any(re.search(pattern, each) for each in self.rows()))
+        def is_shown():
+            if self.texts(closed := '.test-explorer .monaco-tl-twistie.collapsed'):
+                self.page.value(f'document.querySelector({closed!r})?.click()')
+            return any(re.search(pattern, each) for each in self.rows())
+
+        wait_until(is_shown)
 
     def type_in_palette(self, text, choice):
         def is_offered():
