@@ -1,8 +1,10 @@
 """What registrations and settings demand of the processes of a target."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
+
+from gtest_explorer.plain_data import dataclass
 
 
 class Change(NamedTuple):

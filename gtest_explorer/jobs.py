@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
@@ -11,6 +11,7 @@ from gtest_explorer.conditions import Timeout
 from gtest_explorer.events import Event
 from gtest_explorer.model import Case, Mode, Problem, Registration, Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.results import CaseResult, Status
 
 
@@ -39,7 +40,7 @@ class Policy:
     keeps_apart: bool = False
     # Its turn within its package: no job starts while one of an earlier stage is waiting.
     stage: int = 0
-    # What `-j auto` counts for each of its processes, and whether more may then run than CPUs.
+    # For `-j auto`: what one of its processes used last time, and whether more may run than CPUs.
     cpus: float = 1.0
     memory: int = 0
     may_overcommit: bool = True
@@ -262,6 +263,8 @@ class Placement:
     emit: Callable[[list[Event]], None]
     should_stop: Callable[[], bool]
     worker: Worker | None = None
+    # Under `-j auto`, this hears how many CPUs the process has lately kept busy.
+    tell_cpus: Callable[[float], None] | None = None
 
 
 class Cluster(Protocol):

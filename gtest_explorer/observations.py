@@ -1,8 +1,10 @@
 """What some work did to the world, as the observer saw it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
+
+from gtest_explorer.plain_data import dataclass
 
 
 class Write(NamedTuple):

@@ -1,6 +1,6 @@
 """A package of a workspace, as discovery finds it and as a build needs it."""
 
-from dataclasses import dataclass
+from gtest_explorer.plain_data import dataclass
 
 # Its tests run only on request: most people have it in their workspace only to use it.
 OWN_PACKAGE = 'gtest_explorer'

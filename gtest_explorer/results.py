@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum
 from itertools import takewhile
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.ids import Id
 from gtest_explorer.model import Problem
+from gtest_explorer.plain_data import dataclass
 
 
 class Status(str, Enum):

@@ -9,17 +9,18 @@ import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from gtest_explorer import frameworks
 from gtest_explorer.debugging import gdb, lldb
 from gtest_explorer.errors import UsageError
-from gtest_explorer.frameworks.protocol import Evidence
+from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.jobs import Ending, Job, Placement
 from gtest_explorer.model import Case, Command
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.process import TERMINATE_GRACE
 from gtest_explorer.system.supervisor import Supervisor

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from gtest_explorer.conditions import Change
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.elf import contains_any
 
 _ISOLATOR = 'lib/rmw_test_fixture_implementation/run_rmw_isolated'

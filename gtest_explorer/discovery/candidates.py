@@ -3,13 +3,14 @@
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from gtest_explorer import frameworks
 from gtest_explorer.conditions import Change, Rules, Timeout
-from gtest_explorer.frameworks import FRAMEWORKS
 from gtest_explorer.frameworks.protocol import Framework, Registered
 from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.settings.model import Executable
 
 
@@ -77,7 +78,7 @@ def merge(candidates: list[Candidate]) -> list[Candidate]:
 
 def _merge_key(candidate: Candidate) -> object:
     """Return what candidates must share to merge; None for one that stays by itself."""
-    if candidate.is_ament or not FRAMEWORKS[candidate.framework].program_signatures:
+    if candidate.is_ament or not frameworks.named(candidate.framework).program_signatures:
         return None
     if candidate.state is not TargetState.READY:
         return candidate.name, candidate.launch.program, candidate.state

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.inputs.environments import command_of, for_listing
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Command, Target, TargetState
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
 from gtest_explorer.system.files import digest, stamp
@@ -133,7 +134,7 @@ def _listed(content: Any, stamps: dict[str, str]) -> _Listed:
 
 
 def _explain(target: Target, cached: bool, findings: Findings) -> None:
-    origin = 'settings' if target.kind == frameworks.DEFAULT.name else 'its package'
+    origin = 'settings' if target.kind == frameworks.DEFAULT else 'its package'
     origin = plural(len(target.ctest_names), 'registration') if target.ctest_names else origin
     text = f'{plural(len(target.cases), "case")} in {target.command.program}, from {origin}'
     if target.unregistered:

@@ -4,8 +4,9 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from gtest_explorer import frameworks
 from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery import ament
 from gtest_explorer.discovery.candidates import Candidate, Launch
@@ -17,11 +18,12 @@ from gtest_explorer.discovery.properties import (
     changes_of,
     rules_of,
 )
-from gtest_explorer.frameworks import DEFAULT, FALLBACK, FRAMEWORKS, PYTEST, is_disabled_by_name
+from gtest_explorer.frameworks import DEFAULT, FALLBACK, PYTEST, is_disabled_by_name, named
 from gtest_explorer.frameworks.protocol import Framework
 from gtest_explorer.inputs.environments import apply_changes, changes_from
 from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.files import exists
 
@@ -67,8 +69,8 @@ class Classifier:
         """Add what colcon runs to test a package that is not built with CMake."""
         package = self._package
         command = package.test_command or ('',)
-        declared = (f for f in FRAMEWORKS.values() if f.is_declared((), command, ''))
-        framework = next(declared, PYTEST if package.uses_python else FALLBACK)
+        declared = (f for f in frameworks.every() if f.is_declared((), command, ''))
+        framework = next(declared, named(PYTEST if package.uses_python else FALLBACK))
         launch = Launch(
             command[0],
             command[1:],
@@ -114,17 +116,17 @@ class Classifier:
         is_off = registration.disabled or (wrapped and wrapped.skipped)
         is_fixture = bool(launch.rules.fixtures_setup or launch.rules.fixtures_cleanup)
         if is_fixture and not is_off:
-            launch = replace(launch, args=DEFAULT.without_report(launch.args))
+            launch = replace(launch, args=named(DEFAULT).without_report(launch.args))
             self.found.fixtures.append(replace(given, launch=launch))
             self._findings.note(subject, 'a CTest fixture: runs with the tests that require it')
         if entry.is_custom_command:
             return
-        test = self._as_test(given, entry, wrapped) or self._as_registered(given, FALLBACK)
+        test = self._as_test(given, entry, wrapped) or self._as_registered(given, named(FALLBACK))
         if wrapped and wrapped.has_own_runner and test.state is TargetState.READY:
             test = self._behind_own_runner(given, entry, test.framework)
         # A fixture of no framework runs for the tests that need it, so it is not left out.
-        is_mere_fixture = is_fixture and test.framework == FALLBACK.name
-        if is_mere_fixture and FALLBACK.name not in self._chosen_kinds:
+        is_mere_fixture = is_fixture and test.framework == FALLBACK
+        if is_mere_fixture and FALLBACK not in self._chosen_kinds:
             return
         if not self._is_chosen(test, subject):
             return
@@ -162,14 +164,12 @@ class Classifier:
         """Return the entry as a test of its framework, or None if it is of no known one."""
         launch, result = given.launch, wrapped.result_file if wrapped else ''
         command = launch.program, *launch.args
-        declared = [
-            f for f in FRAMEWORKS.values() if f.is_declared(launch.labels, command, result)
-        ]
+        declared = [f for f in frameworks.every() if f.is_declared(launch.labels, command, result)]
         if declared and not declared[0].program_signatures:
             return self._as_registered(given, declared[0])
         if not (declared or _BENCHMARK_LABELS.isdisjoint(launch.labels)):
             return None
-        compiled = [each for each in declared or FRAMEWORKS.values() if each.program_signatures]
+        compiled = [each for each in declared or frameworks.every() if each.program_signatures]
         for framework in compiled if entry.resolved else ():
             if test := self._with_program(given, framework, is_declared=bool(declared)):
                 return test.read_by(framework)
@@ -179,7 +179,7 @@ class Classifier:
         elif not os.path.isabs(program) or exists(program):
             return None
         unbuilt = self._unbuilt(replace(given, launch=replace(launch, program=program)))
-        return unbuilt.read_by(declared[0] if declared else DEFAULT)
+        return unbuilt.read_by(declared[0] if declared else named(DEFAULT))
 
     def _behind_own_runner(self, given: Candidate, entry: CTestEntry, kind: str) -> Candidate:
         """Return the candidate for an ament test's whole command, as a RUNNER may do anything."""
@@ -187,7 +187,7 @@ class Classifier:
         rules = replace(outer.rules, result_file=inner.rules.result_file)
         files = (*filter(os.path.isfile, outer.args[:2]), *filter(os.path.isfile, [inner.program]))
         launch = replace(outer, rules=rules, launched_files=files)
-        return self._as_registered(replace(given, launch=launch, kind=kind), FALLBACK)
+        return self._as_registered(replace(given, launch=launch, kind=kind), named(FALLBACK))
 
     def _as_registered(self, given: Candidate, framework: Framework) -> Candidate:
         """Return the candidate of a command that is not searched for a compiled test."""
@@ -254,7 +254,11 @@ class Classifier:
         if (key := (path, framework.name)) not in self._holds:
             env = apply_changes(self._env, launch.changes)
             self._holds[key] = holds(framework, path, launch.cwd, env)
-            if self._holds[key] is None and framework is DEFAULT and not (is_declared or index):
+            if (
+                self._holds[key] is None
+                and framework.name == DEFAULT
+                and not (is_declared or index)
+            ):
                 self._findings.error(
                     f'{self._subject}/{os.path.basename(path)}',
                     f'{path} lacks a library, so it is unknown whether it is a test',

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from gtest_explorer.discovery import ctest_custom
 from gtest_explorer.discovery.ctest_options import CTestOptions
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.inputs.environments import for_listing
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor

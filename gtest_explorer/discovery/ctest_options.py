@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.files import exists, text_of
 
 # CTest applies these to its answer too. Each takes one value.

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.discovery.case_lists import Lister
@@ -15,6 +15,7 @@ from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.inputs.memo import IDS_FILE, Memo
 from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.options import Selection
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.supervisor import Supervisor
@@ -42,9 +43,7 @@ class Discoverer:
 
     def discover(self, selection: Selection, *, refresh: bool) -> Catalog:
         catalogs = []
-        environments = Environments(
-            self.supervisor, frameworks.callers_variables(), refresh=refresh
-        )
+        environments = Environments(self.supervisor, frameworks.CALLERS_VARIABLES, refresh=refresh)
         memos = [Memo(each.root, refresh=refresh) for each in self.workspaces.values()]
         with self._pool() as pool:
             for (name, settings), memo in zip(self.workspaces.items(), memos, strict=True):

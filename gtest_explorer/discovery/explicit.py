@@ -79,12 +79,12 @@ def _candidate(
         replace(launch, cwd=entry.cwd or launch.cwd),
         name=only.name if only and only.is_ament else entry.id,
         registrations=(Registration(),),
-        framework=frameworks.DEFAULT.name,
+        framework=frameworks.DEFAULT,
         entry=entry,
     )
     if entry.args is not None:
         own = replace(candidate, launch=replace(candidate.launch, args=entry.args))
-        candidate = own.read_by(frameworks.DEFAULT)
+        candidate = own.read_by(frameworks.named(frameworks.DEFAULT))
     elif only:
         return replace(candidate, registrations=only.registrations)
     # Other tests may depend on the replaced ones by name.

@@ -1,17 +1,18 @@
 """Completes a candidate with the workspace's settings and environment."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gtest_explorer.conditions import Conditions, RosNeeds, Timeout
 from gtest_explorer.discovery.ament import find_isolator
 from gtest_explorer.discovery.candidates import Candidate
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.setup_scripts import SetupScripts
-from gtest_explorer.frameworks import callers_variables, is_disabled_by_name
+from gtest_explorer.frameworks import CALLERS_VARIABLES, is_disabled_by_name
 from gtest_explorer.frameworks.whole import as_skipped
 from gtest_explorer.inputs.environments import Environments, changes_from
 from gtest_explorer.model import Binary, Command, Sources, Target, TargetState
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.leases import domain_of
 from gtest_explorer.system.files import digest, exists, stamp
@@ -34,7 +35,7 @@ class TargetMaker:
         id_ = f'{self.prefix}{candidate.package.name}/{name}'
         own = changes_from(settings.env) + (changes_from(entry.env) if entry else ())
         # Discovery has read the registration's, and would not know what these choose.
-        changes = launch.changes + tuple(c for c in own if c.name not in callers_variables())
+        changes = launch.changes + tuple(c for c in own if c.name not in CALLERS_VARIABLES)
         environment = replace(
             self.scripts.environment_of(candidate.package, findings), changes=changes
         )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
@@ -25,6 +25,7 @@ from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import OWN_PACKAGE, Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import exists, text_of
 from gtest_explorer.system.observer import why_unobservable
@@ -74,11 +75,11 @@ class WorkspaceDiscovery:
         classified = self._in_parallel(self._classify, packages, 'packages read')
         registered = [test for each in classified for test in merge(self._kept(each.tests))]
         left_out = [pair for each in classified for pair in each.left_out]
-        if DEFAULT.name in self._kinds:
+        if DEFAULT in self._kinds:
             registered = with_entries(registered, settings, finder, findings)
         else:
             left_out += [
-                (e.group or e.package or DEFAULT_GROUP, DEFAULT.name) for e in settings.executables
+                (e.group or e.package or DEFAULT_GROUP, DEFAULT) for e in settings.executables
             ]
         candidates = with_unique_names(registered)
         maker = TargetMaker(settings, self.name, self.prefix, self.environments, self._scripts)

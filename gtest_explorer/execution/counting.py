@@ -5,7 +5,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from gtest_explorer.frameworks.protocol import Evidence
+from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.jobs import Cause, Ending, Job
 from gtest_explorer.model import Command, Problem, Severity
 

@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from gtest_explorer.conditions import Rules
-from gtest_explorer.frameworks.protocol import Evidence
+from gtest_explorer.frameworks.evidence import Evidence
+from gtest_explorer.frameworks.judge import judge
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
@@ -20,12 +21,12 @@ def judge_with_rules(job: Job, evidence: Evidence) -> Outcome:
     rules, ending = job.target.rules, evidence.ending
     # No rule turns a crash or a timeout into anything else.
     if ending.cause is not Cause.EXITED:
-        return evidence.judge(job)
+        return judge(job, evidence)
     if ending.code == rules.skip_code:
         return _skipped_by_code(job, evidence)
     # Nor does a rule excuse an exit code that must be that of the user's --wrapper.
     if job.policy.wrapper and ending.code and evidence.expected_code not in (None, ending.code):
-        return evidence.judge(job)
+        return judge(job, evidence)
     skip = _first_match(rules.skip_expressions, _transcript(evidence.trace))
     if skip and (len(job.cases) == 1 >= len(evidence.trace.cases) or not evidence.has_begun):
         return Outcome(tuple(_skipped(CaseResult(c.id, Status.SKIPPED), skip) for c in job.cases))
@@ -33,7 +34,7 @@ def judge_with_rules(job: Job, evidence: Evidence) -> Outcome:
     if rules.need_registered_process and job.registration:
         outcome = _judge_by_process(job, evidence)
     else:
-        outcome = _fail_on_match(job, evidence.trace, evidence.judge(job))
+        outcome = _fail_on_match(job, evidence.trace, judge(job, evidence))
     return _skip_on_match(rules, evidence.trace, outcome) if skip else outcome
 
 
@@ -91,7 +92,7 @@ def _judge_by_process(job: Job, evidence: Evidence) -> Outcome:
     """Apply WILL_FAIL or a pass expression, which speak of the process and not of one case."""
     rules, trace, ending = job.target.rules, evidence.trace, evidence.ending
     fault = _why_failed(rules, trace, ending)
-    outcome = evidence.judge(job, exit_excused=True)
+    outcome = judge(job, evidence, exit_excused=True)
     if bool(fault) != rules.will_fail:  # CTest would fail it.
         if fault and any(result.is_bad for result in outcome.results):
             return outcome
@@ -146,7 +147,7 @@ def _skip_on_match(rules: Rules, trace: Trace, outcome: Outcome) -> Outcome:
 
 def _skipped_by_code(job: Job, evidence: Evidence) -> Outcome:
     """Skip the case that exited with the skip code, and keep the failures of the others."""
-    outcome = evidence.judge(job, exit_excused=True)
+    outcome = judge(job, evidence, exit_excused=True)
     reason = f'the process exited with its SKIP_RETURN_CODE, {evidence.ending.code}'
     results = tuple(
         replace(result, status=Status.SKIPPED, message=reason)
@@ -154,7 +155,7 @@ def _skipped_by_code(job: Job, evidence: Evidence) -> Outcome:
         else result
         for result in outcome.results
     )
-    problems = outcome.problems if evidence.has_failure_outside_cases else ()
+    problems = outcome.problems if evidence.has_failed_hook else ()
     return replace(outcome, results=results, problems=problems)
 
 

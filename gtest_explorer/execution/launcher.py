@@ -2,14 +2,17 @@
 
 import signal
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Cause, Ending, Job, Placement, Usage
 from gtest_explorer.model import Command, Mode
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.children import ExecChild
+from gtest_explorer.system.cpu_meter import CpuMeter
 from gtest_explorer.system.fork_server import ForkServer
+from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.process import Launcher, Process
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -49,6 +52,7 @@ def run_process(
     with supervisor.start_with(
         launch, command.env, group=placement.run_id, use_pipe=job.is_exact
     ) as process:
+        meter = CpuMeter(process.pid)
         for text in process.output():
             if events := trace.feed(text):
                 placement.emit(events)
@@ -56,6 +60,12 @@ def run_process(
                 age_at_boundary = process.age
             if stopped_as or process.has_ended:
                 continue
+            if (
+                placement.tell_cpus
+                and meter.is_due
+                and (cpus := unobserved(meter.read)) is not None
+            ):
+                placement.tell_cpus(cpus)
             if placement.should_stop():
                 stopped_as = Cause.CANCELLED
             elif 0 < limit.seconds < process.age - age_at_boundary:

@@ -1,17 +1,19 @@
 """Runs a job as a process on this machine."""
 
 import os
+import threading
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from gtest_explorer import frameworks
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.counting import counting, lost_counts
 from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_problems
-from gtest_explorer.execution.evidence.backtrace import StackAllowance
+from gtest_explorer.execution.evidence.allowance import StackAllowance
 from gtest_explorer.execution.evidence.gatherer import Gatherer
 from gtest_explorer.execution.extras import with_extras
 from gtest_explorer.execution.forking import ForkServers
@@ -19,7 +21,6 @@ from gtest_explorer.execution.launcher import Ended, run_process
 from gtest_explorer.execution.leaks import with_leaks
 from gtest_explorer.execution.load import busy_cpus
 from gtest_explorer.execution.places import Places
-from gtest_explorer.execution.replaying import ResultCaches
 from gtest_explorer.frameworks.protocol import Monitor
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.inputs.environments import Environments, command_of
@@ -36,6 +37,9 @@ from gtest_explorer.system.limits import spare_fork_servers
 from gtest_explorer.system.observer import observe, why_unobservable
 from gtest_explorer.system.supervisor import Supervisor
 
+if TYPE_CHECKING:
+    from gtest_explorer.execution.replaying import ResultCaches
+
 _LINKER_SECONDS = 5.0
 
 
@@ -44,9 +48,10 @@ class LocalExecutor:
         self, supervisor: Supervisor, slots: int, env: Mapping[str, str] = os.environ
     ) -> None:
         self._supervisor = supervisor
-        self._environments = Environments(supervisor, frameworks.callers_variables(), base=env)
+        self._environments = Environments(supervisor, frameworks.CALLERS_VARIABLES, base=env)
         self._servers = ForkServers(supervisor, spare_fork_servers(slots))
-        self._caches = ResultCaches()
+        self._caches: ResultCaches | None = None
+        self._caches_lock = threading.Lock()
         self._allowance = StackAllowance()
         self._gone_since: dict[str, float] = {}
 
@@ -63,14 +68,22 @@ class LocalExecutor:
         env = self._environments.resolve(job.target.conditions.environment)
         if job.caching and job.is_watched and job.purpose is Purpose.CASES:
             run = partial(self._start, job, env, placement)
-            return self._caches.replay_or_run(job, env, placement.run_id, run)
+            return self._result_caches().replay_or_run(job, env, placement.run_id, run)
         return self._start(job, env, placement)[0]
 
     def end_run(self, run_id: str) -> None:
-        self._caches.end_run(run_id)
+        if self._caches:
+            self._caches.end_run(run_id)
         self._allowance.end_run(run_id)
         self._servers.end_run(run_id)
         self._supervisor.end_group(run_id)
+
+    def _result_caches(self) -> 'ResultCaches':
+        from gtest_explorer.execution.replaying import ResultCaches  # Most runs have no cache.
+
+        with self._caches_lock:
+            self._caches = self._caches or ResultCaches()
+            return self._caches
 
     def _start(
         self, job: Job, env: Mapping[str, str], placement: Placement

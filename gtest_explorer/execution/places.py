@@ -1,10 +1,10 @@
 """Gives what went wrong its place in the sources on this machine."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from gtest_explorer import frameworks
-from gtest_explorer.debugging.stacks import Stacks
 from gtest_explorer.events import CaseEnded, Event
 from gtest_explorer.jobs import Outcome
 from gtest_explorer.model import Problem, Target
@@ -12,13 +12,24 @@ from gtest_explorer.results import CaseResult, Failure, Status
 from gtest_explorer.system.sources import locate
 from gtest_explorer.text import without_colours
 
+if TYPE_CHECKING:
+    from gtest_explorer.debugging.stacks import Stacks
+
 
 class Places:
     def __init__(self, target: Target) -> None:
         self._locate = cache(lambda file: locate(file, target.sources) or file)
-        self._stacks = Stacks(frameworks.of(target).own_functions, self._locate)
+        self._target = target
+
+    @cached_property
+    def _stacks(self) -> 'Stacks':
+        from gtest_explorer.debugging.stacks import Stacks  # A green run never needs it.
+
+        return Stacks(frameworks.of(self._target).own_functions, self._locate)
 
     def in_outcome(self, outcome: Outcome) -> Outcome:
+        if not (outcome.problems or any(r.failures or r.is_bad for r in outcome.results)):
+            return outcome
         results = (self._in_result(r) if r.failures or r.is_bad else r for r in outcome.results)
         problems = map(self._in_problem, outcome.problems)
         return replace(outcome, results=tuple(results), problems=tuple(problems))

@@ -1,43 +1,49 @@
-"""The test frameworks. The rest of the explorer knows them only through this table."""
+"""The test frameworks. The rest of the explorer knows them only through this module."""
 
+import importlib
 from collections.abc import Callable
+from functools import cache, partial
+from typing import cast
 
-from gtest_explorer.frameworks.catch2.framework import Catch2
-from gtest_explorer.frameworks.doctest.framework import Doctest
-from gtest_explorer.frameworks.gtest import filters
-from gtest_explorer.frameworks.gtest.framework import GoogleTest
-from gtest_explorer.frameworks.launch.framework import LaunchTest
-from gtest_explorer.frameworks.lint.framework import Linter
-from gtest_explorer.frameworks.other.framework import OtherTest
+from gtest_explorer.frameworks.gtest import filters, flags
 from gtest_explorer.frameworks.protocol import Framework
-from gtest_explorer.frameworks.pytest.framework import Pytest
 from gtest_explorer.model import Target
+from gtest_explorer.system.observer import unobserved
 
-# The first that claims a registration gets it.
-_ALL: tuple[Framework, ...] = (
-    *(GoogleTest(), LaunchTest(), Linter(), Pytest()),
-    *(Catch2(), Doctest(), OtherTest()),
-)
-FRAMEWORKS = {each.name: each for each in _ALL}
-# That of a registration which no other claims.
-FALLBACK = FRAMEWORKS['other']
-# That of the entries under `executables`.
-DEFAULT = FRAMEWORKS['gtest']
-# That of a Python package.
-PYTEST = FRAMEWORKS['pytest']
+# By name, the class in each folder's framework.py. The first that claims a registration gets it.
+_CLASSES = {
+    'gtest': 'GoogleTest',
+    'launch': 'LaunchTest',
+    'lint': 'Linter',
+    'pytest': 'Pytest',
+    'catch2': 'Catch2',
+    'doctest': 'Doctest',
+    'other': 'OtherTest',
+}
+# For the entries under `executables`, for a Python package, and for what no other claims.
+DEFAULT, PYTEST, FALLBACK = 'gtest', 'pytest', 'other'
+# These would steer a framework, so tests do not inherit them.
+CALLERS_VARIABLES = flags.VARIABLES | {'PYTEST_ADDOPTS', 'PYTEST_CURRENT_TEST'}
+
+
+@cache
+def named(name: str) -> Framework:
+    """Import a framework on its first use, as most commands need only one or two."""
+    module = unobserved(partial(importlib.import_module, f'{__name__}.{name}.framework'))
+    return cast(Framework, getattr(module, _CLASSES[name])())
+
+
+def every() -> list[Framework]:
+    return list(map(named, _CLASSES))
 
 
 def of(target: Target) -> Framework:
-    return FRAMEWORKS[target.binary.framework]
-
-
-def callers_variables() -> frozenset[str]:
-    """Return the variables that would steer a framework, which tests must not inherit."""
-    return frozenset().union(*(each.variables for each in FRAMEWORKS.values()))
+    return named(target.binary.framework)
 
 
 def is_disabled_by_name(name: str) -> bool:
-    return any(each.is_disabled_by_name(name) for each in FRAMEWORKS.values())
+    suite, _, case = name.partition('.')
+    return flags.is_disabled(suite, case)
 
 
 def gtest_matcher(filter_: str) -> Callable[[str], bool]:

@@ -8,7 +8,6 @@ from gtest_explorer.model import Case, Target
 
 
 class BasicFramework:
-    variables: frozenset[str] = frozenset()
     program_signatures: Sequence[bytes] = ()
     library_signatures: Sequence[bytes] = ()
     why_whole = ''
@@ -26,9 +25,6 @@ class BasicFramework:
 
     def without_report(self, arguments: Sequence[str]) -> tuple[str, ...]:
         return tuple(arguments)
-
-    def is_disabled_by_name(self, name: str) -> bool:
-        return False
 
     def read_namespaces(self, symbols: Iterable[bytes]) -> Any:
         return {}

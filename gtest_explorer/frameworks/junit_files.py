@@ -1,8 +1,8 @@
 """Reads the JUnit XML that a test leaves for ament."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.results import Status
 from gtest_explorer.text import shorten
 

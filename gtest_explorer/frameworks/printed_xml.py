@@ -11,7 +11,8 @@ from typing import Any
 from gtest_explorer.events import Event
 from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.frameworks.basic import BasicFramework
-from gtest_explorer.frameworks.case_reports import ReportedEvidence, ReportingTrace
+from gtest_explorer.frameworks.case_reports import ReportingTrace
+from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.named_cases import ListedCase, own_name, with_named_cases
 from gtest_explorer.frameworks.protocol import CaseList, Monitor
 from gtest_explorer.frameworks.whole_runs import WholeMonitor
@@ -212,9 +213,9 @@ class _XmlMonitor:
         arguments = self._framework.arguments(self._job, None, self._report.parent)
         return replace(plain, args=with_flags(plain.args, arguments))
 
-    def finish(self, ending: Ending) -> ReportedEvidence:
+    def finish(self, ending: Ending) -> Evidence:
         # Under a debugger we do not see the output, so the XML goes to a file.
         if not self.trace.has_begun and (report := text_of(str(self._report))):
             self.trace.feed(report)
             self.trace.close()
-        return ReportedEvidence(self.trace, ending, self._framework.all_skipped_code)
+        return self.trace.evidence(self._job, ending, self._framework.all_skipped_code)

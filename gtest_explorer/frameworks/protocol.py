@@ -1,15 +1,16 @@
 """What the explorer asks of a test framework."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 from gtest_explorer.conditions import Change, Rules
+from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.trace import Trace
-from gtest_explorer.jobs import Ending, Job, Outcome
+from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Case, Command, Registration, Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.supervisor import Captured
 
 
@@ -39,7 +40,7 @@ class CaseList:
 
 
 class Monitor(Protocol):
-    """Follows one process of a job, from its command to its verdicts."""
+    """Follows one process of a job, from its command to its evidence."""
 
     @property
     def trace(self) -> Trace:
@@ -48,36 +49,8 @@ class Monitor(Protocol):
     def command(self, plain: Command) -> Command:
         """Return the command that runs the job's cases, given the target's own."""
 
-    def finish(self, ending: Ending) -> 'Evidence':
+    def finish(self, ending: Ending) -> Evidence:
         """Gather what the process has left in the scratch folder."""
-
-
-class Evidence(Protocol):
-    """All that is known about a process that has ended."""
-
-    @property
-    def trace(self) -> Trace: ...
-
-    @property
-    def ending(self) -> Ending: ...
-
-    @property
-    def has_begun(self) -> bool:
-        """Whether it got as far as running tests."""
-
-    @property
-    def has_failure_outside_cases(self) -> bool: ...
-
-    @property
-    def expected_code(self) -> int | None:
-        """The exit code that goes with its report; None without a report."""
-
-    @property
-    def reported_names(self) -> Collection[str] | None:
-        """The names of the cases in its report; None without a report."""
-
-    def judge(self, job: Job, *, exit_excused: bool = False) -> Outcome:
-        """Return the verdicts. With `exit_excused`, a CTest rule explains the exit code."""
 
 
 class Framework(Protocol):
@@ -85,8 +58,6 @@ class Framework(Protocol):
 
     # One of `kinds.KINDS`.
     name: str
-    # The environment variables that steer it.
-    variables: frozenset[str]
     # Byte strings that give it away in a program, and in a library that a program links.
     # Without any, it is known by `is_declared` alone, and its command is taken as registered.
     program_signatures: Sequence[bytes]
@@ -120,8 +91,6 @@ class Framework(Protocol):
 
     def without_report(self, arguments: Sequence[str]) -> tuple[str, ...]:
         """Return the arguments without those that would write a report into the build folder."""
-
-    def is_disabled_by_name(self, name: str) -> bool: ...
 
     def list_cases(
         self, target: Target, plain: Command, folder: Path, run: Callable[[Command], Captured]

@@ -1,11 +1,11 @@
 """Records a process's output, and which case printed each part of it."""
 
 import time
-from dataclasses import dataclass
 
 from gtest_explorer.events import CaseEnded, CaseStarted, Event, Output
 from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Job
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.results import BAD_STATUSES, Failure, Status
 from gtest_explorer.text import BoundedText
 

@@ -1,20 +1,21 @@
 """Runs a registration as one case, judged by its exit code and by the file that ament expects."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gtest_explorer.frameworks.basic import BasicFramework
+from gtest_explorer.frameworks.evidence import CaseReport, Evidence
 from gtest_explorer.frameworks.junit_files import InnerResult, read_results
 from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.frameworks.whole import with_placeholders
-from gtest_explorer.jobs import Cause, Ending, Job, Outcome
+from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command, Target
 from gtest_explorer.options import DebugOptions
-from gtest_explorer.results import MAX_FAILURES, CaseResult, Failure, Status, gist_of
+from gtest_explorer.results import MAX_FAILURES, Failure, Status
 from gtest_explorer.system.files import stamp
 from gtest_explorer.system.supervisor import Captured
 
@@ -83,7 +84,7 @@ class WholeMonitor:
             env={name: value.replace(old, new) for name, value in plain.env.items()},
         )
 
-    def finish(self, ending: Ending) -> '_Evidence':
+    def finish(self, ending: Ending) -> Evidence:
         inner, fault = [], ''
         if self._registered_file:
             is_rewritten = stamp(self._registered_file) != self._stamp_before
@@ -98,49 +99,19 @@ class WholeMonitor:
                 fault = f'left a result file that cannot be read: {error}'
         if self._job.target.rules.replaces_report and not ending.code:
             inner, fault = [], ''
-        failed = [each for each in inner if each.status is Status.FAILED][:MAX_FAILURES]
-        failures = tuple(self._failure_of(each, self._job.target) for each in failed)
-        return _Evidence(self.trace, ending, inner, failures, fault)
+        report = self._report_of(inner, fault, ending)
+        return Evidence(self.trace, ending, process_report=report, expected_code=ending.code)
 
-
-@dataclass(frozen=True)
-class _Evidence:
-    trace: Trace
-    ending: Ending
-    inner: list[InnerResult]
-    failures: tuple[Failure, ...]
-    # What is wrong with the result file, as the predicate of a sentence.
-    file_fault: str
-    has_begun: bool = True
-    has_failure_outside_cases: bool = False
-    reported_names: Collection[str] | None = None
-
-    @property
-    def expected_code(self) -> int:
-        return self.ending.code
-
-    def judge(self, job: Job, *, exit_excused: bool = False) -> Outcome:
-        status, message = self._verdict(job, exit_excused)
-        output = ''.join(each.output for each in self.trace.cases.values())
-        duration = self.trace.now - self.trace.started
-        return Outcome(
-            tuple(
-                CaseResult(case.id, status, duration, message, self.failures, output)
-                for case in job.cases
-            )
-        )
-
-    def _verdict(self, job: Job, exit_excused: bool) -> tuple[Status, str]:
-        ending = self.ending
-        if ending.cause is not Cause.EXITED:
-            return ending.status, f'the process {ending}'
-        if self.failures:
-            return Status.FAILED, gist_of(self.failures)
-        if self.file_fault and job.target.rules.needs_report:
-            return Status.ERRORED, f'the process {ending}, and {self.file_fault}'
-        if ending.code and not exit_excused:
-            return Status.FAILED, f'the process {ending}'
-        counts = Counter(each.status for each in self.inner)
+    def _report_of(self, inner: list[InnerResult], fault: str, ending: Ending) -> CaseReport:
+        """Return what the result file says. `fault` is what is wrong with that file."""
+        target = self._job.target
+        if failed := [each for each in inner if each.status is Status.FAILED][:MAX_FAILURES]:
+            failures = tuple(self._failure_of(each, target) for each in failed)
+            return CaseReport(Status.FAILED, failures=failures)
+        if fault and target.rules.needs_report:
+            return CaseReport(Status.ERRORED, message=f'the process {ending}, and {fault}')
+        counts = Counter(each.status for each in inner)
         if set(counts) == {Status.SKIPPED}:
-            return Status.SKIPPED, self.inner[0].message.partition('\n')[0]
-        return Status.PASSED, ', '.join(f'{n} {status.value}' for status, n in counts.items())
+            return CaseReport(Status.SKIPPED, message=inner[0].message.partition('\n')[0])
+        counted = ', '.join(f'{n} {status.value}' for status, n in counts.items())
+        return CaseReport(Status.PASSED, message=counted)

@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
@@ -14,6 +14,7 @@ from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.inputs.variables import CREDENTIALS_VARIABLE, steady
 from gtest_explorer.model import Command, Target
 from gtest_explorer.observations import Observation
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.accesses import encoded, records_in
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.domains.environment import isolated

@@ -1,8 +1,7 @@
 """The messages of a server's topics, as plain data for `Client.listen`."""
 
-from dataclasses import dataclass
-
 from gtest_explorer.events import CaseEnded, Output
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.results import CaseResult, Summary
 
 

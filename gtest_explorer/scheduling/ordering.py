@@ -1,9 +1,10 @@
 """Works out which CTest fixtures a run needs, and the order that they and DEPENDS impose."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from gtest_explorer.model import Target
+from gtest_explorer.plain_data import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Turns selected cases into jobs."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from gtest_explorer.frameworks import FRAMEWORKS
+from gtest_explorer import frameworks
 from gtest_explorer.jobs import Job, Policy, Purpose
 from gtest_explorer.model import Case, Listing, Mode, Problem, Registration, Severity, Target
 from gtest_explorer.options import RunOptions, declared_in
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.caching import CacheRules
 from gtest_explorer.scheduling.ordering import needed_fixtures
@@ -131,7 +132,7 @@ def unsupported_warnings(plan: Plan, options: RunOptions) -> list[Problem]:
         Problem(Severity.WARNING, '', f'{option.flag} does not apply to tests of the kind {kind}')
         for kind in kinds
         for each, option in declared_in(options)
-        if getattr(options, each.name) and each.name in FRAMEWORKS[kind].unsupported_options
+        if getattr(options, each.name) and each.name in frameworks.named(kind).unsupported_options
     ]
 
 

@@ -87,8 +87,6 @@ class Policies:
         is_final = mode is Mode.REGISTERED or options.excuses_nothing
         is_slowed = options.wrapper or options.coverage or options.record or options.busy_cpus
         may_overcommit = not (is_final or is_slowed or Shortcut.OVERCOMMIT in record.ruled_out)
-        # On a busy machine, a process that would fill a CPU gets only a part of one.
-        cpus = max(record.cpus, min(1, record.cpus * 2)) if may_overcommit else max(1, record.cpus)
         if (domain := pinned_domain(target.ros)) is not None and isolate is not False:
             locks.add(f'ROS domain {domain}')
         return Policy(
@@ -101,7 +99,7 @@ class Policies:
             run_disabled=options.run_disabled or settings.run_disabled,
             keeps_apart=mode is Mode.REGISTERED
             or (mode is Mode.AUTO and bool(self.why_apart(target))),
-            cpus=max(cpus, target.rules.processors) if target.rules.processors > 1 else cpus,
+            cpus=record.cpus if may_overcommit else max(1, record.cpus),
             memory=record.peak_bytes,
             may_overcommit=may_overcommit,
             **{name: getattr(options, name) for name in _HANDED_DOWN},

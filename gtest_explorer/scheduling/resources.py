@@ -1,15 +1,18 @@
 """The slots, locks and ROS domains that all runs of an explorer share."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from gtest_explorer.jobs import Job, Worker
 from gtest_explorer.model import Problem
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.domains.policy import Assignment, DomainPolicy
 from gtest_explorer.system.limits import Capacity
 
 A_CPU = 'a CPU'
 OWN_PACKAGE = 'the other tests of its package'
+# Never 0, so that a test which waits and watches the clock always has a CPU to wake up on.
+_LEAST_CPUS = 0.01
 
 
 @dataclass(eq=False)
@@ -26,6 +29,8 @@ class Grant:
     worker: Worker | None = None
     # Why the job can never run. It then gets no process, only its errors.
     fault: str = ''
+    # What `-j auto` counts for it now.
+    cpus: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,7 @@ class Resources:
     @property
     def has_free_slot(self) -> bool:
         if self._capacity and len(self._granted) >= (cpus := self._capacity.cpus):
-            return bool(self._free) and sum(g.job.policy.cpus for g in self._granted) < cpus
+            return bool(self._free) and sum(each.cpus for each in self._granted) < cpus
         return bool(self._free)
 
     def acquire(self, job: Job) -> Grant | Refusal:
@@ -80,6 +85,7 @@ class Resources:
         self._free -= set(room.slots)
         self._locks |= job.policy.locks
         grant = Grant(job, room.slots, assignment, worker=room.worker, fault=room.fault)
+        grant.cpus = _counted_cpus(job, job.policy.cpus)
         for other in self._granted if self._capacity else beside:
             other.neighbours[room.slots[0]], grant.neighbours[other.slots[0]] = job, other.job
         self._granted.append(grant)
@@ -87,6 +93,13 @@ class Resources:
             for each in self._granted:
                 each.was_overcommitted = True
         return grant
+
+    def follows_cpus(self, job: Job) -> bool:
+        """Return whether what the job uses while it runs decides what may start beside it."""
+        return bool(self._capacity) and job.policy.may_overcommit
+
+    def note_cpus(self, grant: Grant, cpus: float) -> None:
+        grant.cpus = _counted_cpus(grant.job, cpus)
 
     def release(self, grant: Grant) -> None:
         self._free.update(grant.slots)
@@ -116,9 +129,15 @@ class Resources:
         """Return what is too scarce for the job beside those that run, or nothing."""
         jobs = [job, *(each.job for each in self._granted)]
         policies = [each.policy for each in jobs]
+        cpus = _counted_cpus(job, job.policy.cpus) + sum(each.cpus for each in self._granted)
         if sum(each.target.rules.processors for each in jobs) > capacity.cpus and (
-            sum(each.cpus for each in policies) > capacity.cpus
-            or not all(each.may_overcommit for each in policies)
+            cpus > capacity.cpus or not all(each.may_overcommit for each in policies)
         ):
             return A_CPU
         return 'memory' if sum(each.memory for each in policies) > capacity.memory else ''
+
+
+def _counted_cpus(job: Job, used: float) -> float:
+    """Leave a margin, since on a busy machine a process gets less of a CPU than it would use."""
+    processors = job.target.rules.processors
+    return max(used, min(1, 2 * used), _LEAST_CPUS, processors if processors > 1 else 0)

@@ -131,7 +131,12 @@ class Scheduler:
         if job.purpose.is_silent:
             emit = _ignore
         placement = Placement(
-            run.id, grant.assignment.domain, emit, partial(run.should_stop, job), grant.worker
+            run.id,
+            grant.assignment.domain,
+            emit,
+            partial(run.should_stop, job),
+            grant.worker,
+            partial(self._pass_cpus, grant) if self._resources.follows_cpus(job) else None,
         )
         try:
             if grant.fault:
@@ -148,6 +153,9 @@ class Scheduler:
 
     def _pass_progress(self, run: Run, job: Job, grant: Grant, events: list[Event]) -> None:
         self._inbox.put((run, partial(run.progress, job, grant, events)))
+
+    def _pass_cpus(self, grant: Grant, cpus: float) -> None:
+        self._inbox.put((None, partial(self._resources.note_cpus, grant, cpus)))
 
     def _complete(
         self, run: Run, job: Job, grant: Grant, outcome: Outcome, record: JobRecord

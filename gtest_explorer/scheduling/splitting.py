@@ -13,7 +13,8 @@ from gtest_explorer.scheduling.prefixes import MANY_CASES
 LEAST_SAVING = 0.5
 # A target may overfill its slot by this factor before it is split.
 _TOLERANCE = 1.1
-_UNKNOWN_SECONDS = 0.1
+# For a target that has never run: a case, and one that starts a launch.
+_UNKNOWN_SECONDS, _UNKNOWN_LAUNCH_SECONDS = 0.1, 2.0
 _SECONDS_PER_COMPARISON = 3e-8
 # Google Test reports whole milliseconds, and mostly none.
 _MIN_SECONDS = 5e-6
@@ -39,7 +40,9 @@ class Estimates:
     def of(self, target: Target, cases: Sequence[Case]) -> list[float]:
         """Return the seconds that each of these cases is expected to take."""
         count, total = self._known.get(target.id, (0, 0.0))
-        mean = total / count if count else _UNKNOWN_SECONDS
+        if not count:
+            return [_UNKNOWN_LAUNCH_SECONDS if c.together else _UNKNOWN_SECONDS for c in cases]
+        mean = total / count
         return [self._durations.get(case.id, mean) + _MIN_SECONDS for case in cases]
 
     def known_count(self, target: Target) -> int:

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
 
 from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Grouping, Listing, Target
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.settings.split_by import cutter
 
 GROUP_BY = ('executable', 'namespace', 'name')

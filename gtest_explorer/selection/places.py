@@ -1,12 +1,13 @@
 """Turns what a selection says about folders, source files, git and coverage into ids."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from gtest_explorer import frameworks
 from gtest_explorer.discovery.builds.records import BuildRecords
-from gtest_explorer.frameworks import FRAMEWORKS
 from gtest_explorer.model import Listing, Note, Problem, Severity
 from gtest_explorer.options import Selection
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.selection.affected import Reach, reach_of_changes
 from gtest_explorer.selection.patterns import Pattern, file_and_line
 from gtest_explorer.system.files import is_within
@@ -79,7 +80,7 @@ def _meaning_of(text: str, records: BuildRecords) -> tuple[list[str], list[str]]
     if not os.path.exists(text) or Pattern(text, catalog).ids:
         return [text], []
     path = os.path.realpath(text)
-    if os.path.isfile(path) and any(f.is_test_file(path) for f in FRAMEWORKS.values()):
+    if os.path.isfile(path) and any(f.is_test_file(path) for f in frameworks.every()):
         # No listed case is in it, so only a target that is given this file can answer for it.
         ids = [t.id for t in catalog.targets if path in map(records.real, t.command.args)]
     elif os.path.isfile(path):

@@ -6,7 +6,6 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from gtest_explorer.execution.counting import CASES_FILE, COUNTS
 from gtest_explorer.history.coverage import CoverageStore
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.system import gcov
 from gtest_explorer.text import printable

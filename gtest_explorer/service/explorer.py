@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
 from gtest_explorer import frameworks
@@ -20,10 +20,10 @@ from gtest_explorer.execution.local import LocalExecutor
 from gtest_explorer.history.artifacts import RunArtifacts
 from gtest_explorer.history.queries import History
 from gtest_explorer.inputs.environments import Environments
-from gtest_explorer.inputs.passes.cache import unchanged_targets
 from gtest_explorer.invocations import invocation_of
 from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.results import Part, RunState, Summary
 from gtest_explorer.scheduling.caching import CacheRules
 from gtest_explorer.scheduling.expectations import Expectations
@@ -119,7 +119,7 @@ class Explorer:
         return replace(catalog, problems=(*problems, *catalog.problems))
 
     def resolve(self, environment: Environment) -> dict[str, str]:
-        return Environments(self.supervisor, frameworks.callers_variables()).resolve(environment)
+        return Environments(self.supervisor, frameworks.CALLERS_VARIABLES).resolve(environment)
 
     def build_records(self, catalog: Catalog) -> BuildRecords:
         return BuildRecords(catalog, self.workspaces)
@@ -216,6 +216,8 @@ class Explorer:
 
     def _unchanged(self, listing: Listing, policies: Policies, rules: CacheRules) -> set[str]:
         """Return the ids of the targets that have passed in full with their present inputs."""
+        from gtest_explorer.inputs.passes.cache import unchanged_targets  # Only for --changed.
+
         cases = tuple(case for target in listing.targets for case in target.cases)
         complete = frozenset(each.id for each in listing.targets if not each.binary.lacks_cases)
         everything = replace(listing, cases=cases, complete_targets=complete)

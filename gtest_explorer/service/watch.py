@@ -8,10 +8,10 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 
 from gtest_explorer.inputs.memo import has_changed
 from gtest_explorer.model import Catalog, Problem
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.system.accesses import changed_records
 from gtest_explorer.system.builders import running_build

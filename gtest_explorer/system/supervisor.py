@@ -11,13 +11,13 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from gtest_explorer.errors import ExplorerError, Interrupted
 from gtest_explorer.jobs import Ending
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system import descendants
 from gtest_explorer.system.children import ExecChild
 from gtest_explorer.system.descendants import SESSIONS_FILE, kill_all, send_signal

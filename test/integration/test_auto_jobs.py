@@ -1,10 +1,13 @@
 """`-j auto`, which is the default."""
 
 import os
+import subprocess
+import time
 
 import pytest
 
 from gtest_explorer.history.queries import History
+from gtest_explorer.system.cpu_meter import CpuMeter
 
 
 @pytest.fixture
@@ -27,6 +30,26 @@ def test_unknown_work_takes_a_cpu_and_waiting_work_does_not(workspace, one_cpu):
     assert most_at_once(workspace) > 1
     assert one_cpu.run('--repeat', '2').code == 0  # No failure of such a run is confirmed.
     assert most_at_once(workspace) == 1
+
+
+def test_in_a_first_run_a_process_that_is_seen_to_wait_makes_room(workspace):
+    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
+        pytest.skip('it needs two CPUs')
+    two_cpus = workspace.behind('taskset', '-c', f'{cpus[0]},{cpus[1]}')
+    workspace.scripted(*(f'S.c{n} sleep=2000' for n in range(3)), mode='case')
+    assert two_cpus.run().code == 0
+    assert most_at_once(workspace) == 3
+
+
+def test_the_meter_counts_the_work_of_descendants():
+    grandchild_works = ['sh', '-c', 'sh -c "while kill -0 $$; do :; done"; :']
+    with subprocess.Popen(grandchild_works) as busy, subprocess.Popen(['sleep', '60']) as idle:
+        meters = CpuMeter(busy.pid), CpuMeter(idle.pid)
+        time.sleep(1)
+        used = [each.read() for each in meters]
+        busy.kill()
+        idle.kill()
+    assert used[0] > 0.02 > used[1]
 
 
 def test_a_failure_among_too_many_is_confirmed_without_them(workspace, one_cpu):

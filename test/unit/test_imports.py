@@ -28,6 +28,7 @@ LAYERS = (
         'options',
         'jobs',
         'observations',
+        'plain_data',
     },
     {'system'},
     {'inputs'},

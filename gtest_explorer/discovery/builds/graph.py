@@ -3,13 +3,14 @@
 import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import NamedTuple
 
 from gtest_explorer.discovery.builds import makefiles, ninja
 from gtest_explorer.discovery.builds.rules import Rules, reachable
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.files import exists, is_within
 from gtest_explorer.system.sources import files_in
 

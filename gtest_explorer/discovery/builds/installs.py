@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import takewhile
 
 from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.files import modified, text_of
 from gtest_explorer.system.sources import files_in
 

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.files import text_of
 
 

@@ -49,7 +49,7 @@ def admit(targets: Sequence[Target], checksums: Mapping[str, str]) -> Worker | s
             return f'its {path} {"differs" if own(path) else "is missing"}'
     supervisor, known = Supervisor(is_guest=True), set(checksums.values())
     try:
-        environments = Environments(supervisor, frameworks.callers_variables(), base=_as_started())
+        environments = Environments(supervisor, frameworks.CALLERS_VARIABLES, base=_as_started())
         for target in targets:
             command = command_of(target, env=environments.resolve(target.conditions.environment))
             program = (command.program, *target.binary.launched_files)[-1]

@@ -3,18 +3,19 @@
 import os
 import re
 import shutil
-import threading
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from gtest_explorer import frameworks
 from gtest_explorer.debugging import gdb
+from gtest_explorer.execution.evidence.allowance import StackAllowance
 from gtest_explorer.frameworks.pytest.invocation import stacks_of_agent
 from gtest_explorer.jobs import Job, Placement
 from gtest_explorer.model import Command
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import without_colours
@@ -22,28 +23,8 @@ from gtest_explorer.text import without_colours
 _GDB = ['gdb', '-batch', '-nx', '-iex', 'set debuginfod enabled off', '-ex', 'set width 0']
 _ALL_STACKS = 'thread apply all backtrace 64'
 _GDB_SECONDS = 60
-_UNASKED = 3
 _FIRST_THREAD = re.compile(r'^Thread \d+ \(', re.MULTILINE)
 _CURRENT_THREAD = re.compile(r'^\[Current thread is (\d+) ', re.MULTILINE)
-
-
-class StackAllowance:
-    """Lets the first few processes of each run have their stacks taken unasked."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._taken: dict[str, set[str]] = {}
-
-    def covers(self, run_id: str, subject: str) -> bool:
-        """A subject that runs again, as to confirm its failure, counts once."""
-        with self._lock:
-            if len(taken := self._taken.setdefault(run_id, set())) < _UNASKED:
-                taken.add(subject)
-            return subject in taken
-
-    def end_run(self, run_id: str) -> None:
-        with self._lock:
-            self._taken.pop(run_id, None)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gtest_explorer.errors import ExplorerError
-from gtest_explorer.execution.evidence.backtrace import Backtraces, StackAllowance
+from gtest_explorer.execution.evidence.allowance import StackAllowance
 from gtest_explorer.execution.evidence.files import files_to_keep
 from gtest_explorer.jobs import Job, Outcome, Placement
 from gtest_explorer.model import Command, Problem, Severity
@@ -20,7 +20,9 @@ from gtest_explorer.system.process import Process
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import plural, shorten
 
+# Only a process that goes wrong needs these, so they are imported then.
 if TYPE_CHECKING:
+    from gtest_explorer.execution.evidence.backtrace import Backtraces
     from gtest_explorer.execution.evidence.domain import Recorder
 
 ARTIFACTS_VARIABLE = 'GTEST_EXPLORER_ARTIFACTS'
@@ -53,7 +55,7 @@ class Gatherer:
         if job.policy.isolate and chosen.isdisjoint(('ROS_LOG_DIR', 'ROS_HOME')):
             env['ROS_LOG_DIR'] = str(self._folder / 'ros_log')
         self.command = replace(plain, env=env)
-        self._stacks = Backtraces(job, self.command, placement, supervisor, allowance)
+        self._placement, self._allowance = placement, allowance
         self._recorder: Recorder | None = None
         # What was found out while it hung, as lines.
         self._at_timeout: list[str] = []
@@ -78,7 +80,7 @@ class Gatherer:
             began = time.monotonic()
             pids = [each.pid for each in unobserved(hanging.family)]
             faults = unobserved(partial(self._faults_of_graph, pids)) if self._has_domain else []
-            stacks = unobserved(partial(self._stacks.of_hanging, pids, self._scratch))
+            stacks = unobserved(lambda: self._stacks().of_hanging(pids, self._scratch))
             self._at_timeout = [*faults, *self._shown_of(stacks)]
             self._seconds_looking = time.monotonic() - began
 
@@ -91,6 +93,13 @@ class Gatherer:
         if files or self._warnings:
             return replace(outcome, files=files, problems=(*outcome.problems, *warnings))
         return outcome
+
+    def _stacks(self) -> 'Backtraces':
+        from gtest_explorer.execution.evidence.backtrace import Backtraces
+
+        return Backtraces(
+            self._job, self.command, self._placement, self._supervisor, self._allowance
+        )
 
     def _files(self) -> tuple[tuple[str, bytes], ...]:
         if self._recorder:
@@ -112,7 +121,7 @@ class Gatherer:
         if result.status is Status.TIMED_OUT:
             lines, duration = self._at_timeout, max(0, result.duration - self._seconds_looking)
         elif result.status is Status.CRASHED:
-            lines, duration = self._shown_of(self._stacks.of_crash(result.id)), result.duration
+            lines, duration = self._shown_of(self._stacks().of_crash(result.id)), result.duration
         else:
             return result
         return replace(result, message='\n'.join((result.message, *lines)), duration=duration)
@@ -127,7 +136,6 @@ class Gatherer:
         return [shorten(stacks, _MAX_STACKS)] * bool(stacks)
 
     def _faults_of_graph(self, pids: list[int]) -> list[str]:
-        # Most runs never need it.
         from gtest_explorer.execution.evidence.domain import look_at_graph, ros_variables_among
 
         if (variables := ros_variables_among(pids)) is None:

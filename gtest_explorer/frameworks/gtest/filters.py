@@ -3,7 +3,8 @@
 import fnmatch
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+
+from gtest_explorer.plain_data import dataclass
 
 # U+FFFD stands for a byte that was not UTF-8.
 _SPECIAL_IN_POSITIVE = re.compile('[-:*?\n\r\ufffd]')

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.gtest import (
     case_list,
-    flags,
     invocation,
     registered_cases,
     registrations,
@@ -16,7 +15,6 @@ from gtest_explorer.frameworks.gtest import (
 class GoogleTest(BasicFramework):
     name = 'gtest'
     own_functions = r'^([\w:]+ )?testing::|^RUN_ALL_TESTS'
-    variables: frozenset[str] = flags.VARIABLES
     program_signatures: Sequence[bytes] = symbols.PROGRAM_SIGNATURES
     library_signatures: Sequence[bytes] = symbols.LIBRARY_SIGNATURES
 
@@ -30,7 +28,3 @@ class GoogleTest(BasicFramework):
     monitor = staticmethod(invocation.Monitor)
     debug_command = staticmethod(invocation.debug_command)
     body_pattern = staticmethod(symbols.body_pattern)
-
-    def is_disabled_by_name(self, name: str) -> bool:
-        suite, _, case = name.partition('.')
-        return flags.is_disabled(suite, case)

@@ -1,10 +1,12 @@
 """The command of a job, and the evidence that its process leaves in files."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.gtest import flags
-from gtest_explorer.frameworks.gtest.evidence import Evidence
+from gtest_explorer.frameworks.gtest.evidence import Remains
 from gtest_explorer.frameworks.gtest.filters import build_filter, prefix_filter
 from gtest_explorer.frameworks.gtest.trace import MarkerTrace
 from gtest_explorer.frameworks.gtest.xml_files import BadXml, read_report
@@ -31,17 +33,18 @@ class Monitor:
         )
 
     def finish(self, ending: Ending) -> Evidence:
-        folder, evidence = self._folder, Evidence(self.trace, ending)
+        return self._remains(ending).evidence()
+
+    def _remains(self, ending: Ending) -> Remains:
+        folder, remains = self._folder, partial(Remains, self._job, self.trace, ending)
         if (folder / _UNFINISHED).exists():
-            return replace(evidence, why_no_report='did not get to the end of its tests')
+            return remains(why_no_report='did not get to the end of its tests')
         files = sorted(folder.glob('*.xml')) if self._job.target.binary.launched_files else []
         try:
-            return replace(evidence, report=read_report(*files or [folder / _REPORT]))
+            return remains(read_report(*files or [folder / _REPORT]))
         except BadXml as error:
             has_begun = self.trace.has_markers or (folder / _BEGUN).exists()
-            return replace(
-                evidence, why_no_report=str(error), has_begun=has_begun, has_finished=has_begun
-            )
+            return remains(None, str(error), has_begun, has_finished=has_begun)
 
 
 def debug_command(job: Job, plain: Command, options: DebugOptions, folder: Path | None) -> Command:

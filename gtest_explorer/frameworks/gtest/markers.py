@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, whole_number
-from gtest_explorer.results import Failure
+from gtest_explorer.results import MAX_FAILURES, Failure
 
 RUN = '[ RUN      ]'
 OK = '[       OK ]'
@@ -104,3 +104,7 @@ def printed_results(output: str, kind: str) -> list[Failure]:
         for heading, end in zip(headings, ends, strict=False)
         if heading[3] == kind
     ]
+
+
+def printed_failures(output: str) -> tuple[Failure, ...]:
+    return tuple(printed_results(output, 'Failure')[:MAX_FAILURES])

@@ -1,13 +1,12 @@
 """Follows Google Test's markers, to know which case or suite is running."""
 
-from dataclasses import dataclass
-
 from gtest_explorer.events import Event
 from gtest_explorer.frameworks.gtest import markers
 from gtest_explorer.frameworks.gtest.markers import Marker, MarkerParser
 from gtest_explorer.frameworks.trace import OUTPUT_LIMIT, Trace, TracedCase
 from gtest_explorer.jobs import Job
-from gtest_explorer.results import MAX_FAILURES, Failure, Status
+from gtest_explorer.plain_data import dataclass
+from gtest_explorer.results import Failure, Status
 from gtest_explorer.text import BoundedText
 
 _END_STATUS = {
@@ -125,4 +124,4 @@ class MarkerTrace(Trace):
             self.hook_failures.append(HookFailure(self.suite, is_set_up, tuple(failures)))
 
     def _failures_of(self, case: TracedCase) -> tuple[Failure, ...]:
-        return tuple(markers.printed_results(case.output, 'Failure')[:MAX_FAILURES])
+        return markers.printed_failures(case.output)

@@ -4,14 +4,15 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
 
+from gtest_explorer.frameworks.evidence import CaseReport
 from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, seconds, whole_number
-from gtest_explorer.results import MAX_FAILURES, Failure
+from gtest_explorer.plain_data import dataclass
+from gtest_explorer.results import MAX_FAILURES, Failure, Status
 from gtest_explorer.text import shorten
 
 MAX_XML_BYTES = 1024 * 1024 * 1024
@@ -49,16 +50,13 @@ class ListedCase(NamedTuple):
     line: int
 
 
-class ReportedCase(NamedTuple):
-    suite: str
-    name: str
-    started: bool
-    duration: float
-    failures: tuple[Failure, ...]
-    # None unless the case was skipped.
-    skip_reason: str | None
-    skip_line: int
-    properties: tuple[tuple[str, str], ...] = ()
+@dataclass(slots=True)
+class ReportedCase(CaseReport):
+    """Its status is None if it never started."""
+
+    suite: str = ''
+    name: str = ''
+    skip_line: int = 0
 
 
 @dataclass(frozen=True)
@@ -68,6 +66,10 @@ class Report:
     other_failures: tuple[Failure, ...]
     # Before 1.12, a suite's failing set-up may leave the exit code at 0.
     is_old: bool
+
+    @property
+    def has_failed_case(self) -> bool:
+        return any(case.failures for case in self.cases.values())
 
 
 def read_case_list(path: Path, printed: str) -> list[ListedCase]:
@@ -118,25 +120,22 @@ def ascii_only(name: str) -> str:
 
 
 def _reported_case(suite: str, element: _Element) -> ReportedCase:
-    failures: tuple[Failure, ...] = ()
-    reason = '' if element.get('result') == 'skipped' else None
-    skip_line = 0
-    properties: tuple[tuple[str, str], ...] = ()
+    stamp, duration = element.get('timestamp', ''), seconds(element.get('time', '0'))
+    told = ReportedCase(Status.PASSED, duration, suite=suite, name=element.get('name', ''))
+    if element.get('result') == 'skipped':
+        told.status = Status.SKIPPED
+    elif stamp.startswith('1') and _EPOCH.fullmatch(stamp):
+        told.status = None
     if element.children:
-        failures = tuple(map(_result_part, element.findall('failure')[:MAX_FAILURES]))
         recorded = element.findall('property')[:_MAX_PROPERTIES]
-        properties = tuple(
+        told.properties = tuple(
             (p.get('name', ''), shorten(p.get('value', ''), _MAX_MESSAGE)) for p in recorded
         )
-        for skipped in element.findall('skipped'):
-            skip = _result_part(skipped)
-            reason, skip_line = skip.message, skip.line
-    stamp = element.get('timestamp', '')
-    started = not (stamp.startswith('1') and _EPOCH.fullmatch(stamp))
-    duration = seconds(element.get('time', '0'))
-    return ReportedCase(
-        suite, element.get('name', ''), started, duration, failures, reason, skip_line, properties
-    )
+        for skip in map(_result_part, element.findall('skipped')):
+            told.status, told.message, told.skip_line = Status.SKIPPED, skip.message, skip.line
+        if failures := tuple(map(_result_part, element.findall('failure')[:MAX_FAILURES])):
+            told.status, told.message, told.failures = Status.FAILED, '', failures
+    return told
 
 
 def _result_part(element: _Element) -> Failure:

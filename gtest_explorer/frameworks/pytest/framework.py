@@ -36,7 +36,6 @@ _LISTED = (0, 1, 5)
 
 class Pytest(BasicFramework):
     name = 'pytest'
-    variables = frozenset({'PYTEST_ADDOPTS', 'PYTEST_CURRENT_TEST'})
     source_suffixes: tuple[str, ...] = ('.py', '.cfg', '.ini', '.toml', '.xml', '.yaml', '.yml')
     debugger = 'pdb'
     unsupported_options: tuple[str, ...] = ('backtrace',)

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from gtest_explorer.events import Event
-from gtest_explorer.frameworks.case_reports import ReportedEvidence, ReportingTrace
+from gtest_explorer.frameworks.case_reports import ReportingTrace
+from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
 from gtest_explorer.frameworks.pytest.inside.gtest_explorer_agent import records
 from gtest_explorer.jobs import Ending, Job
@@ -196,7 +197,7 @@ class PythonMonitor:
     def command(self, plain: Command) -> Command:
         return steered(plain, self._folder, '--no-summary', ticks=True, **request_of(self._job))
 
-    def finish(self, ending: Ending) -> ReportedEvidence:
+    def finish(self, ending: Ending) -> Evidence:
         self.trace.catch_up()  # Under a debugger, nothing has fed the trace.
         # pytest exits with 5 if the only chosen module skips itself.
-        return ReportedEvidence(self.trace, ending, all_skipped_code=5)
+        return self.trace.evidence(self._job, ending, all_skipped_code=5)

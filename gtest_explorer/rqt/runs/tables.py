@@ -1,9 +1,9 @@
 """Read-only tables whose rows are plain Python objects."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.results import FLAKY_LETTER, Status
 from gtest_explorer.rqt.qt import QtCore, QtWidgets, Role, Signal

@@ -5,13 +5,13 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from gtest_explorer.discovery.builds.installs import is_linked_python
 from gtest_explorer.discovery.builds.records import DEPENDENCIES_SCRIPT, BuildRecords
 from gtest_explorer.discovery.packages import read_cmake_cache
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.service.building.needs import Need
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import text_of

@@ -1,10 +1,10 @@
 """Works out which packages have to be built. Only evidence lets one be skipped."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.selection.affected import only_test_programs
 from gtest_explorer.service.building.evidence import Evidence
 from gtest_explorer.system.accesses import Record

@@ -4,7 +4,8 @@ import errno
 import socket
 import threading
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+
+from gtest_explorer.plain_data import dataclass
 
 # By domain.
 LEASE_PORTS = range(32768, 32768 + 233)

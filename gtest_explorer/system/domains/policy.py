@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from gtest_explorer.conditions import RosNeeds
 from gtest_explorer.errors import ExplorerError
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.domains.leases import DomainPool, Lease, domain_of, lease_domain
 
 _RETRY_SECONDS = 0.1

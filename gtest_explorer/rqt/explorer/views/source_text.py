@@ -1,12 +1,12 @@
 """Reads a C++ source file, and colours it."""
 
 import os
-from dataclasses import dataclass
 from typing import Any
 
 from pygments.lexers import get_lexer_by_name
 from pygments.styles import get_style_by_name
 
+from gtest_explorer.plain_data import dataclass
 from gtest_explorer.rqt.qt import QtGui
 from gtest_explorer.rqt.widgets.layouts import is_dark
 
