@@ -192,14 +192,21 @@ static int is_unchanged(const struct record * then, const struct record * now)
 }
 
 // Returns the offset of the first record from `offset` on whose path is no longer so, or `size`.
-size_t observer_first_change(const char * records, size_t size, size_t offset)
+// `confirmed`, if given, keeps hashes of the records that were unchanged, and spares a second look.
+size_t observer_first_change(
+  const char * records, size_t size, size_t offset, uint64_t * confirmed, size_t slots)
 {
   while (offset < size) {
     const struct record * then = (const struct record *)(records + offset);
-    struct record now = {.access = then->access};
-    look(&now, (const char *)(then + 1), then);
-    if (!is_unchanged(then, &now)) {break;}
-    offset += sizeof *then + then->length + 1;
+    const size_t length = sizeof *then + then->length + 1;
+    const uint64_t hash = confirmed ? hash_of(records + offset, length) | 1ULL << 63 : 0;
+    if (!confirmed || confirmed[hash % slots] != hash) {
+      struct record now = {.access = then->access};
+      look(&now, (const char *)(then + 1), then);
+      if (!is_unchanged(then, &now)) {break;}
+      if (confirmed) {confirmed[hash % slots] = hash;}
+    }
+    offset += length;
   }
   return offset;
 }

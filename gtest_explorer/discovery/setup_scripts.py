@@ -19,6 +19,7 @@ class SetupScripts:
         self._settings = settings
         self._environments = environments
         self._prefix = prefix
+        self._of_packages: dict[Package, tuple[Environment, Findings]] = {}
         # What all packages start from.
         self.base = self._sourced(
             settings.setup_scripts, prefix, findings, settings.discovery_timeout
@@ -27,6 +28,14 @@ class SetupScripts:
             findings.note(script, 'sourced')
 
     def environment_of(self, package: Package, findings: Findings) -> Environment:
+        if package not in self._of_packages:
+            own = Findings()
+            self._of_packages[package] = self._environment_of(package, own), own
+        environment, found = self._of_packages[package]
+        findings.extend(found)
+        return environment
+
+    def _environment_of(self, package: Package, findings: Findings) -> Environment:
         settings, subject, scripts = self._settings, self._prefix, []
         with findings.looking_at(subject):
             if settings.source_workspace is None and (scripts := self._colcons(package, findings)):

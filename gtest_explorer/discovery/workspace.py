@@ -1,8 +1,9 @@
 """Discovers one workspace: packages, registrations, targets and cases."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ from gtest_explorer.discovery.setup_scripts import (
 from gtest_explorer.discovery.targets import TargetMaker
 from gtest_explorer.frameworks import DEFAULT
 from gtest_explorer.inputs.environments import Environments
-from gtest_explorer.inputs.memo import Memo
+from gtest_explorer.inputs.memo import Memo, NotRemembered, from_memory_only
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import OWN_PACKAGE, Package
@@ -129,18 +130,29 @@ class WorkspaceDiscovery:
         return replace(target, cases=cases, binary=binary) if cases else None
 
     def _in_parallel(
-        self, work: Callable[[_Item, Findings], _Result], items: Iterable[_Item], done: str
+        self, work: Callable[[_Item, Findings], _Result], items: Sequence[_Item], done: str
     ) -> list[_Result]:
-        """Do the work for each item on the pool, and add the findings in the items' order."""
-        jobs = [(item, Findings()) for item in items]
-        results = []
-        self.tell_progress(f'0 of {len(jobs)} {done}')
-        for result in self.pool.map(lambda job: work(*job), jobs):
-            results.append(result)
-            self.tell_progress(f'{len(results)} of {len(jobs)} {done}')
-        for _, findings in jobs:
-            self._findings.extend(findings)
-        return results
+        """Do the work for each item, and add the findings in the items' order.
+
+        Only what the memo cannot answer goes to the pool, as threads would slow down the rest.
+        """
+
+        def with_findings(item: _Item) -> tuple[_Result, Findings]:
+            return work(item, findings := Findings()), findings
+
+        answers: dict[int, tuple[_Result, Findings]] = {}
+        with from_memory_only():
+            for index, item in enumerate(items):
+                with suppress(NotRemembered):
+                    answers[index] = with_findings(item)
+        rest = {index: item for index, item in enumerate(items) if index not in answers}
+        self.tell_progress(f'{len(answers)} of {len(items)} {done}')
+        for index, answer in zip(rest, self.pool.map(with_findings, rest.values()), strict=True):
+            answers[index] = answer
+            self.tell_progress(f'{len(answers)} of {len(items)} {done}')
+        for index in range(len(items)):
+            self._findings.extend(answers[index][1])
+        return [answers[index][0] for index in range(len(items))]
 
     def _explain_settings(self) -> None:
         settings = self.settings

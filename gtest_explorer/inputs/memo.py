@@ -4,9 +4,10 @@ import os
 import pickle
 import time
 import zlib
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +15,7 @@ from gtest_explorer.inputs.contents import SMALL_BYTES, Inputs
 from gtest_explorer.inputs.sharing import ros_log_folders, sees_all_inputs
 from gtest_explorer.inputs.variables import steady
 from gtest_explorer.observations import Observation
-from gtest_explorer.system.accesses import Record, changed_records
+from gtest_explorer.system.accesses import Record, changed_records, looking_once
 from gtest_explorer.system.files import bytecode_directory, cache_directory, digest, replacing
 from gtest_explorer.system.observer import is_observed, observe, why_unobservable
 from gtest_explorer.system.version import code_stamp
@@ -23,7 +24,23 @@ from gtest_explorer.system.version import code_stamp
 IDS_FILE = 'ids'
 _FORMAT = 6
 _MAX_AGE = 30 * 24 * 3600
+_MAY_WORK = ContextVar('may_work', default=True)
 Key = tuple[object, ...]
+
+
+class NotRemembered(Exception):
+    """Raised in place of doing some work, within `from_memory_only`."""
+
+
+@contextmanager
+def from_memory_only() -> Iterator[None]:
+    """In this block, `Memo.recall` does no work, and so needs to look at each path only once."""
+    token = _MAY_WORK.set(False)
+    try:
+        with looking_once():
+            yield
+    finally:
+        _MAY_WORK.reset(token)
 
 
 class Answer(NamedTuple):
@@ -73,6 +90,8 @@ class Memo:
             return Entry(work().value, b'')
         if (stored := self.load(key, env)) and (current := self.confirm(key, env, *stored)):
             return Entry(stored[0], current.records, was_remembered=True)
+        if not _MAY_WORK.get():
+            raise NotRemembered
         logs = [f'{each}/' for each in ros_log_folders(env or os.environ)]
         if walks_workspace and os.path.exists(f'{self.root}/log/COLCON_IGNORE'):
             logs.append(f'{self.root}/log/')
@@ -114,8 +133,8 @@ class Memo:
 
     def read(self, name: str) -> bytes:
         """Return the content of a file in the memo's folder, or nothing."""
-        with suppress(OSError):
-            return (self._folder / name).read_bytes()
+        with suppress(OSError), open(f'{self._folder}/{name}', 'rb', buffering=0) as file:
+            return file.readall()
         return b''
 
     def write(self, name: str, content: bytes) -> None:
@@ -149,5 +168,11 @@ def has_changed(inputs: bytes | None) -> bool:
 
 def _checksum(content: bytes, env: Mapping[str, str] | None) -> bytes:
     """Return what changes with an entry's content and variables, with our code and the host."""
-    variables = sorted(steady(env or {}).items())
-    return digest(zlib.crc32(content), variables, code_stamp()).encode()
+    return digest(
+        zlib.crc32(content), _digest_of(tuple((env or {}).items())), code_stamp()
+    ).encode()
+
+
+@lru_cache(64)
+def _digest_of(variables: tuple[tuple[str, str], ...]) -> str:
+    return digest(sorted(steady(dict(variables)).items()))

@@ -8,6 +8,8 @@ import struct
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
@@ -18,6 +20,8 @@ _CODEC = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 # File times lag the clock by a tick of the kernel.
 _TICK_SECONDS = 0.021
 _MOST_TEXTS = 200
+_CONFIRMED_SLOTS = 1 << 15
+_CONFIRMED: ContextVar[Any] = ContextVar('confirmed', default=None)
 _DESCRIBED = re.compile(rb'[0-3]/.{0,8190}', re.DOTALL)
 
 
@@ -88,10 +92,26 @@ def records_in(inputs: bytes) -> Iterator[Record]:
 
 def changed_records(inputs: bytes) -> Iterator[Record]:
     """Yield the records whose paths are no longer as they were, or may not be."""
-    offset, size = 0, len(inputs)
-    while size and (offset := library().observer_first_change(inputs, size, offset)) < size:
+    offset, size, confirmed = 0, len(inputs), (_CONFIRMED.get(), _CONFIRMED_SLOTS)
+    while (
+        size
+        and (offset := library().observer_first_change(inputs, size, offset, *confirmed)) < size
+    ):
         yield (record := _record_at(inputs, offset))
         offset += record.encoded_size
+
+
+@contextmanager
+def looking_once() -> Iterator[None]:
+    """In this block, a record that was unchanged once stays so. The block must change no input.
+
+    The programs of a workspace all look for the same libraries in the same places.
+    """
+    token = _CONFIRMED.set((ctypes.c_uint64 * _CONFIRMED_SLOTS)())
+    try:
+        yield
+    finally:
+        _CONFIRMED.reset(token)
 
 
 def look_at(path: str, access: int = Access.READ) -> Record:
@@ -170,7 +190,7 @@ def library() -> ctypes.CDLL:
         (loaded.observer_start, pointer, [number, number]),
         (loaded.observer_stop, ctypes.c_ssize_t, [pointer, pointer]),
         (loaded.observer_release, None, [pointer]),
-        (loaded.observer_first_change, size, [text, size, size]),
+        (loaded.observer_first_change, size, [text, size, size, pointer, size]),
         (loaded.observer_look, None, [pointer, number, text]),
         (loaded.observer_partition, size, [text, size, number, number, text, pointer, pointer]),
         (loaded.observer_describe, size, [text, size, number, pointer]),

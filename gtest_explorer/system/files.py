@@ -4,8 +4,9 @@ import errno
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
@@ -77,6 +78,19 @@ def stamp(path: str) -> str:
     except OSError as error:
         return f'error {error.errno}'
     return f'{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}'
+
+
+def real_path_finder() -> Callable[[str], str]:
+    """Return an `os.path.realpath` that looks at each file and folder only once."""
+
+    @cache
+    def real(path: str) -> str:
+        folder, _, name = path.rpartition('/')
+        if not (folder and name.strip('.')) or os.path.islink(path):
+            return os.path.realpath(path)
+        return f'{real(folder).rstrip("/")}/{name}'
+
+    return real
 
 
 def is_within(path: str, folder: str) -> bool:

@@ -22,9 +22,9 @@ def locate(file: str, sources: Sources) -> str:
             break
     if os.path.isabs(file):
         return os.path.realpath(file)
-    paths = {os.path.realpath(os.path.join(folder, file)) for folder in sources.folders}
-    existing = [path for path in paths if os.path.isfile(path)]
-    return existing[0] if len(existing) == 1 else ''
+    paths = {os.path.join(folder, file) for folder in sources.folders}
+    existing = set(map(os.path.realpath, filter(os.path.isfile, paths)))
+    return existing.pop() if len(existing) == 1 else ''
 
 
 def files_in(source: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from gtest_explorer.discovery.builds import makefiles, ninja
 from gtest_explorer.discovery.builds.rules import Rules, reachable
 from gtest_explorer.packages import Package
 from gtest_explorer.plain_data import dataclass
-from gtest_explorer.system.files import exists, is_within
+from gtest_explorer.system.files import exists, is_within, real_path_finder
 from gtest_explorer.system.sources import files_in
 
 HEADER_SUFFIXES = ('.h', '.hh', '.hpp', '.hxx', '.inl', '.ipp', '.tpp', '.cuh')
@@ -78,13 +78,12 @@ def read_graph(package: Package, root: str) -> BuildGraph:
             generator.read_rules(rules)
             break
 
+    real_path = real_path_finder()
+
     # Most names recur hundreds of times.
     @functools.cache
     def real(name: str) -> str:
-        folder, last = os.path.split(path := os.path.join(package.build, name))
-        if not last.strip('.') or os.path.islink(path):
-            return os.path.realpath(path)
-        return os.path.join(real(folder), last)
+        return real_path(os.path.join(package.build, name))
 
     def own(names: Sequence[str]) -> set[str]:
         return {real(n) for n in names if not n.startswith(_SYSTEM_FOLDERS) or is_within(n, root)}

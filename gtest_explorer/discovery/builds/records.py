@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import cast
@@ -14,7 +14,7 @@ from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.model import Catalog, Target
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.files import is_within, modified, text_of
+from gtest_explorer.system.files import is_within, modified, real_path_finder, text_of
 from gtest_explorer.system.sources import files_in
 
 # colcon writes this when it begins to build a package. It sources the package's dependencies.
@@ -35,7 +35,8 @@ class BuildRecords:
         self.packages = catalog.builds
         self.workspaces = workspaces
         self.memos = {name: Memo(settings.root) for name, settings in workspaces.items()}
-        self.real: Callable[[str], str] = cache(os.path.realpath)
+        self.real = real_path_finder()
+        self.is_source = cache(self._is_source)
         self.modified = cache(modified)
         self.graph = cache(self._graph)
         self.install = cache(self._install)
@@ -64,7 +65,7 @@ class BuildRecords:
             path = path.rpartition('/')[0]
         return self._by_source.get(path, [])
 
-    def is_source(self, path: str) -> bool:
+    def _is_source(self, path: str) -> bool:
         """Return whether a real path is one that people edit, and no output of a build."""
         if builder := self.builder_of(path):
             is_in_source = self.real(builder.build) == self.real(builder.source)
@@ -167,13 +168,7 @@ class BuildRecords:
 
     @cached_property
     def _by_build(self) -> dict[str, Package]:
-        folder = cache(os.path.realpath)  # One for all of colcon's packages.
-        return {
-            self.real(each.build)
-            if os.path.islink(each.build)
-            else f'{folder(os.path.dirname(each.build))}/{os.path.basename(each.build)}': each
-            for each in self.packages.values()
-        }
+        return {self.real(each.build): each for each in self.packages.values()}
 
     @cached_property
     def _by_source(self) -> dict[str, list[Package]]:
