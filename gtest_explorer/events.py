@@ -197,11 +197,12 @@ class Tally:
     def add(self, events: Iterable[Event]) -> None:
         for event in events:
             if type(event) is CaseFinished:
-                self._counts[event.result.status] += 1
-                self._flaky += event.result.flaky
-                self._leaked += event.result.leaked
-                self._cached += event.result.cached
-                self._quarantined += bool(event.result.quarantine) and event.result.is_bad
+                self._counts[(result := event.result).status] += 1
+                if result.attempts > 1 or result.leaked or result.cached_from or result.quarantine:
+                    self._flaky += result.flaky
+                    self._leaked += result.leaked
+                    self._cached += result.cached
+                    self._quarantined += result.quarantined and result.is_bad
             elif type(event) is JobReplayed:
                 self._saved_seconds += event.saved_seconds
             elif type(event) is ProblemFound:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import field, replace
 from enum import Enum, auto
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 from gtest_explorer.conditions import Timeout
@@ -12,7 +13,7 @@ from gtest_explorer.events import Event
 from gtest_explorer.model import Case, Mode, Problem, Registration, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import dataclass
-from gtest_explorer.results import CaseResult, Status
+from gtest_explorer.results import BAD_STATUSES, CaseResult, Status
 
 
 class Usage(NamedTuple):
@@ -237,7 +238,8 @@ class Outcome:
 
     @property
     def went_wrong(self) -> bool:
-        return any(p.is_error for p in self.problems) or any(r.is_bad for r in self.results)
+        has_bad_case = not BAD_STATUSES.isdisjoint(map(attrgetter('status'), self.results))
+        return has_bad_case or any(each.is_error for each in self.problems)
 
 
 class Worker(NamedTuple):

@@ -1,7 +1,7 @@
 """What runs produce: verdicts, summaries and their stored forms."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import field
 from enum import Enum
 from itertools import takewhile
@@ -21,6 +21,11 @@ class Status(str, Enum):
     TIMED_OUT = 'timed_out'
     ERRORED = 'errored'
     CANCELLED = 'cancelled'
+
+    @property
+    def words(self) -> str:
+        """As people read it."""
+        return self.value.replace('_', ' ')
 
 
 BAD_STATUSES = frozenset({Status.FAILED, Status.CRASHED, Status.TIMED_OUT, Status.ERRORED})
@@ -232,6 +237,11 @@ class JobRecord:
     bad_names: tuple[str, ...] = ()
     seed: int = 0
 
+    def neighbours(self, jobs: Iterable['JobRecord']) -> tuple['JobRecord', ...]:
+        """Return the processes, among those of its run, that ran while it did."""
+        began = (each for each in jobs if each.start < self.start + self.duration)
+        return tuple(j for j in began if j.start + j.duration > self.start and j.slot != self.slot)
+
 
 @dataclass(frozen=True)
 class StoredRun:
@@ -247,9 +257,7 @@ class StoredRun:
         id_ = Id.parse(case_id)
         for job in self.jobs:
             if job.target_id == id_.target_id and id_.name in job.bad_names:
-                began = (each for each in self.jobs if each.start < job.start + job.duration)
-                beside = (each for each in began if each.start + each.duration > job.start)
-                return job, tuple(each for each in beside if each.slot != job.slot)
+                return job, job.neighbours(self.jobs)
         return None
 
 

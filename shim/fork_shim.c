@@ -25,6 +25,8 @@ typedef int start_function(void *, int, char **, void *, void *, void *, void *)
 
 // Set by fork_probe.c in its throwaway process.
 extern int is_probe;
+// Runs the initialisers that fork_probe.c has left to each child.
+void run_postponed(int count, char ** arguments);
 
 static int channel;
 static int is_loading = 1;
@@ -171,6 +173,7 @@ int __libc_start_main(
     give_up_unless(child >= 0);
     if (!child) {
       argv = become_test(&request, text, terminal);
+      run_postponed((int)request.arguments, argv);
       return start(main, (int)request.arguments, argv, init, fini, loader_fini, stack);
     }
     close(terminal);

@@ -131,13 +131,8 @@ class History:
             lambda r: (r[0], job_from(r[1:])), query, storable(id_.target_id)
         ):
             if id_.name in job.bad_names:
-                beside = self._read(
-                    lambda row: job_from(row[1:]),
-                    'SELECT * FROM jobs WHERE run = ? AND slot != ? '
-                    'AND start < ? AND start + duration > ?',
-                    *(run, job.slot, job.start + job.duration, job.start),
-                )
-                return job, beside
+                query = 'SELECT * FROM jobs WHERE run = ?'
+                return job, job.neighbours(self._read(lambda row: job_from(row[1:]), query, run))
         return None
 
     def durations(self, case_ids: Sequence[str]) -> dict[str, float]:

@@ -23,6 +23,7 @@ from gtest_explorer.history.pruning import RUN_BYTES, ActiveMark, prune
 from gtest_explorer.history.rows import (
     EXCERPT,
     RESULT_COLUMNS,
+    STATUS_TEXTS,
     excerpt_of,
     job_row,
     problem_row,
@@ -209,7 +210,7 @@ class Recorder:
             (
                 (
                     storable(r.id),
-                    r.status.value,
+                    STATUS_TEXTS[r.status],
                     r.duration if self._timed and not r.cached_from else None,
                     run_id,
                     verdict_letter(r),

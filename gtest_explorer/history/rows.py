@@ -7,6 +7,7 @@ import itertools
 import json
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from gtest_explorer.model import Case, Problem, Severity
@@ -32,6 +33,10 @@ RESULT_COLUMNS = (
 )
 # Each other field of a result is in `details`, as JSON, so a new one needs no migration.
 _DETAILS = [each for each in fields(CaseResult) if each.name not in RESULT_COLUMNS.split(', ')]
+_details_of = attrgetter(*(each.name for each in _DETAILS))
+_NO_DETAILS = tuple(each.default for each in _DETAILS)
+# An enum's `value` is slow to read, for a million results.
+STATUS_TEXTS = {each: each.value for each in Status}
 EXCERPT = 200
 _NAME_LISTS = ('names', 'bad_names')
 _Record = TypeVar('_Record', CaseHistory, CaseResult, Failure, JobRecord, Problem, Summary)
@@ -57,10 +62,12 @@ def result_row(
     result: CaseResult, case: Case | None, kept_output: int = KEPT_OUTPUT
 ) -> tuple[Any, ...]:
     failures = result.failures and [(f.file, f.line, f.message) for f in result.failures]
-    details = {f.name: v for f in _DETAILS if (v := getattr(result, f.name)) != f.default}
+    details = {}
+    if _details_of(result) != _NO_DETAILS:
+        details = {f.name: v for f in _DETAILS if (v := getattr(result, f.name)) != f.default}
     return (
         storable(result.id),
-        result.status.value,
+        STATUS_TEXTS[result.status],
         result.duration,
         result.message and storable(result.message),
         json.dumps(failures) if failures else '',

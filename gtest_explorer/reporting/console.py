@@ -81,6 +81,8 @@ class ConsoleReporter:
                 self._running.pop(event.id, None)
                 if event.status in BAD_STATUSES or (event.status and self._options.verbose):
                     self._waiting[event.id] = now, event
+            elif type(event) is CaseFinished:
+                lines += self._finished(event.result)
             else:
                 lines += self._lines(event)
         lines += self._early_lines(now) + self._slow_lines(now)
@@ -94,8 +96,6 @@ class ConsoleReporter:
     def _lines(self, event: Event) -> list[str]:
         style = self._style
         match event:
-            case CaseFinished(result):
-                return self._finished(result)
             case CaseRetrying(result, circumstances):
                 self._waiting.pop(result.id, None)
                 label = style.label(f'TRY {LABELS[result.status][0]}', 'yellow')
@@ -146,10 +146,12 @@ class ConsoleReporter:
         self._running.pop(id_, None)
         self._waiting.pop(id_, None)
         if self._options.tally and result.status is not Status.CANCELLED:
-            self._tallies.setdefault(id_, Counter())[result.status.value] += 1
+            self._tallies.setdefault(id_, Counter())[result.status.words] += 1
             self._rounds[id_] = result.round
         lines = self._live(id_, '\n') if id_ in self._unfinished_lines else []
         group, shown = self._group_of(result), self._shown.pop(id_, None)
+        if not (group or shown or self._options.verbose):
+            return lines
         if not shown:
             lines += self._result_lines(result, group)
         elif shown.status is not result.status or result.flaky or result.leaked:
@@ -166,7 +168,7 @@ class ConsoleReporter:
         return lines
 
     def _group_of(self, result: CaseResult) -> Group | None:
-        if not (result.is_bad or result.flaky or result.leaked):
+        if not (result.status in BAD_STATUSES or result.leaked or result.flaky):
             return None
         return Group(result) if self._options.verbose else self._groups.group_of(result)
 
@@ -233,9 +235,7 @@ class ConsoleReporter:
         lines = []
         for id_, tally in sorted(self._tallies.items()):
             if self._options.verbose or not set(tally) <= {'passed', 'skipped'}:
-                counts = ', '.join(
-                    f'{n} {word.replace("_", " ")}' for word, n in tally.most_common()
-                )
+                counts = ', '.join(f'{n} {word}' for word, n in tally.most_common())
                 lines.append(
                     f'{self._style.label("Tally", "bold")} {self._style.case_id(id_)}: {counts}'
                 )

@@ -14,7 +14,7 @@ from gtest_explorer.kinds import left_out_text
 from gtest_explorer.reporting.failures import Groups
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.reporting.stored import in_repository
-from gtest_explorer.reporting.style import PLAIN, words_of
+from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import CaseResult, Failure, StoredRun
 from gtest_explorer.system.git import repository_of
 from gtest_explorer.text import printable, shorten
@@ -92,7 +92,7 @@ def _noteworthy(run: StoredRun) -> list[CaseResult]:
 
 
 def _verdict(result: CaseResult) -> str:
-    words = 'is flaky' if result.flaky else words_of(result.status)
+    words = 'is flaky' if result.flaky else result.status.words
     return words + ', in quarantine' * result.quarantined
 
 

@@ -29,10 +29,6 @@ LABELS = {
 }
 
 
-def words_of(status: Status) -> str:
-    return status.value.replace('_', ' ')
-
-
 def is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get('TERM') != 'dumb'
 
@@ -79,7 +75,7 @@ class Style:
         label = self.label(word, colour)
         remarks = round_ + tries + host + replayed
         if result.quarantined:
-            remarks += f' ({words_of(result.status)}; quarantine: {one_line(result.quarantine)})'
+            remarks += f' ({result.status.words}; quarantine: {one_line(result.quarantine)})'
         return f'{label} [{result.duration:8.3f}s] {self.case_id(result.id)}{remarks}'
 
     def problem(self, problem: Problem) -> str:
@@ -98,7 +94,7 @@ class Style:
         for status, (_, colour) in LABELS.items():
             count = summary.counts.get(status, 0)
             if count or status is Status.PASSED:
-                parts.append((status, self.paint(f'{count} {words_of(status)}', colour)))
+                parts.append((status, self.paint(f'{count} {status.words}', colour)))
         remarks = {'flaky': summary.flaky, 'leaky': summary.leaked}
         if said := ', '.join(f'{n} {word}' for word, n in remarks.items() if n):
             parts[0] = Status.PASSED, f'{parts[0][1]} ({said})'

@@ -6,7 +6,7 @@ from datetime import date
 
 from gtest_explorer.events import CaseEnded, Event
 from gtest_explorer.jobs import Job, Purpose
-from gtest_explorer.model import Problem, Severity
+from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.results import RECENT_VERDICTS, CaseHistory, CaseResult, Status
 from gtest_explorer.settings.model import Override
 
@@ -39,6 +39,9 @@ class Expectations:
         reason = self._reasons.get(result.id)
         return replace(result, quarantine=reason) if reason else result
 
+    def applied_to_all(self, results: Iterable[CaseResult]) -> list[CaseResult]:
+        return list(map(self.applied_to, results) if self._entries else results)
+
     def excuses(self, result: CaseResult) -> bool:
         return result.is_bad and not self.applied_to(result).fails_run
 
@@ -59,8 +62,8 @@ class Expectations:
 
         So the other cases of that process run once more without it, as after a retry.
         """
-        bad = [each for each in final if each.is_bad]
-        if not (self._entries and bad and all(map(self.excuses, bad))):
+        bad = [each for each in final if each.is_bad] if self._entries else []
+        if not (bad and all(map(self.excuses, bad))):
             return [], []
         passed = {each.id for each in final if each.status is Status.PASSED}
         if not (others := tuple(case for case in job.cases if case.id in passed)):
@@ -73,12 +76,14 @@ class Expectations:
         return [Job(job.target, others, job.policy, Purpose.EXIT_CHECK)], []
 
     def advice(
-        self, selected: Collection[str], latest: Callable[[], Iterable[CaseHistory]]
+        self, selected: Iterable[Case], latest: Callable[[], Iterable[CaseHistory]]
     ) -> Iterator[Problem]:
         """Say which quarantines of the selected cases have ended, or could end."""
-        entries = [(o, ids) for o, ids in self._entries if o.quarantine]
-        steady = {c.id for c in (latest() if entries else ()) if c.recent == 'p' * RECENT_VERDICTS}
-        for override, ids in (each for each in entries if any(i in selected for i in each[1])):
+        if not (entries := [(o, ids) for o, ids in self._entries if o.quarantine]):
+            return
+        chosen = {case.id for case in selected}
+        steady = {case.id for case in latest() if case.recent == 'p' * RECENT_VERDICTS}
+        for override, ids in (each for each in entries if not chosen.isdisjoint(each[1])):
             name = f'the quarantine of {override.match!r}'
             if _has_ended(override):
                 yield Problem(Severity.WARNING, '', f'{name} ended on {override.until}')

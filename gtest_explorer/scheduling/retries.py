@@ -126,7 +126,7 @@ def as_problems(job: Job, results: Iterable[CaseResult], circumstances: str) -> 
 
 def passed_after(earlier: CaseResult, result: CaseResult) -> CaseResult:
     """Return a flaky pass, which keeps the evidence of the try before."""
-    attempts, before = earlier.attempts + 1, earlier.status.value.replace('_', ' ')
+    attempts, before = earlier.attempts + 1, earlier.status.words
     message = f'passed on try {attempts}; the try before {before}'
     return replace(
         result,

@@ -27,7 +27,7 @@ from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Mode, Problem, Severity
 from gtest_explorer.options import RunOptions
 from gtest_explorer.plain_data import dataclass
-from gtest_explorer.results import CaseResult, JobRecord, RunState, Status, Summary
+from gtest_explorer.results import BAD_STATUSES, CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
 from gtest_explorer.scheduling.confirmations import Confirmations, shortcuts_of
 from gtest_explorer.scheduling.expectations import Expectations
@@ -202,7 +202,8 @@ class Run:
             self._withdraw()
         # A hunt with --until-fail is often for a case in quarantine.
         is_hunt = self._options.until_fail
-        self._count_bad(each.id for each in judged if (each.is_bad if is_hunt else each.fails_run))
+        bad = (each for each in judged if each.status in BAD_STATUSES)
+        self._count_bad(each.id for each in bad if is_hunt or each.fails_run)
 
     def hear(self, problems: list[Problem]) -> None:
         """Report what has happened to the slots, and give up after an error."""
@@ -336,7 +337,7 @@ class Run:
             self._report(held.problems)
 
     def _finish_cases(self, results: Iterable[CaseResult]) -> list[CaseResult]:
-        number, judged = self._round_number, list(map(self._expectations.applied_to, results))
+        number, judged = self._round_number, self._expectations.applied_to_all(results)
         self._emit([CaseFinished(r if number == 1 else replace(r, round=number)) for r in judged])
         return judged
 

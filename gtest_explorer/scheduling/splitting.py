@@ -123,8 +123,10 @@ def is_worth_splitting(job: Job, estimates: Estimates) -> bool:
         return False  # The pieces could not run side by side.
     # Google Test may compare each name in a filter with each case, so long filters cost time.
     filter_seconds = len(job.cases) * job.target.binary.case_count * _SECONDS_PER_COMPARISON
+    if job.estimate / 2 < LEAST_SAVING + filter_seconds:
+        return False
     longest = max(estimates.of(job.target, job.cases), default=0)
-    return min(job.estimate / 2, job.estimate - longest) >= LEAST_SAVING + filter_seconds
+    return job.estimate - longest >= LEAST_SAVING + filter_seconds
 
 
 def _deal(

@@ -177,7 +177,7 @@ class Explorer:
             *unsupported_warnings(plan, options),
             *policies.problems(),
             *policies.expectations.advice(
-                {case.id for case in listing.cases},
+                listing.cases,
                 lambda: self.history.overview(latest=True).latest,
             ),
         )

@@ -25,3 +25,28 @@ def test_a_report_past_the_limit_is_refused_unread(tmp_path):
         file.truncate(MAX_XML_BYTES + 1)
     with pytest.raises(BadXml, match='limit of 1024 MiB'):
         read_report(tmp_path / 'report.xml')
+
+
+PASS = (
+    '    <testcase name="{}" file="a.cpp" line="4" status="run" result="completed" time="0.5" '
+    'timestamp="2026-01-01T00:00:00.000" classname="S" />\n'
+)
+
+
+def report_of(workspace, *cases):
+    text = f'<testsuites>\n  <testsuite name="S">\n{"".join(cases)}  </testsuite>\n</testsuites>\n'
+    return read_report(workspace.write('report.xml', text))
+
+
+def test_passes_that_are_read_in_bulk_are_as_any_other(workspace):
+    lines = [PASS.format(f'c/{n}') for n in range(5000)]
+    in_bulk = report_of(workspace, *lines)
+    assert in_bulk == report_of(workspace, *(each.lstrip() for each in lines))
+    assert (len(in_bulk.cases), in_bulk.cases['S.c/4999'].duration) == (5000, 0.5)
+
+
+def test_a_line_in_the_text_of_a_failure_is_no_pass(workspace):
+    quoted = ''.join(PASS.format(f'c{n}') for n in range(5000))
+    failed = f'<testcase name="a"><failure><![CDATA[\n{quoted}]]></failure></testcase>\n'
+    report = report_of(workspace, failed, PASS.format('a'))
+    assert {name: case.status.value for name, case in report.cases.items()} == {'S.a': 'failed'}

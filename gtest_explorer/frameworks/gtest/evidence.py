@@ -81,12 +81,11 @@ class Remains:
             if (plain := ascii_only(name)) in cases and plain not in asked:
                 cases[name] = cases.pop(plain)
         reports: dict[str, CaseReport] = dict(cases)
-        doubtful = {name for name, each in cases.items() if each.status is not Status.PASSED}
-        doubtful.update(
-            n for n, e in trace.cases.items() if e.status is Status.FAILED and n in cases
-        )
+        passed, failed = Status.PASSED, Status.FAILED
+        doubtful = {name for name, each in cases.items() if each.status is not passed}
+        doubtful.update(n for n, e in trace.cases.items() if e.status is failed and n in cases)
         reports.update((name, self._corrected(name, cases[name], hooks)) for name in doubtful)
-        has_failure = any(reports[name].status is Status.FAILED for name in doubtful)
+        has_failure = any(reports[name].status is failed for name in doubtful)
         # AddressSanitizer exits with 1 too, and must not hide behind a failure that is retried.
         is_explained = self.ending.code == 1 and (has_failure or bool(hooks))
         if is_explained and trace.has_markers:

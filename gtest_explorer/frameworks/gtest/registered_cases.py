@@ -62,6 +62,8 @@ def _owner_finder(registrations: tuple[Registration, ...]) -> Callable[[str], in
 
     That is the one which names it alone, else the first that selects it. Enabled ones come first.
     """
+    if len(registrations) == 1 and registrations[0].filter is None:
+        return lambda name: 0
     ordered = sorted(enumerate(registrations), key=lambda pair: pair[1].disabled)
     by_name = {each.filter: index for index, each in reversed(ordered) if each.is_one_case}
     others = [

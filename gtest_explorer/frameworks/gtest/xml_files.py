@@ -22,6 +22,14 @@ _MAX_MESSAGE = 16 * 1024
 _LOCATION = re.compile(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
 # A case that never started is stamped with the epoch, in local time.
 _EPOCH = re.compile(r'1\D{0,3}9(?:70-01-01|69-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
+# Lines as Google Test writes them, from 1.12 on, for cases that passed with nothing to tell.
+_PLAIN_PASSES = re.compile(
+    r'(?m)(?:^    <testcase name="[\w/]+" [^<\n]*line="\d+" status="run" result="completed" '
+    r'time="\d+\.?\d*" timestamp="2[^"]*" classname="[\w/]+" />\n)+'
+)
+_PASS = re.compile(r'<testcase name="([^"]*)" .*? time="([^"]*)" .*? classname="([^"]*)"')
+# The name, the seconds and the suite of each.
+_Passes = list[tuple[str, str, str]]
 
 
 class BadXml(Exception):
@@ -80,6 +88,7 @@ def read_case_list(path: Path, printed: str) -> list[ListedCase]:
     cases = [
         ListedCase(suite, element.get('name', ''), element.get('file', ''), _line(element))
         for suite, element in _test_cases(path)
+        if isinstance(element, _Element)
     ]
     if words and all(case.suite.isascii() and case.name.isascii() for case in cases):
         plain = set(printed.split())
@@ -101,6 +110,15 @@ def read_report(*paths: Path) -> Report:
     other_failures: list[Failure] = []
     is_old = False
     for suite, element in itertools.chain(*map(_test_cases, paths)):
+        if isinstance(element, list):
+            passes = {
+                f'{suite}.{name}': ReportedCase(Status.PASSED, float(time), suite=suite, name=name)
+                for name, time, suite in element
+            }
+            cases |= passes | {
+                n: cases[n] for n in cases.keys() & passes.keys() if cases[n].failures
+            }
+            continue
         if element.get('status') == 'notrun':
             continue
         case = _reported_case(suite, element)
@@ -152,7 +170,7 @@ def _line(element: _Element) -> int:
     return int(line) if line.isdecimal() else 0 if '-' in line else whole_number(line)
 
 
-def _test_cases(path: Path) -> Iterator[tuple[str, _Element]]:
+def _test_cases(path: Path) -> Iterator[tuple[str, _Element | _Passes]]:
     """Yield each case with its suite, without ever holding the whole file."""
     reader = _Reader()
     try:
@@ -160,7 +178,7 @@ def _test_cases(path: Path) -> Iterator[tuple[str, _Element]]:
             if os.fstat(file.fileno()).st_size > MAX_XML_BYTES:
                 raise BadXml(f'its XML is larger than the limit of {MAX_XML_BYTES >> 20} MiB')
             while text := file.read(_CHUNK):
-                reader.parser.Parse(text.replace('\ufffe', '\ufffd').replace('\uffff', '\ufffd'))
+                reader.feed(text + file.readline(_CHUNK))
                 yield from reader.cases[:-1]  # The last may not be whole yet.
                 del reader.cases[:-1]
         reader.parser.Parse('', True)
@@ -175,13 +193,28 @@ class _Reader:
     """Uses expat directly, as a tree of a million cases is too slow and too large."""
 
     def __init__(self) -> None:
-        self.cases: list[tuple[str, _Element]] = []
+        self.cases: list[tuple[str, _Element | _Passes]] = []
+        self._has_had_free_text = False
         self._suite = ''
         self._case: _Element | None = None
         self._text: list[str] = []
         self.parser = expat.ParserCreate('utf-8')
         self.parser.StartElementHandler = self._start
         self.parser.StartDoctypeDeclHandler = self._refuse_entities
+
+    def feed(self, text: str) -> None:
+        """Take lines of plain passes in bulk, and give all else to expat."""
+        # In the text of a failure, anything may look like such a line.
+        self._has_had_free_text |= '<!' in text
+        position = 0
+        for run in () if self._has_had_free_text else _PLAIN_PASSES.finditer(text):
+            self._parse(text[position : run.start()])
+            self.cases.append((self._suite, _PASS.findall(text, *run.span())))
+            position = run.end()
+        self._parse(text[position:])
+
+    def _parse(self, text: str) -> None:
+        self.parser.Parse(text.replace('\ufffe', '\ufffd').replace('\uffff', '\ufffd'))
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if tag == 'testcase':

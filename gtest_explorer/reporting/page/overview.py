@@ -8,7 +8,7 @@ from urllib.parse import quote
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.reporting.failures import Group, Groups, shown_path
 from gtest_explorer.reporting.stored import started_at
-from gtest_explorer.reporting.style import PLAIN, words_of
+from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import CaseResult, Failure, StoredRun
 from gtest_explorer.text import plural, printable, shorten, without_colours
 
@@ -76,7 +76,7 @@ def _problems(run: StoredRun) -> Iterator[str]:
 def _list_of(causes: list[Group]) -> list[str]:
     items = [
         f'<li><a href="#{quote(printable(each.first.id), safe="")}">{_text(each.first.id)}</a> '
-        f'{words_of(each.first.status)}{each.remark()}<br><code>{_gist(each.first)}</code></li>'
+        f'{each.first.status.words}{each.remark()}<br><code>{_gist(each.first)}</code></li>'
         for each in causes[:_MOST_LISTED]
     ]
     more = len(causes) - _MOST_LISTED
