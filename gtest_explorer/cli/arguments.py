@@ -23,6 +23,7 @@ _COMMANDS = {
     'show': 'show a stored run, or the slowest or flakiest cases',
     'serve': 'answer an editor, in JSON-RPC',
 }
+_OPERANDS = {'diagnose': 'PATTERN', 'open': 'PATTERN', 'show': '[RUN]', 'serve': '--stdio'}
 # Without this, `--fail-fast PATTERN` would take the pattern for the number.
 _OPTIONAL_NUMBERS = dict.fromkeys(('--slowest', '--flakiest', '--runs'), 20) | {
     option.flag: option.bare for _, option in declared_in(RunOptions) if option.bare is not None
@@ -71,6 +72,8 @@ def add_commands(parser: Any, only: str = '') -> dict[str, argparse.ArgumentPars
         if only not in ('', name):
             continue
         add(commands[name])
+        # argparse would list every option here, and spend time on that at each start.
+        commands[name].usage = f'{PROGRAM} {name} [options] {_OPERANDS.get(name, "[PATTERN ...]")}'
         add_declared_flags(commands[name], name)
         if name in ('list', 'run', 'diagnose', 'show'):
             commands[name].add_argument('--json', action='store_true', help='print JSON')

@@ -5,10 +5,12 @@ import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Command
 from gtest_explorer.system.elf import contains_any, has_our_loader, linked_libraries
+from gtest_explorer.system.files import stamp
 from gtest_explorer.system.fork_server import CannotFork, ForkServer, shim_path
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -90,4 +92,10 @@ def _is_safe(command: Command) -> bool:
     suspects = (
         each for each in libraries if 'san.' in each or not each.startswith(_SYSTEM_FOLDERS)
     )
-    return not any(contains_any(file, _INSTRUMENTS) for file in (program, *suspects))
+    return not any(_is_instrumented(file, stamp(file)) for file in (program, *suspects))
+
+
+@lru_cache(1024)
+def _is_instrumented(file: str, version: str) -> bool:
+    """Tests share large libraries, so each `version` of a file is searched once."""
+    return contains_any(file, _INSTRUMENTS)
