@@ -4,7 +4,7 @@ state="$root/.dev"
 BUILD_PACKAGES=(build-essential cmake git python3-dev python3-venv)
 TEST_PACKAGES=(
   catch2 doctest-dev fontconfig fonts-dejavu-core gdb gdbserver libdbus-1-3 libgl1 libglib2.0-bin
-  libgmock-dev libgtest-dev libxkbcommon0 lldb ninja-build valgrind
+  libgmock-dev libgtest-dev liblttng-ust-dev libxkbcommon0 lldb ninja-build valgrind
 )
 # A ROS from apt may be only the base.
 [[ -z "$ROS_DISTRO" || ! -d "/opt/ros/$ROS_DISTRO" ]] ||

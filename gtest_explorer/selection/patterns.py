@@ -4,6 +4,7 @@ import fnmatch
 import itertools
 import os
 import re
+import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
@@ -107,6 +108,9 @@ def near_names(text: str, catalog: Catalog) -> list[str]:
     """Return the patterns that match something, and that `text` may be a misspelling of."""
     import difflib  # Only a mistake needs it.
 
+    # A glob must match a whole name, which for a parameterised case has a prefix and a suffix.
+    if '*' in text and Pattern(wider := f'*{text.strip("*")}*', catalog).ids:
+        return [shlex.quote(wider)]
     names = {each for t in catalog.targets if t.cases for each in (t.id, t.name, t.package)}
     for case in itertools.islice(catalog.cases_by_id.values(), _MOST_COMPARED):
         names.update([case.id] if '::' in text else (case.full_name, case.suite, case.name))

@@ -75,7 +75,7 @@ class _Selector:
         targets = [target for target in self._catalog.targets if self._admits(target)]
         cases, part = self._part_of(self._narrow(self._matching_cases(targets)))
         unmatched = [pattern.text for pattern in self._patterns if not pattern.ids]
-        problems = [*self._weighed_problems(), *self._unknown_packages()]
+        problems = [*self._weighed_problems(), *self._unknown_packages(), *self._idle_exclusions()]
         if cases:
             problems += [
                 Problem(Severity.ERROR, '', f'no case matches {text!r}{self._hint(text)}')
@@ -188,6 +188,20 @@ class _Selector:
         for name in self._selection.packages_select:
             if name not in self._catalog.packages:
                 yield Problem(Severity.ERROR, '', f'there is no package named {name!r}')
+
+    def _idle_exclusions(self) -> Iterator[Problem]:
+        """Warn of each that leaves nothing out: a typo would run what the user meant to avoid."""
+        catalog = self._catalog
+        for name in self._selection.packages_skip:
+            if name not in catalog.packages:
+                yield Problem(Severity.WARNING, '', f'there is no package named {name!r} to skip')
+        if catalog.is_partial or catalog.left_out:
+            return  # Its cases may be among those that were not looked at.
+        subjects = {*catalog.targets_by_id, *(each.subject for each in catalog.problems)} - {''}
+        for pattern in self._excluded:
+            if not (pattern.ids or any(map(pattern.covers, subjects))):
+                message = f'--exclude {pattern.text!r} matches no case{self._hint(pattern.text)}'
+                yield Problem(Severity.WARNING, '', message)
 
     def _hint(self, pattern: str) -> str:
         names = near_names(pattern, self._catalog)

@@ -78,6 +78,17 @@ def test_static_and_sanitized_programs_run_once_each(workspace, flag):
     assert (workspace.run().code, sorted(workspace.log())) == (0, NAMES)
 
 
+def test_a_program_with_lttng_is_forked_and_each_child_has_its_threads(workspace):
+    libraries = '-lgtest', '-Wl,--no-as-needed', '-llttng-ust'
+    workspace.install('scripted', name='t', libraries=libraries)
+    has_threads = 'shell=test%20$(ls%20/proc/$PPID/task|wc%20-l)%20-gt%201'
+    cases = (f'{name} {IS_FORKED} {has_threads}' for name in NAMES)
+    workspace.scripted(*cases, launcher='fork', mode='case')
+    answer = workspace.run('--strict')
+    assert (answer.code, answer.problems) == (0, [])
+    assert all('forked 1' in answer.output_of(name) for name in NAMES)
+
+
 def test_a_failure_only_under_fork_is_flaky_and_turns_it_off(forks):
     cases = 'S.a shell=!%20grep%20-q%20fork_shim%20/proc/$PPID/maps', 'S.b fail', 'S.c'
     answer, _ = forks(*cases, options=['--strict'])

@@ -219,6 +219,18 @@ def test_a_shared_folder_serves_another_machine_and_holds_no_value(workspace, tm
             entry.write_bytes(sound[entry])
 
 
+def test_a_miss_in_a_shared_folder_is_explained(workspace, tmp_path):
+    workspace.scripted('S.a')
+    shared = ['--shared-cache', tmp_path / 'store']
+    (warning,) = cached(workspace, *shared).problems
+    assert 'there is no such folder' in warning['message']
+    assert cached(workspace, *shared, '--publish').problems == []
+    forget_everything(tmp_path)
+    assert 'these variables' in why(cached(workspace, *shared, env={'MAP': 'office'}))
+    workspace.scripted('S.a sleep=1')
+    assert 'but with other files' in why(cached(workspace, *shared))
+
+
 def test_a_store_that_never_answers_costs_one_wait_and_one_warning(workspace):
     workspace.scripted('S.a', 'S.b', 'S.c', mode='case')
     with socket.create_server(('127.0.0.1', 0)) as silent:

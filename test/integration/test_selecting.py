@@ -40,3 +40,21 @@ def test_a_server_takes_no_arguments_or_variables(workspace):
         answer = workspace.call('run', '--server', 'nobody', option)
         assert answer.code == 2
         assert 'cannot be used with --server' in answer.stderr
+
+
+def test_a_glob_that_lacks_its_outer_stars_gets_them_suggested(workspace):
+    workspace.scripted('All/Arm.lifts/0')
+    assert "did you mean '*Arm.*'?" in workspace.call('run', 'Arm.*').stderr
+
+
+def test_an_exclusion_that_leaves_nothing_out_gets_a_warning(workspace):
+    workspace.scripted('Arm.lifts', 'Leg.bends')
+    assert workspace.run('--exclude', 'Arm.lifts').problems == []
+    for option, word in (('--exclude', 'Arm.lfits'), ('--packages-skip', 'amr')):
+        answer = workspace.run(option, word)
+        (problem,) = answer.problems
+        assert (answer.code, problem['severity'], word in problem['message']) == (
+            0,
+            'warning',
+            True,
+        )

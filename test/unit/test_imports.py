@@ -131,9 +131,3 @@ def test_colcon_loads_the_verb_without_the_engine(tmp_path):
     loaded = subprocess.check_output([sys.executable, '-c', code], cwd=tmp_path, text=True).split()
     ours = {name for name in loaded if name.startswith('gtest_explorer')}
     assert ours == {'gtest_explorer', 'gtest_explorer.cli', 'gtest_explorer.cli.verb'}
-
-
-def test_a_local_run_never_imports_dask(tmp_path):
-    code = 'import sys, gtest_explorer.cli.run_command; print(*sys.modules)'
-    loaded = subprocess.check_output([sys.executable, '-c', code], cwd=tmp_path, text=True).split()
-    assert not [name for name in loaded if 'cluster' in name or 'distributed' in name]

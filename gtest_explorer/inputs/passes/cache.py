@@ -21,6 +21,8 @@ from gtest_explorer.system.files import cache_directory
 from gtest_explorer.text import some
 
 _FLAKY = 'it has also gone wrong with the inputs that it has now'
+_OTHER_FILES = '; the shared cache has passes of it, but with other files'
+_OTHER_KEY = '; the shared cache has none with this command, these variables and this explorer'
 
 
 class _Remembered(NamedTuple):
@@ -49,7 +51,7 @@ class ResultCache:
             self._local = Store(self._folder, 'the result cache', may_hang=False)
         if caching.shared:
             title = f'the shared cache {caching.shared}'
-            self._shared = Store(_backend(caching.shared), title, may_hang=True)
+            self._shared = Store(_backend(caching), title, may_hang=True)
 
     @property
     def warnings(self) -> tuple[Problem, ...]:
@@ -59,11 +61,11 @@ class ResultCache:
     def replay(self, job: Job, key: PassKey) -> Outcome | str:
         """Return the job's outcome from an earlier pass, or why it has to run."""
         found, why = self._in_memo(key)
-        if not found and (stored := self._in_stores(job, key)):
+        if not found:
+            if isinstance(stored := self._in_stores(job, key), str):
+                return why + stored
             found = _Remembered(dict(key.parts), stored[0]), stored[1]
             self._memo.store(key.place, None, *found)
-        if not found:
-            return why
         remembered, inputs = found
         if why := remembered.why_not or _why_flaky(job, inputs):
             return why
@@ -105,11 +107,16 @@ class ResultCache:
         files = {self._shown(each.path) for each in inputs.changes()}
         return None, f'{some({*changes, *files}) or "an input"} changed'
 
-    def _in_stores(self, job: Job, key: PassKey) -> tuple[Pass, Inputs] | None:
-        found = self._local and Shelf(self._local, key).find(job)
-        if not found and self._shared and (found := Shelf(self._shared, key).find(job)):
+    def _in_stores(self, job: Job, key: PassKey) -> tuple[Pass, Inputs] | str:
+        """Return a stored pass, or else what to add to the reason why the job runs."""
+        if self._local and (found := Shelf(self._local, key).find(job)):
+            return found
+        if not self._shared:
+            return ''
+        if found := (shelf := Shelf(self._shared, key)).find(job):
             self._store_here(key, *found)
-        return found or None
+            return found
+        return '' if self._shared.warning else _OTHER_FILES if shelf.has_passes else _OTHER_KEY
 
     def _store_here(self, key: PassKey, passed: Pass, inputs: Inputs) -> None:
         if self._local:
@@ -152,9 +159,9 @@ def _why_flaky(job: Job, inputs: Inputs) -> str:
     return _FLAKY if job.failed_at and inputs.last_change() <= job.failed_at else ''
 
 
-def _backend(place: str) -> Backend:
-    if '://' not in place:
-        return Folder(Path(place))
+def _backend(caching: Caching) -> Backend:
+    if '://' not in (place := caching.shared):
+        return Folder(Path(place), must_exist=not caching.publishes)
     from gtest_explorer.inputs.passes.http_store import HttpFolder  # Slow to import.
 
     return HttpFolder(place)

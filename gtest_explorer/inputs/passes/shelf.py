@@ -26,10 +26,13 @@ class Shelf:
     def __init__(self, store: Store, key: PassKey) -> None:
         self._store = store
         self._name = _name_of([code_digest(), sorted(key.parts.items())])
+        # Whether `find` has seen passes of this process, whatever their inputs.
+        self.has_passes = False
 
     def find(self, job: Job) -> tuple[Pass, Inputs] | None:
         """Return a pass whose inputs are as they are here now."""
         for records in self._store.get(self._name, _look_at_lists) or ():
+            self.has_passes = True
             inputs = Inputs.of(records, lambda file: not file.is_live)
             if found := self._store.get(self._name_with(inputs), partial(Pass.parse, job=job)):
                 self._store.note_saving(found.seconds)

@@ -31,14 +31,17 @@ class Backend(Protocol):
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, must_exist: bool = False) -> None:
         self._path = path
+        self._must_exist = must_exist
 
     def get(self, name: str) -> bytes | None:
         with suppress(FileNotFoundError), (self._path / name).open('rb') as file:
             with suppress(OSError):  # Its time says when it was last of use.
                 os.utime(file.fileno())
             return file.read(MAX_BYTES)
+        if self._must_exist and not self._path.is_dir():
+            raise OSError('there is no such folder')
         return None
 
     def put(self, name: str, content: bytes) -> None:
