@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 from ament_index_python import get_package_prefix
+from python_qt_binding.QtGui import QFont
+from python_qt_binding.QtTest import QTest
 from python_qt_binding.QtWidgets import QApplication
 
 from gtest_explorer.ros.spinning import spinning_node
@@ -21,7 +23,8 @@ IMAGES = REPOSITORY / 'docs/images'
 
 
 def build_with_a_bug(root):
-    shutil.copytree(REPOSITORY / 'examples/src', root / 'src')
+    built = shutil.ignore_patterns('build', 'install', 'log')
+    shutil.copytree(REPOSITORY / 'examples', root, ignore=built)
     source = root / 'src/arm_kinematics/src/arm.cpp'
     source.write_text(source.read_text().replace('+ angles.elbow', '- angles.elbow'))
     subprocess.run(['colcon', 'build'], cwd=root, check=True)
@@ -39,6 +42,7 @@ def picture_of_report(root):
 
 def picture_of_panel(root):
     application = QApplication(['screenshots', '-platform', 'offscreen'])
+    application.setFont(QFont('DejaVu Sans', 9))
     program = Path(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
     with subprocess.Popen([program], cwd=root) as server, spinning_node('panels') as node:
         try:
@@ -47,10 +51,13 @@ def picture_of_panel(root):
             panel.show()
             driver = Driver(panel)
             until(lambda: driver.rows)
+            driver.tool('Run all')
+            until(lambda: driver.selected)
             panel.tree.expandAll()
             driver.select('ReturnsToTheGoal/1')
             until(lambda: 'The difference' in driver.details.report.toPlainText())
-            application.processEvents()
+            until(driver.details.source.editor.toPlainText)
+            QTest.qWait(2000)
             panel.grab().save(str(IMAGES / 'explorer.png'))
             panel.shut_down()
         finally:
