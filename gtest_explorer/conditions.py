@@ -37,7 +37,7 @@ class Timeout:
 
     seconds: float = 60.0
     source: str = 'the default'
-    # CTest holds a whole process to its limit, where we hold each case to it.
+    # CTest applies its limit to the process, and we apply it to each case.
     is_from_ctest: bool = False
 
 

@@ -37,6 +37,6 @@ class Diagnosis(NamedTuple):
 
     @property
     def seed(self) -> int:
-        """That of the order in which it fails; 0 for the registered order."""
+        """The seed of the order in which the case fails; 0 for the registered order."""
         after = (b for a, b in itertools.pairwise(self.reproduce) if a == '--shuffle')
         return int(next(after, 0))

@@ -69,8 +69,8 @@ class ShortcutsRuledOut(NamedTuple):
     shortcuts: frozenset[Shortcut]
 
 
-class TargetWatched(NamedTuple):
-    """Every process of a target has been watched. See `Outcome.shares`."""
+class TargetObserved(NamedTuple):
+    """Every process of a target has been observed. See `Outcome.shares`."""
 
     target_id: str
     shares: str
@@ -118,7 +118,7 @@ Event = (
     | CaseFinished
     | CaseRetrying
     | ShortcutsRuledOut
-    | TargetWatched
+    | TargetObserved
     | FilesWritten
     | ProblemFound
     | JobFinished

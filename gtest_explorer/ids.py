@@ -6,7 +6,7 @@ _BEFORE_NAME = '::'
 
 
 class Id(NamedTuple):
-    """The parts of an id. Those that it lacks are empty."""
+    """The parts of an id. Missing parts are empty."""
 
     workspace: str = ''
     package: str = ''

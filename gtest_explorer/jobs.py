@@ -105,7 +105,7 @@ class Job:
     purpose: Purpose = Purpose.CASES
     # The process to run. Without one, the framework chooses the cases by name.
     registration: Registration | None = None
-    # Whether it answers for cases that the program has gained since it was listed.
+    # Whether it gives verdicts to cases that the program has gained since it was listed.
     takes_new_cases: bool = False
     # The place in CTest's order of the registration that its cases are from, if there is one.
     position: int | None = None
@@ -119,13 +119,13 @@ class Job:
     is_split: bool = False
     # Whether a fork would pay. The executor still finds out whether it is safe.
     prefers_fork: bool = False
-    # Whether to watch what it writes, to learn if it may run beside others.
-    is_watched: bool = False
-    # If it was planned to keep apart, the seconds of it and of all that follow it in its package.
+    # Whether to observe what it writes, to learn if it may run beside others.
+    is_observed: bool = False
+    # If it runs alone in its package: its seconds, plus those of the package's later jobs.
     remaining_seconds: float | None = None
-    # With this, what it reads is watched too, and its pass is remembered.
+    # With this, what it reads is observed too, and its pass is remembered.
     caching: Caching | None = None
-    # Why no earlier pass may stand for it; empty if one may.
+    # Why it must run even if an earlier pass is cached; empty if it may be replayed.
     why_uncached: str = ''
     # When it last went wrong with these options and variables; 0 if it has not.
     failed_at: float = 0.0
@@ -133,13 +133,13 @@ class Job:
     delay: float = 0.0
     # How many workers of a cluster have been lost while they ran it.
     losses: int = 0
-    # For many cases: beginnings of names that select the same, each with whether it is whole.
+    # For many cases: name prefixes that select just them, each with whether it is a full name.
     prefixes: tuple[tuple[str, bool], ...] = ()
 
     @property
     def may_fork(self) -> bool:
         """Only a job whose failure can be confirmed by exec may."""
-        return self.prefers_fork and self.origin is not None and not self.is_watched
+        return self.prefers_fork and self.origin is not None and not self.is_observed
 
     @property
     def is_exact(self) -> bool:
@@ -220,7 +220,7 @@ class Outcome:
     confirms_case_list: bool = False
     usage: Usage = field(default_factory=Usage)
     was_forked: bool = False
-    # What it shares with other processes, as in "it writes /tmp/map". None if it was not watched.
+    # What it shares with other processes, as in "it writes /tmp/map". None if it was not observed.
     shares: str | None = None
     # What it read, if that is all that it depends on; and the paths that it wrote.
     inputs: bytes | None = field(default=None, repr=False)
@@ -246,7 +246,7 @@ class Worker(NamedTuple):
     """One process of a cluster."""
 
     address: str
-    # Differs from that of any other process, also one that had the same address.
+    # Unique to this process, even if an earlier worker had the same address.
     instance: str
     host: str
     # The same for all workers that share a kernel and a network.
@@ -273,7 +273,7 @@ class Cluster(Protocol):
     """Workers that come and go. Any thread may ask."""
 
     def workers(self) -> Collection[Worker]:
-        """Return those that can be used now."""
+        """Return the workers that can be used now."""
 
     def take_problems(self) -> list[Problem]:
         """Return what has happened since the last call. After an error, no run can go on."""

@@ -50,7 +50,7 @@ class Case:
     disabled: bool = False
     skip_reason: str = ''
     namespace: str = ''
-    # The index, among its target's registrations, of the one that answers for it.
+    # The index, among its target's registrations, of the one that gives its verdict.
     registration: int = 0
     # Whether it stands for whatever its registration's process turns out to run.
     is_placeholder: bool = False
@@ -320,7 +320,7 @@ class Listing:
     workspaces: tuple[Workspace, ...] = ()
     targets: tuple[Target, ...] = ()
     cases: tuple[Case, ...] = field(default=(), repr=False)
-    # The ids of the targets of which every case is wanted, also one that appears later.
+    # The ids of the targets of which every case is selected, including any that appear later.
     complete_targets: frozenset[str] = frozenset()
     problems: tuple[Problem, ...] = ()
     notes: tuple[Note, ...] = ()

@@ -189,7 +189,7 @@ class Selection:
 
     @property
     def chosen_kinds(self) -> tuple[str, ...]:
-        """Those that the flags choose; none leaves it to the settings."""
+        """The kinds that the flags choose. If empty, the settings decide."""
         return KINDS if self.all_kinds else kinds_named(self.kinds)
 
     def names_package(self, name: str) -> bool:

@@ -144,7 +144,7 @@ class Invocation(NamedTuple):
     """How a run was asked for."""
 
     command: str = ''
-    # The words that chose its cases, and those that a rerun of one case needs too.
+    # The arguments that selected its cases, and the options that a rerun must repeat.
     selected: tuple[str, ...] = ()
     repeated: tuple[str, ...] = ()
     # Of its first round; 0 if it was not shuffled.
@@ -312,7 +312,7 @@ class Shortcut(Enum):
     OVERLAP = 'never_overlap'
     FORK = 'never_fork'
     OVERCOMMIT = 'never_overcommit'
-    WATCH = 'never_watch'
+    OBSERVE = 'never_watch'
 
 
 class ShortcutRecord(NamedTuple):
@@ -324,8 +324,8 @@ class ShortcutRecord(NamedTuple):
     # How many CPUs one of its processes keeps busy, and the most memory that one has had.
     cpus: float = 1.0
     peak_bytes: int = 0
-    # The fingerprint of the build of which every case was watched, and what that shares.
-    watched: str = ''
+    # The build in which every case was observed, and what it shares with other processes.
+    observed_build: str = ''
     shares: str = ''
 
 

@@ -35,7 +35,7 @@ static char names_read[64 * 1024];
 static size_t names_size;
 static struct prctl_mm_map layout;
 
-// The explorer then starts the test the plain way. No destructor may run, as no test has.
+// The explorer then starts the test by exec. No destructor may run, as no test has.
 static void give_up_unless(int condition)
 {
   if (!condition) {_exit(125);}

@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 
 from ament_index_python import get_package_prefix
-from python_qt_binding.QtGui import QFont
 from python_qt_binding.QtTest import QTest
 from python_qt_binding.QtWidgets import QApplication
 
@@ -41,8 +40,8 @@ def picture_of_report(root):
 
 
 def picture_of_panel(root):
-    application = QApplication(['screenshots', '-platform', 'offscreen'])
-    application.setFont(QFont('DejaVu Sans', 9))
+    os.environ['QT_FONT_DPI'] = '78'
+    _application = QApplication(['screenshots', '-platform', 'offscreen'])
     program = Path(get_package_prefix('gtest_explorer'), 'lib/gtest_explorer/server')
     with subprocess.Popen([program], cwd=root) as server, spinning_node('panels') as node:
         try:

@@ -40,7 +40,7 @@ def follow(
     signals: Iterable[int] = STOP_SIGNALS,
     should_cancel: Callable[[], bool] = lambda: False,
 ) -> ExitCode:
-    """Return the run's exit code. One that `should_cancel` has stopped counts as failed."""
+    """Return the run's exit code. A run stopped by `should_cancel` counts as failed."""
     code = ExitCode.FAILED
     fault: OSError | None = None
     was_signalled = is_unwanted = False

@@ -135,7 +135,7 @@ def _run_once(
 
 
 def _report_nothing(arguments: Namespace, listing: Listing, reporters: list[Reporter]) -> ExitCode:
-    """Scripts still get a whole stream of events, and a report."""
+    """Report an empty selection. Scripts still get the usual events and report files."""
     events = events_of_nothing(listing, allow_empty=bool(arguments.allow_empty))
     for reporter in reporters:
         reporter.report(events)

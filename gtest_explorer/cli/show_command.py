@@ -71,7 +71,7 @@ def _show_case(arguments: Namespace, service: Service) -> None:
 
 
 def _show_saved(arguments: Namespace) -> ExitCode:
-    """This needs no workspace, but heeds the settings of one that is here."""
+    """No workspace is needed, but the current workspace's settings apply."""
     from gtest_explorer.history.saved import read_saved
     from gtest_explorer.reporting.merging import gaps_in, merged
 

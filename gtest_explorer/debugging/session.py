@@ -151,7 +151,7 @@ def _run_lldb(session: _Session) -> int | None:
     own = ['-o', f'command source --silent-run true {lldb.quoted(str(script))}']
     own += ['-o', 'run'] if options.starts_at_once else []
     if options.break_on_failure:
-        # lldb runs those of -k after a signal in batch mode, and those of -o otherwise.
+        # In batch mode, lldb runs the -k commands after a signal, and the -o commands otherwise.
         select = lldb.failure_commands(session.own_functions)
         own += [*gdb.as_options(select, '-o'), *gdb.as_options(select, '-k')]
     arguments = [*own, *options.arguments, '--', session.command.program]

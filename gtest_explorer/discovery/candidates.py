@@ -77,7 +77,7 @@ def merge(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _merge_key(candidate: Candidate) -> object:
-    """Return what candidates must share to merge; None for one that stays by itself."""
+    """Return what candidates must share to merge; None if this one never merges."""
     if candidate.is_ament or not frameworks.named(candidate.framework).program_signatures:
         return None
     if candidate.state is not TargetState.READY:

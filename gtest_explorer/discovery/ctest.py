@@ -109,7 +109,7 @@ class CTest:
         subject: str,
         findings: Findings,
     ) -> dict[str, Any]:
-        """Return CTest's tests, without any PRE_TEST discovery that fails and spoils them."""
+        """Return CTest's tests. One failing PRE_TEST discovery would hide all, so skip it."""
         ctest = self._settings.ctest_path
         argv = [ctest, '--show-only=json-v1', '-C', options.configuration, *options.selecting]
         skipped: list[str] = []

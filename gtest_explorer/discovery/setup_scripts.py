@@ -11,7 +11,7 @@ from gtest_explorer.system.files import exists
 
 
 class SetupScripts:
-    """Those of one workspace. A script that fails is a problem, and is left out."""
+    """One workspace's setup scripts. A script that fails is a problem, and is left out."""
 
     def __init__(
         self, settings: Settings, environments: Environments, prefix: str, findings: Findings

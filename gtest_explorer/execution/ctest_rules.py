@@ -24,13 +24,13 @@ def judge_with_rules(job: Job, evidence: Evidence) -> Outcome:
         return judge(job, evidence)
     if ending.code == rules.skip_code:
         return _skipped_by_code(job, evidence)
-    # Nor does a rule excuse an exit code that must be that of the user's --wrapper.
+    # Nor does a rule excuse an exit code that comes from the user's --wrapper.
     if job.policy.wrapper and ending.code and evidence.expected_code not in (None, ending.code):
         return judge(job, evidence)
     skip = _first_match(rules.skip_expressions, _transcript(evidence.trace))
     if skip and (len(job.cases) == 1 >= len(evidence.trace.cases) or not evidence.has_begun):
         return Outcome(tuple(_skipped(CaseResult(c.id, Status.SKIPPED), skip) for c in job.cases))
-    # The process that resumes after a crash is not the one that the rule is about.
+    # The rule is about the registered process, and not a process that resumes after a crash.
     if rules.need_registered_process and job.registration:
         outcome = _judge_by_process(job, evidence)
     else:

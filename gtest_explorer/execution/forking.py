@@ -17,7 +17,7 @@ from gtest_explorer.system.supervisor import Supervisor
 # Sanitizers, coverage and profilers set themselves up for one process while it loads.
 _INSTRUMENTS = (
     *(b'san_init', b'__ubsan_', b'.gcda\0', b'__llvm_prf', b'__monstartup'),
-    b'SAN_OPTIONS\0',  # All that shows of one that is linked in, once the program is stripped.
+    b'SAN_OPTIONS\0',  # The only trace of a static sanitizer in a stripped program.
 )
 _SYSTEM_FOLDERS = ('/lib', '/usr/lib', '/opt/ros/')
 

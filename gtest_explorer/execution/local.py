@@ -66,7 +66,7 @@ class LocalExecutor:
             if not os.path.exists(file):
                 raise ExplorerError(f'the required file {file} is missing')
         env = self._environments.resolve(job.target.conditions.environment)
-        if job.caching and job.is_watched and job.purpose is Purpose.CASES:
+        if job.caching and job.is_observed and job.purpose is Purpose.CASES:
             run = partial(self._start, job, env, placement)
             return self._result_caches().replay_or_run(job, env, placement.run_id, run)
         return self._start(job, env, placement)[0]
@@ -88,7 +88,7 @@ class LocalExecutor:
     def _start(
         self, job: Job, env: Mapping[str, str], placement: Placement
     ) -> tuple[Outcome, Footprint | None]:
-        env = counted_for(job, env) if job.caching and job.is_watched else env
+        env = counted_for(job, env) if job.caching and job.is_observed else env
         plain = command_of(job.target, placement.domain, env)
         job, plain = with_extras(job, counting(job, plain))
         if job.purpose is Purpose.FIXTURE:
@@ -140,7 +140,7 @@ class LocalExecutor:
             run = partial(
                 run_process, job, command, trace, placement, supervisor, at_timeout, server
             )
-            if not job.is_watched or why_unobservable():
+            if not job.is_observed or why_unobservable():
                 return run(), None
             private = (job.target.rules.result_file or '//',)
             return observe(run, with_reads=bool(job.caching), private=private)
@@ -160,7 +160,7 @@ class LocalExecutor:
         )
 
     def _wait_for_linker(self, program: str, placement: Placement) -> None:
-        """Wait while a build replaces the program. One that stays away is waited for only once."""
+        """Wait while a build replaces the program. A missing program costs only one wait."""
         while file_kind(program) is not FileKind.NATIVE:
             since = self._gone_since.setdefault(program, time.monotonic())
             if time.monotonic() - since > _LINKER_SECONDS or placement.should_stop():

@@ -63,7 +63,7 @@ class Framework(Protocol):
     program_signatures: Sequence[bytes]
     library_signatures: Sequence[bytes]
 
-    # Why its tests always run whole; empty if they can be listed.
+    # Why its registrations always run as they are, as one case each; empty if it can list cases.
     why_whole: str
     # An edit to a file of the package whose name ends like this makes a new build of its tests.
     source_suffixes: tuple[str, ...]

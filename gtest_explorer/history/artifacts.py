@@ -18,7 +18,7 @@ ALL_BYTES = 1024 * 1024 * 1024
 
 
 class RunArtifacts:
-    """Those of one run. Any thread may add to them."""
+    """The artifacts of one run. Any thread may add to them."""
 
     def __init__(self, database: Database, run_id: str) -> None:
         self._database = database
@@ -55,7 +55,7 @@ def write_below(folder: Path, name: str, content: bytes) -> str:
 
 
 def prune_artifacts(database: Database, run_ids: Collection[str]) -> None:
-    """Delete those of any other run, and then of the oldest runs until the rest fit."""
+    """Delete the artifacts of pruned runs, and then the oldest until the rest fit."""
     room = ALL_BYTES
     with suppress(OSError):
         for folder in sorted(_folder_of(database).iterdir(), key=os.path.getmtime, reverse=True):

@@ -32,7 +32,7 @@ class ActiveMark:
 
 
 def prune(database: Database, db: sqlite3.Connection, this_run: int, now: float) -> None:
-    """Keep the newest runs that fit. One that took more than its share goes first."""
+    """Keep the newest runs that fit. An oversized run is deleted first."""
     runs = db.execute('SELECT number, id, size FROM runs ORDER BY number DESC').fetchall()
     with converting():
         runs = [(number, str(run_id), int(size)) for number, run_id, size in runs]

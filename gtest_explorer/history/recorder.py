@@ -16,7 +16,7 @@ from gtest_explorer.events import (
     RunFinished,
     ShortcutsRuledOut,
     Tally,
-    TargetWatched,
+    TargetObserved,
 )
 from gtest_explorer.history.database import Database, GaveUp
 from gtest_explorer.history.pruning import RUN_BYTES, ActiveMark, prune
@@ -46,7 +46,7 @@ from gtest_explorer.text import KEPT_OUTPUT
 
 # What a row takes besides its texts, with its share of the indexes.
 _ROW_BYTES = 120
-_STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, TargetWatched, RunFinished)
+_STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, TargetObserved, RunFinished)
 
 # Of a case that passed, this much of the head and of the tail is kept, up to that much in a run.
 _PASSING_OUTPUT, _ALL_PASSING_OUTPUT = 4 * 1024, 2 * 1024 * 1024

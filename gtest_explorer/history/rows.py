@@ -127,10 +127,10 @@ def job_from(row: Sequence[Any]) -> JobRecord:
 
 
 def shortcuts_from(row: Sequence[Any]) -> tuple[str, ShortcutRecord]:
-    target, passed_unsplit, cpus, megabytes, watched, shares, *flags = row
+    target, passed_unsplit, cpus, megabytes, observed, shares, *flags = row
     ruled_out = frozenset(itertools.compress(Shortcut, flags))
     return target, ShortcutRecord(
-        passed_unsplit, ruled_out, float(cpus), int(megabytes) << 20, watched, shares
+        passed_unsplit, ruled_out, float(cpus), int(megabytes) << 20, observed, shares
     )
 
 

@@ -11,7 +11,7 @@ from gtest_explorer.events import (
     JobFinished,
     ProblemFound,
     ShortcutsRuledOut,
-    TargetWatched,
+    TargetObserved,
 )
 from gtest_explorer.history.rows import storable
 from gtest_explorer.ids import Id, target_of
@@ -23,15 +23,15 @@ from gtest_explorer.results import Status
 class TargetNotes:
     """Each key is a target's id."""
 
-    # What marks the build of each, and those that run all their cases.
+    # A mark of each target's build; and the targets of which every case runs.
     builds: Mapping[str, str]
     complete: frozenset[str]
-    # The builds to which a shortcut is tied, and those among them that run all cases unsplit.
+    # The build for which each target earns shortcuts; and the targets that run complete, unsplit.
     permits: Mapping[str, str]
     unsplit: Collection[str]
     # The targets that need each fixture.
     fixture_users: Mapping[str, Collection[str]]
-    # The targets without a case list. --failed can only run those as a whole.
+    # The targets without a case list. --failed cannot choose among their cases.
     unlisted: Collection[str]
     # What changes with the options and variables of each.
     circumstances: Mapping[str, str]
@@ -58,7 +58,7 @@ class TargetNotes:
                 wrong.add(subject)
             elif type(event) is ShortcutsRuledOut:
                 _note(db, event.target_id, {each.value: True for each in event.shortcuts})
-            elif type(event) is TargetWatched:
+            elif type(event) is TargetObserved:
                 watched = self.permits[event.target_id]
                 _note(db, event.target_id, {'watched': watched, 'shares': storable(event.shares)})
             elif type(event) is JobFinished:

@@ -104,7 +104,7 @@ class Footprint:
 
 
 def sees_all_inputs(seen: Observation) -> bool:
-    """Return whether only files decided the outcome: it was seen whole, and asked no server."""
+    """Return whether only files decided the outcome: nothing was hidden, and no server asked."""
     made = {each.path for each in seen.writes}
     return not (seen.why_incomplete or any(_outside_contacts(seen, _domains_of(seen, None), made)))
 

@@ -192,7 +192,7 @@ class Server:
         return srv.Cancel.Response(message=f'{which} active')
 
     def _stored_run(self, request: Any) -> StoredRun:
-        # Look at the active runs first: one that ends in between is then stored whole.
+        # Look at the active runs first: if one ends in between, the history has all of it.
         active = self._runs.snapshot()
         run = self._service.stored_run(
             request.run_id, request.offset, request.limit, with_jobs=request.with_jobs

@@ -24,7 +24,7 @@ class Request(NamedTuple):
 
 
 def named(*declared: Any, **others: object) -> list[Any]:
-    """Return the options that are set in those objects, and those of the others that are true."""
+    """Return the named options: each that is set in the objects, or true in `others`."""
     pairs = [
         (name, '' if value is True else str(value)) for name, value in others.items() if value
     ]

@@ -78,5 +78,5 @@ class PresenceUpdate:
     discovering: str
 
 
-# Those of the newer topics, which a listener gets only if it asks for them.
+# The updates of the newer topics, which a listener gets only if it asks for them.
 Update = TopicUpdate | CasesUpdate | ProgressUpdate | PresenceUpdate

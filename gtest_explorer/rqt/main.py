@@ -48,7 +48,7 @@ def main() -> int:
 
 
 def _flags_for_this_folder() -> list[str]:
-    """Return those that open the built workspace that we are in, if there is one."""
+    """Return the arguments that open the current workspace, if it is built."""
     try:
         (settings,) = load_settings(SettingsSource())
     except UsageError:  # Its server will say what is wrong with the settings.

@@ -106,7 +106,7 @@ class Panel(QtWidgets.QWidget):  # type: ignore[misc]
         if self in OPEN_PANELS:
             OPEN_PANELS.remove(self)
         self.connection.close()
-        # One that fired later would reach widgets that Qt has deleted.
+        # A timer that fired later would reach widgets that Qt has deleted.
         for timer in self.findChildren(QtCore.QTimer):
             timer.stop()
         self.server_bar.stop_server()

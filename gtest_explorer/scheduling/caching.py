@@ -19,7 +19,7 @@ _OFF = 'the cache is off; --cache turns it on'
 
 
 class CacheRules:
-    """Those of one run."""
+    """The rules for one run."""
 
     def __init__(
         self,
@@ -53,7 +53,7 @@ class CacheRules:
         )
         return replace(
             job,
-            is_watched=True,
+            is_observed=True,
             caching=caching,
             why_uncached=self._why_never_replayed(job) if is_on else _OFF,
             failed_at=self._failed_at(job),
@@ -74,7 +74,7 @@ class CacheRules:
     def _why_unobserved(self, job: Job) -> str:
         if job.policy.mode is Mode.REGISTERED:
             return 'mode registered takes no shortcut'
-        return self._policies.why_unwatched(job.target) or why_unobservable()
+        return self._policies.why_unobserved(job.target) or why_unobservable()
 
     def _why_never_replayed(self, job: Job) -> str:
         rules = job.target.rules

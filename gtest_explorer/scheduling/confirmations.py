@@ -22,7 +22,7 @@ _WORDS = {
     Shortcut.FORK: 'forked',
     Shortcut.OVERCOMMIT: 'among more processes than CPUs',
     Shortcut.SPLIT: 'split over several processes',
-    Shortcut.WATCH: 'observed',
+    Shortcut.OBSERVE: 'observed',
 }
 # Whether each trial takes the shortcuts. A case that fails at random, however often, gets through
 # the confirmation and these less than one time in a hundred, and none with a short period does.
@@ -71,7 +71,7 @@ class Weighed:
     events: Sequence[Event] = ()
 
 
-def shortcuts_of(job: Job, grant: Grant, *, is_forked: bool, is_watched: bool) -> set[Shortcut]:
+def shortcuts_of(job: Job, grant: Grant, *, is_forked: bool, is_observed: bool) -> set[Shortcut]:
     """Return the shortcuts because of which a failure of this job must be confirmed."""
     if job.origin is None or job.purpose is not Purpose.CASES or job.policy.excuses_nothing:
         return set()
@@ -82,8 +82,8 @@ def shortcuts_of(job: Job, grant: Grant, *, is_forked: bool, is_watched: bool) -
         Shortcut.OVERLAP: overlaps and job.policy.mode is Mode.AUTO,
         Shortcut.FORK: is_forked,
         Shortcut.OVERCOMMIT: grant.was_overcommitted,
-        # A retry is never watched, so it serves as the confirmation.
-        Shortcut.WATCH: is_watched and not job.policy.retries,
+        # A retry is never observed, so it serves as the confirmation.
+        Shortcut.OBSERVE: is_observed and not job.policy.retries,
     }
     return {shortcut for shortcut, is_taken in taken.items() if is_taken}
 
@@ -106,8 +106,8 @@ class Confirmations:
             return self._after_confirmation(job, outcome, may_confirm)
         if not outcome.went_wrong:
             return Weighed(job, outcome)
-        is_watched = outcome.shares is not None
-        shortcuts = shortcuts_of(job, grant, is_forked=outcome.was_forked, is_watched=is_watched)
+        is_observed = outcome.shares is not None
+        shortcuts = shortcuts_of(job, grant, is_forked=outcome.was_forked, is_observed=is_observed)
         if not (may_confirm and shortcuts):
             self._known_bad.update(result.id for result in outcome.results if result.is_bad)
             return Weighed(job, outcome)
@@ -118,17 +118,17 @@ class Confirmations:
         doubt.earlier.update((result.id, result) for result in outcome.results)
         doubt.problems += outcome.problems
         doubt.shortcuts |= shortcuts
-        # Watching is so seldom the cause that the failure is shown as it is.
-        told = () if shortcuts == {Shortcut.WATCH} else outcome.results
+        # Observing is so seldom the cause that the failure is shown as it is.
+        told = () if shortcuts == {Shortcut.OBSERVE} else outcome.results
         events = [CaseRetrying(result, str(doubt)) for result in told if result.is_bad]
         jobs = [] if doubt.is_queued else [self._plain(job, Purpose.CONFIRMATION)]
         doubt.is_queued = True
         return Weighed(job, jobs=jobs, events=events)
 
     def repeats_output(self, job: Job) -> bool:
-        """Return whether the job runs again, unannounced, what was only watched."""
+        """Return whether the job runs again, unannounced, what was only observed."""
         is_again = job.purpose is Purpose.CONFIRMATION
-        return is_again and self._doubts[job.origin].shortcuts == {Shortcut.WATCH}
+        return is_again and self._doubts[job.origin].shortcuts == {Shortcut.OBSERVE}
 
     def give_up(self, job: Job) -> Outcome:
         """Return what was held back for a job that will not run. The failures stand."""
@@ -145,7 +145,7 @@ class Confirmations:
         keeps_apart = origin.policy.mode is Mode.AUTO
         policy = replace(origin.policy, keeps_apart=keeps_apart, may_overcommit=False)
         return replace(
-            origin, policy=policy, purpose=purpose, prefers_fork=False, is_watched=False
+            origin, policy=policy, purpose=purpose, prefers_fork=False, is_observed=False
         )
 
     def _after_confirmation(self, job: Job, outcome: Outcome, may_try: bool) -> Weighed:
@@ -252,7 +252,7 @@ def _warning(doubt: _Doubt) -> Problem:
     if Shortcut.OVERLAP in shortcuts:
         match, lock = json.dumps(f'{target.package_id}/*'), json.dumps(target.package)
         remedies.append(f'overrides: [{{match: {match}, lock: {lock}}}]')
-    elif shortcuts & {Shortcut.SPLIT, Shortcut.WATCH}:
+    elif shortcuts & {Shortcut.SPLIT, Shortcut.OBSERVE}:
         remedies.append(f'overrides: [{{match: {json.dumps(target.id)}, mode: executable}}]')
     remedies += ['launcher: exec'] * (Shortcut.FORK in shortcuts)
     remedies += ['concurrency: 0'] * (Shortcut.OVERCOMMIT in shortcuts)

@@ -25,10 +25,10 @@ def jobs_after_loss(job: Job, outcome: Outcome) -> list[Job]:
     plain = replace(
         job,
         origin=None,
-        is_watched=False,
+        is_observed=False,
         policy=replace(job.policy, keeps_apart=job.policy.mode is Mode.AUTO),
     )
-    # Those that had ended run again too, as only a process's report and exit code are proof.
+    # Cases that had ended run again too, as only a process's report and exit code are proof.
     others = [case for case in job.cases if case not in suspects]
     first, *rest = [
         *([plain.with_cases(others)] if others else []),

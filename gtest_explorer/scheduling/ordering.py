@@ -13,7 +13,7 @@ class Ordering:
 
     # The ids that must have ended before each id starts.
     after: dict[str, set[str]] = field(default_factory=dict)
-    # Those among them that set up a fixture for it, and so must have gone well.
+    # For each target, the fixture set-ups that must have passed before it.
     set_up_by: dict[str, set[str]] = field(default_factory=dict)
 
 
@@ -22,7 +22,7 @@ def needed_fixtures(
 ) -> list[Target]:
     """Return the set-up and clean-up tests that `targets` require, directly or through others.
 
-    One that is among the `complete` targets runs anyway, and is not added again.
+    A fixture among the `complete` targets runs anyway, and is not added again.
     """
     selected = {(t.package_id, n) for t in targets if t.id in complete for n in t.ctest_names}
     unused = [f for f in fixtures if (f.package_id, min(f.ctest_names)) not in selected]

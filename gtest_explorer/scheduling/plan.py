@@ -26,13 +26,13 @@ class Plan:
     jobs: tuple[Job, ...]
     # The cases that need no process.
     skipped: tuple[CaseResult, ...] = ()
-    # Those that have jobs, fixtures included.
+    # The targets that have jobs, fixtures included.
     targets: tuple[Target, ...] = ()
     # The jobs before any split, except in mode `registered`. `Job.origin` is an index into these.
     origins: tuple[Job, ...] = ()
     # The ids of the targets that `auto` may split.
     splittable: frozenset[str] = frozenset()
-    # The ids of those that run all their cases, unsplit.
+    # The ids of the targets that run all their cases, unsplit.
     unsplit: frozenset[str] = frozenset()
     # See `Listing.complete_targets`.
     complete: frozenset[str] = frozenset()
@@ -70,19 +70,19 @@ def make_plan(
             estimate = sum(estimates.of(target, job.cases))
             job = replace(job, estimate=estimate, prefers_fork=forks)
             planned.append(cache_rules.applied_to(job))
-    to_watch = {
-        t.id for t in targets if t.id in listing.complete_targets and policies.may_watch(t)
+    to_observe = {
+        t.id for t in targets if t.id in listing.complete_targets and policies.may_observe(t)
     }
     fixed: list[Job] = []
     flexible: list[Job] = []
     origins: list[Job] = []
-    for job in in_turns(planned, to_watch if slots > 1 else (), estimates):
+    for job in in_turns(planned, to_observe if slots > 1 else (), estimates):
         if job.policy.mode is not Mode.REGISTERED:
             origins.append(job := replace(job, origin=len(origins)))
         (flexible if job.policy.mode is Mode.AUTO else fixed).append(job)
     if cpus < slots:
         slots = _busy_slots([*fixed, *flexible], slots, cpus)
-    # A pass stands only for the same process, so one that is to be remembered is never split.
+    # A cached pass is found only for the same cases, so a job that is cached is never split.
     remembered = {job.target.id for job in planned if job.caching}
     splittable = frozenset(t.id for t in targets if policies.may_split(t)) - remembered
     jobs = (

@@ -117,22 +117,24 @@ class Policies:
         record = self._record_of(target)
         if Shortcut.OVERLAP in record.ruled_out:
             return 'it has failed beside others'
-        if record.watched != self.build_of(target):
-            return 'this build has not been watched yet'
+        if record.observed_build != self.build_of(target):
+            return 'this build has not been observed yet'
         return record.shares
 
-    def may_watch(self, target: Target) -> bool:
-        """Return whether watching the target could earn it a place beside others."""
+    def may_observe(self, target: Target) -> bool:
+        """Return whether observing the target could earn it a place beside others."""
         record = self._record_of(target)
-        is_known = record.watched == self.build_of(target) or Shortcut.OVERLAP in record.ruled_out
-        return not (is_known or self.why_unwatched(target))
+        is_known = (
+            record.observed_build == self.build_of(target) or Shortcut.OVERLAP in record.ruled_out
+        )
+        return not (is_known or self.why_unobserved(target))
 
-    def why_unwatched(self, target: Target) -> str:
+    def why_unobserved(self, target: Target) -> str:
         """Return why its processes must not be observed; nothing if they may."""
         options = self._options
         if options.wrapper or options.debug or options.coverage or options.excuses_nothing:
             return 'a run with --repeat, --until-fail, --wrapper or --coverage replays nothing'
-        is_barred = Shortcut.WATCH in self._record_of(target).ruled_out
+        is_barred = Shortcut.OBSERVE in self._record_of(target).ruled_out
         return 'it has failed only when it was observed' if is_barred else ''
 
     def first_uncached(self, target: Target, cases: Iterable[Case]) -> Case | None:
@@ -160,9 +162,11 @@ class Policies:
     def prefers_fork(self, target: Target, processes: int, slots: int) -> bool:
         """Return whether to fork the target's processes, where that turns out to be safe."""
         launcher, options = self._workspaces[target.workspace].launcher, self._options
-        is_plain = target.command.launcher or target.ros.runner_wrapper or target.binary.why_whole
-        is_watched = options.wrapper or options.debug or options.backtrace or options.coverage
-        if launcher == 'exec' or is_plain or is_watched or options.excuses_nothing:
+        is_wrapped = (
+            target.command.launcher or target.ros.runner_wrapper or target.binary.why_whole
+        )
+        is_instrumented = options.wrapper or options.debug or options.backtrace or options.coverage
+        if launcher == 'exec' or is_wrapped or is_instrumented or options.excuses_nothing:
             return False
         pays = launcher == 'fork' or processes >= _FORKS_PER_SLOT * slots
         is_compiled = bool(frameworks.of(target).program_signatures)

@@ -13,7 +13,7 @@ _FIRST, _ORDINARY, _LAST = range(3)
 
 
 def position_of(job: Job) -> float:
-    """Return the job's place in CTest's order. One that CTest does not know comes last."""
+    """Return the job's place in CTest's order. Unregistered jobs come last."""
     return math.inf if job.position is None else job.position
 
 
@@ -36,7 +36,7 @@ def priority(job: Job, estimates: Estimates, urgent: Collection[str]) -> Priorit
     if job.target.rules.fixtures_setup or is_urgent(job, urgent):
         return (_FIRST, -job.estimate)
     if job.policy.keeps_apart:
-        # This keeps a package in CTest's order, and starts with the one that has most left to do.
+        # Within a package this is CTest's order. The package with the most work left goes first.
         return (_ORDINARY, -(job.remaining_seconds or 0), position)
     if job.position is None:
         return (_ORDINARY, -job.estimate)

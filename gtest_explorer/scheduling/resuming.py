@@ -12,7 +12,7 @@ from gtest_explorer.scheduling.splitting import Estimates, deal_round_robin
 def resumed_jobs(job: Job, outcome: Outcome, estimates: Estimates) -> list[Job]:
     jobs = [
         job.with_cases(
-            group, is_watched=False, delay=0, estimate=sum(estimates.of(job.target, group))
+            group, is_observed=False, delay=0, estimate=sum(estimates.of(job.target, group))
         )
         for group in outcome.remaining
     ]

@@ -72,7 +72,7 @@ class Retries:
                     takes_new_cases=False,
                     purpose=Purpose.CASES,
                     origin=None,
-                    is_watched=False,
+                    is_observed=False,
                 )
             ]
         good = {result.id for result in final if not result.is_bad}
@@ -96,7 +96,7 @@ def repeats_of(job: Job, outcome: Outcome) -> list[Job]:
     if not is_repeated or outcome.went_wrong:
         return []
     policy = replace(job.policy, locks=job.policy.locks | {job.target.id})
-    again = replace(job, policy=policy, purpose=Purpose.EXIT_CHECK, origin=None, is_watched=False)
+    again = replace(job, policy=policy, purpose=Purpose.EXIT_CHECK, origin=None, is_observed=False)
     return [again] * job.target.rules.repeats
 
 

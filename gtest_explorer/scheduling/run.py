@@ -42,7 +42,7 @@ from gtest_explorer.scheduling.resuming import in_turn, resumed_jobs, without_un
 from gtest_explorer.scheduling.retries import Retries, judge_exit_check, repeats_of
 from gtest_explorer.scheduling.round import Round
 from gtest_explorer.scheduling.splitting import Estimates, slice_job
-from gtest_explorer.scheduling.turns import Watches
+from gtest_explorer.scheduling.turns import ObservedTargets
 from gtest_explorer.text import plural
 
 # Rounds that start no process wait while this many events are unread.
@@ -137,7 +137,7 @@ class Run:
             self._request.slice_seconds
             and may_split
             and job.purpose is Purpose.CASES
-            and not job.is_watched
+            and not job.is_observed
         ):
             job, *rest = slice_job(job, self._request.slice_seconds, self._request.estimates)
             self._round.add(rest)
@@ -164,7 +164,7 @@ class Run:
 
     def progress(self, job: Job, grant: Grant, events: list[Event]) -> None:
         self.pass_on(job, events)
-        if not shortcuts_of(job, grant, is_forked=job.may_fork, is_watched=job.is_watched):
+        if not shortcuts_of(job, grant, is_forked=job.may_fork, is_observed=job.is_observed):
             ended = (e for e in self._expectations.held_back(events) if type(e) is CaseEnded)
             self._count_bad(event.id for event in ended if event.status is Status.FAILED)
 
@@ -259,7 +259,9 @@ class Run:
         self._durations = {}
         self.new_cases.begin_round()
         self._confirmations: Confirmations = Confirmations(self._request.plan.origins)
-        self._watches: Watches = Watches(jobs, self._request.plan.complete)
+        self._observed_targets: ObservedTargets = ObservedTargets(
+            jobs, self._request.plan.complete
+        )
         backlog = Backlog(
             partial(priority, estimates=self._request.estimates, urgent=self._request.urgent)
         )
@@ -279,10 +281,10 @@ class Run:
         self._emit([TotalChanged(self._expected + int(later_rounds) * self._round_size)])
 
     def _note_sharing(self, job: Job, outcome: Outcome) -> None:
-        if job.is_watched and job.purpose is Purpose.CASES:
+        if job.is_observed and job.purpose is Purpose.CASES:
             has_run_all = not (outcome.remaining or self._stopping)
-            if watched := self._watches.note(job, outcome if has_run_all else None):
-                self._emit([watched])
+            if observed := self._observed_targets.note(job, outcome if has_run_all else None):
+                self._emit([observed])
         if job.caching and outcome.shares is not None and outcome.saved_seconds is None:
             self._emit([FilesWritten(outcome.written)])
 

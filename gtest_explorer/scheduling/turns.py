@@ -1,14 +1,14 @@
 """Decides which jobs of a package `auto` lets overlap, and in which order the others run.
 
-CTest runs a package's tests one after another. Only those that have been seen to share nothing
-leave that order, and never past one that may share something.
+CTest runs a package's tests one after another. A test leaves that order only if it was seen to
+share nothing, and it never overtakes a test that may share something.
 """
 
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from gtest_explorer.events import TargetWatched
+from gtest_explorer.events import TargetObserved
 from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Mode
 from gtest_explorer.scheduling.priorities import position_of
@@ -17,8 +17,8 @@ from gtest_explorer.scheduling.splitting import Estimates, is_worth_splitting
 _MANY_CASES = 20
 
 
-def in_turns(jobs: list[Job], to_watch: Collection[str], estimates: Estimates) -> Iterator[Job]:
-    """Yield the jobs with their stages. The targets `to_watch` are watched if that pays."""
+def in_turns(jobs: list[Job], to_observe: Collection[str], estimates: Estimates) -> Iterator[Job]:
+    """Yield the jobs with their stages. The targets `to_observe` are observed if that pays."""
     packages: dict[str, list[Job]] = {}
     for job in jobs:
         if job.policy.mode is Mode.AUTO:
@@ -30,10 +30,10 @@ def in_turns(jobs: list[Job], to_watch: Collection[str], estimates: Estimates) -
         first = package[0]
         may_be_long = len(first.cases) >= _MANY_CASES and not estimates.known_count(first.target)
         could_overlap = len(package) > 1 or may_be_long or is_worth_splitting(first, estimates)
-        yield from _staged(package, to_watch if could_overlap else ())
+        yield from _staged(package, to_observe if could_overlap else ())
 
 
-def _staged(package: list[Job], to_watch: Collection[str]) -> Iterator[Job]:
+def _staged(package: list[Job], to_observe: Collection[str]) -> Iterator[Job]:
     stage, remaining = 0, sum(job.estimate for job in package)
     was_apart = package[0].policy.keeps_apart
     for job in package:
@@ -43,21 +43,23 @@ def _staged(package: list[Job], to_watch: Collection[str]) -> Iterator[Job]:
         yield replace(
             job,
             policy=replace(policy, stage=stage) if stage else policy,
-            is_watched=job.is_watched or job.target.id in to_watch,
+            is_observed=job.is_observed or job.target.id in to_observe,
             remaining_seconds=remaining if policy.keeps_apart else None,
         )
         remaining -= job.estimate
 
 
-class Watches:
-    """Finds out when every process of a target has been watched to its end."""
+class ObservedTargets:
+    """Finds out when every process of a target has been observed to its end."""
 
     def __init__(self, jobs: Collection[Job], complete: Collection[str]) -> None:
         """`complete` has the ids of the targets of which every case runs."""
-        self._open = Counter(j.target.id for j in jobs if j.is_watched and j.target.id in complete)
-        self._seen: dict[str, TargetWatched] = {}
+        self._open = Counter(
+            j.target.id for j in jobs if j.is_observed and j.target.id in complete
+        )
+        self._seen: dict[str, TargetObserved] = {}
 
-    def note(self, job: Job, outcome: Outcome | None) -> TargetWatched | None:
+    def note(self, job: Job, outcome: Outcome | None) -> TargetObserved | None:
         """Return what is known of the job's target, once all is. None is a job cut short."""
         id_ = job.target.id
         if not outcome or outcome.shares is None:
@@ -65,10 +67,10 @@ class Watches:
             return None
         if id_ not in self._open:
             return None
-        _, shares, inputs = self._seen.get(id_, TargetWatched(id_, '', b''))
+        _, shares, inputs = self._seen.get(id_, TargetObserved(id_, '', b''))
         # What the tests before it leave it is not known until they have run again.
         is_fed = job.target.rules.depends or job.target.rules.fixtures_required
-        self._seen[id_] = TargetWatched(
+        self._seen[id_] = TargetObserved(
             id_,
             shares or outcome.shares,
             None

@@ -67,7 +67,7 @@ def _dealt(pieces: list[_Piece], count: int) -> list[_Piece]:
 
 
 def _timings_of(runs: Sequence[StoredRun]) -> tuple[dict[str, float], dict[str, float]]:
-    """Return the seconds of each case, and those that a process of each target takes besides."""
+    """Return each case's seconds, and each target's start-up seconds per process."""
     seconds: dict[str, float] = {}
     outside: dict[str, float] = {}
     processes = Counter[str]()

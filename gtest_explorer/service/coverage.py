@@ -53,7 +53,7 @@ class Coverage:
             notes: package
             for package in self.records.with_dependencies(chosen)
             for notes in sorted(Path(package.build).rglob('*.gcno'))
-            # Those are from CMake's look at the compiler.
+            # CMake leaves these when it tests the compiler.
             if 'CompilerId' not in notes.parent.name
         }
         if not self._notes:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from gtest_explorer.discovery.builds.records import BuildRecords
-from gtest_explorer.events import Event, FilesWritten, JobFinished, TargetWatched
+from gtest_explorer.events import Event, FilesWritten, JobFinished, TargetObserved
 from gtest_explorer.inputs.contents import Inputs
 from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.selection.affected import Reach
@@ -59,7 +59,7 @@ class LastRuns:
             for event in batch:
                 if type(event) is FilesWritten:
                     self.outputs |= dict.fromkeys(event.paths, '')
-                elif type(event) is TargetWatched and event.inputs is not None:
+                elif type(event) is TargetObserved and event.inputs is not None:
                     self._heard[event.target_id] = event.inputs
                 self.unobserved += (type(event) is JobFinished) - (type(event) is FilesWritten)
             yield batch

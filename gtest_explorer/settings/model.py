@@ -73,7 +73,7 @@ class Settings:
     build_base: str
     install_base: str
     build_directories: tuple[str, ...]
-    # Those of CMake's presets. Unlike the others, they need not exist.
+    # The build folders of CMake's presets, which need not exist.
     preset_directories: tuple[str, ...] = ()
     colcon: Defaults = field(default_factory=Defaults)
     # Empty when there is no settings file.
@@ -85,7 +85,7 @@ class Settings:
     warnings: tuple[str, ...] = ()
     # The words of our command line that are for `colcon test`.
     colcon_arguments: tuple[str, ...] = ()
-    # Those among them that are for CTest, which also tests the projects that are not colcon's.
+    # The --ctest-args among them, which also apply to projects that colcon did not build.
     ctest_arguments: tuple[str, ...] = ()
     build_configuration: str = ''
     ctest_path: str = 'ctest'

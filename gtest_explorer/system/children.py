@@ -1,4 +1,4 @@
-"""The first process of a session, and the plain way to start one."""
+"""The first process of a session, and how to start one by exec."""
 
 import os
 import subprocess

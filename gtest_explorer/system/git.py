@@ -41,7 +41,7 @@ def changed_files(repository: str, commit: str) -> list[str]:
 
 
 def ignored(repository: str, paths: Collection[str]) -> set[str]:
-    """Return those of the paths that git has been told not to track."""
+    """Return the paths among these that git ignores."""
     names = _git(repository, 'check-ignore', '-z', '--stdin', given='\0'.join(paths), codes=(0, 1))
     return set(names.split('\0')) - {''}
 

@@ -11,7 +11,7 @@ from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.files import modified, text_of
 from gtest_explorer.system.sources import files_in
 
-# Those of CMake, of ament's symbolic links, and of setuptools.
+# The lists of installed files that CMake, ament's symlink install and setuptools write.
 _MANIFESTS = ('install_manifest.txt', 'symlink_install_manifest.txt', 'install.log')
 
 
@@ -42,7 +42,7 @@ class Install:
 
     @cached_property
     def origins(self) -> Mapping[str, str]:
-        """The file behind each copy: that of the same name, whose folders agree the most."""
+        """Each installed file's original: the namesake whose path ends most like the copy's."""
         if not self.files:
             return {}
         key = 'origins', self.package.build, self.package.source, (built := list(self.built()))

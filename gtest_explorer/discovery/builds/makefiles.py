@@ -30,7 +30,7 @@ def read_rules(rules: Rules) -> None:
 
 def _read_target(rules: Rules, folder: str, is_default: bool) -> None:
     for output, inputs in _rules_in(rules.read(f'{folder}/build.make')):
-        # The others name no file, or one that is made only on request.
+        # CMake's other rules are phony, or make files such as main.s only on request.
         if not output.startswith(f'{folder}/') or output.endswith(('.o', '.gch')):
             rules.add(output, inputs)
         if f'{folder}/link.txt' in inputs and 'CMakeRelink.dir' not in output:

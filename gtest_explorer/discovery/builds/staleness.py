@@ -94,7 +94,7 @@ class Staleness:
         return self._loaded[package, is_compiled]
 
     def _of_install(self, package: Package) -> str:
-        """Look behind the programs, plugins, modules and data that a package has installed."""
+        """Check the sources of the programs, plugins, modules and data that are installed."""
         if package not in self._installed:
             files = (
                 p for p in self._records.install(package).files if not p.endswith(_FOR_BUILDS)
@@ -103,10 +103,10 @@ class Staleness:
         return self._installed[package]
 
     def of_file(self, path: str) -> str:
-        """Look behind a real path that is built or installed."""
+        """Check the sources of a built or installed file, given its real path."""
         if path not in self._edited:
             self._edited[path] = ''  # For rules that form a cycle.
-            self._edited[path] = self._look_behind(path)
+            self._edited[path] = self._edited_source_of(path)
         return self._edited[path]
 
     def of_configuration(self, package: Package) -> str:
@@ -120,7 +120,7 @@ class Staleness:
     def _first(self, paths: Iterable[str]) -> str:
         return next(filter(None, map(self.of_file, paths)), '')
 
-    def _look_behind(self, path: str) -> str:
+    def _edited_source_of(self, path: str) -> str:
         records = self._records
         if copied := records.origin_of(path):
             installer, origin = copied
@@ -151,7 +151,7 @@ class Staleness:
         return not self._records.builder_of(path) and bool(self._records.owners_of(path))
 
     def _newest_source(self, path: str) -> str:
-        """Return the file that a person has changed, behind one that the build has written."""
+        """Return the most recently edited source of a generated file."""
         records = self._records
         path = copied[1] if (copied := records.origin_of(path)) else path
         if not (package := records.builder_of(path)) or not self._is_output(path, package):

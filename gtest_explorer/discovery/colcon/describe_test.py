@@ -75,7 +75,7 @@ def _packages(verb: Any, given: Any, request: dict[str, Any]) -> list[dict[str, 
 
 
 def _prefixes(names: list[str], given: Any) -> dict[str, str]:
-    """Return where those of the packages are installed that have been built."""
+    """Return the install folders of the packages that have been built."""
     prefixes = {
         n: os.path.join(given.install_base, '' if given.merge_install else n) for n in names
     }

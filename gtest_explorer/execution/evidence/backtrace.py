@@ -52,7 +52,7 @@ class Backtraces:
     def of_crash(self, case_id: str) -> str:
         job = self.job
         # Outside ROS isolation a test may drive hardware. An observed one will run again anyway.
-        may_repeat = job.policy.backtrace or (job.policy.isolate and not job.is_watched)
+        may_repeat = job.policy.backtrace or (job.policy.isolate and not job.is_observed)
         can_run_alone = not (job.target.binary.why_whole or self.placement.should_stop())
         is_taken = may_repeat and can_run_alone and self._is_allowed(case_id)
         return self._crash_again(case_id) if is_taken else ''

@@ -20,7 +20,7 @@ _OF_THE_DOMAIN = ('ROS_', 'RMW_', 'ZENOH_', 'CYCLONEDDS_', 'FASTDDS_', 'FASTRTPS
 
 
 def ros_variables_among(pids: Iterable[int]) -> dict[str, str] | None:
-    """Return those of the first process that has loaded ROS; None if none has."""
+    """Return the ROS variables of the first process that has loaded ROS; None if none has."""
     for pid in pids:
         with suppress(OSError):
             if b'/librcl.so' in Path(f'/proc/{pid}/maps').read_bytes():

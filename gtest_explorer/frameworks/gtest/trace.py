@@ -67,7 +67,7 @@ class MarkerTrace(Trace):
         self._add_text(text)
 
     def _take_marker(self, marker: Marker) -> bool:
-        """Follow a marker. Return False for one that a test must have printed itself."""
+        """Follow a marker. Return False if a test must have printed it itself."""
         tag, text = marker
         if not self.has_markers:
             self.has_markers = tag == markers.BANNER and text.startswith('Running ')

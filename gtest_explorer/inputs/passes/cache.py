@@ -36,7 +36,7 @@ class _Remembered(NamedTuple):
 
 
 class ResultCache:
-    """That of one workspace, in one run. Any thread may use it.
+    """One workspace's result cache, during one run. Any thread may use it.
 
     The memo has each process's last pass. The stores also have older ones, and other machines'.
     """
@@ -146,7 +146,7 @@ def unchanged_targets(jobs: Iterable[Job]) -> set[str]:
         if stored:
             reads.setdefault(id_, []).append(stored[1].records)
             left.setdefault(id_, set()).update(stored[0].left)
-    # A test that runs again may leave another file for one that would not.
+    # A test that runs again may rewrite a file which an unchanged test reads.
     running = changed
     while names := [os.fsencode(p) + b'\0' for id_ in running for p in left.get(id_, ())]:
         others = reads.keys() - changed

@@ -21,7 +21,7 @@ class PassKey(NamedTuple):
 
 
 def counted_for(job: Job, env: Mapping[str, str]) -> dict[str, str]:
-    """Return those of a job's variables that count. Its process gets no others."""
+    """Return the variables that count as the job's inputs. Its process gets no others."""
     assert job.caching
     given = (each.partition('=')[0] for each in job.policy.env)
     return counted(env, job.caching.ignored_variables, {*given, *job.target.ros.own_variables})

@@ -27,7 +27,7 @@ _STATUSES = ('crashed', 'timed_out', 'errored', 'failed', 'cancelled', 'skipped'
 _MARKS = {'flaky': 'flaky', 'leaky': 'leaked', 'quarantined': 'quarantined'}
 # They are joined in this order.
 _SCRIPTS = ('page.base.js', 'page.case.js', 'page.timeline.js', 'page.view.js')
-# All details together. Those of the worst results are taken first.
+# The limit for all results' details together. The worst results get room first.
 _DETAIL_BYTES = 3 * 1024 * 1024
 _MOST_JOBS, _MOST_NAMES, _MOST_COMPARED_WORDS = 3000, 200, 300
 

@@ -39,7 +39,7 @@ class Progress(QtWidgets.QWidget):  # type: ignore[misc]
     def show_run(
         self, summary: Summary | None, *, is_active: bool, is_outdated: bool = False
     ) -> None:
-        """Show a run. One that is not active and never ended shows as unfinished."""
+        """Show a run. If it is neither active nor ended, it shows as unfinished."""
         self.bar.setRange(0, _STEPS)
         if not summary:
             self.bar.reset()

@@ -196,7 +196,7 @@ class _Diagnoser:
         self._suspect = with_first(0)
 
     def _ids_of(self, job: JobRecord) -> tuple[str, ...]:
-        """Return those of a stored job's cases that still exist, or else all of its target's."""
+        """Return a stored job's cases that still exist, or else all cases of its target."""
         catalog = self._experiments.catalog
         ids = (case_id(job.target_id, name) for name in job.names)
         target = catalog.targets_by_id.get(job.target_id)

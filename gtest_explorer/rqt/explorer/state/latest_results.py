@@ -154,7 +154,7 @@ class LatestResults:
         self._overtaken = {each for each in self._overtaken if each[0] != run_id}
 
     def add_problem(self, run_id: str, problem: Problem) -> None:
-        """Store a problem. It replaces those that another run had with the same subject."""
+        """Store a problem. It replaces other runs' problems with the same subject."""
         if self.problems.get(problem.subject, (None,))[0] != run_id:
             self.problems[problem.subject] = run_id, []
         self.problems[problem.subject][1].append(problem)

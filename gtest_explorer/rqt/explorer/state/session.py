@@ -310,7 +310,7 @@ class Session(QtCore.QObject):  # type: ignore[misc]
                 post(partial(self._end_run, run_id))
 
         self.active[run_id] = ()
-        self.latest.problems.pop('', None)  # Those of the last build.
+        self.latest.problems.pop('', None)  # The problems of the last build.
         self.refusal = ''
         self._fetch_stale()
         self.states_changed.emit(None)

@@ -1,4 +1,4 @@
-"""Tells the items of pytest that run a launch, and opens up those of launch_testing."""
+"""Recognises the pytest items that run a launch, and finds the tests inside them."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
