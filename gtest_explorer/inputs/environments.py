@@ -61,7 +61,8 @@ class Environments:
         """No test inherits the variables in `unwanted`, but a registration may set them."""
         self._unwanted = {*unwanted, CREDENTIALS_VARIABLE}
         self._refresh = refresh
-        self._base = base
+        self._base = dict(base)
+        self._volatile = dict(self._base.items() - steady(self._base).items())
         self._supervisor = supervisor
         self._sourced: dict[tuple[str, tuple[str, ...]], Sourced] = {}
 
@@ -76,10 +77,9 @@ class Environments:
 
     def sourced(self, root: str, scripts: tuple[str, ...], timeout: float) -> Sourced:
         if (key := (root, scripts)) not in self._sourced:
-            callers = dict(self._base)
-            found = self._recall(root, scripts, timeout) if scripts else Sourced(callers)
-            volatile = {name: callers[name] for name in callers.keys() - steady(callers).keys()}
-            env = {n: v for n, v in {**volatile, **found.env}.items() if n not in self._unwanted}
+            found = self._recall(root, scripts, timeout) if scripts else Sourced(self._base)
+            env = {**self._volatile, **found.env}
+            env = {name: value for name, value in env.items() if name not in self._unwanted}
             self._sourced[key] = replace(found, env=env)
         return self._sourced[key]
 

@@ -23,6 +23,7 @@ from gtest_explorer.system.version import code_stamp
 # The packages, an empty line, and the case ids of the last whole discovery.
 IDS_FILE = 'ids'
 _FORMAT = 6
+_CHECKSUM_BYTES = len(digest())
 _MAX_AGE = 30 * 24 * 3600
 _MAY_WORK = ContextVar('may_work', default=True)
 Key = tuple[object, ...]
@@ -109,7 +110,8 @@ class Memo:
         """Return what was stored, whether or not its inputs have changed since."""
         if self._refresh or why_unobservable():
             return None
-        checksum, _, content = self.read(digest(*key)).partition(b'\n')
+        stored = memoryview(self.read(digest(*key)))
+        checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if checksum != _checksum(content, env):
             return None
         value, inputs = pickle.loads(content)
@@ -125,7 +127,7 @@ class Memo:
 
     def store(self, key: Key, env: Mapping[str, str] | None, value: Any, inputs: Inputs) -> None:
         content = pickle.dumps((value, inputs))
-        self.write(digest(*key), b'%b\n%b' % (_checksum(content, env), content))
+        self.write(digest(*key), _checksum(content, env) + content)
 
     def forget(self, key: Key) -> None:
         with suppress(OSError):
@@ -166,7 +168,7 @@ def has_changed(inputs: bytes | None) -> bool:
     return inputs is None or any(changed_records(inputs))
 
 
-def _checksum(content: bytes, env: Mapping[str, str] | None) -> bytes:
+def _checksum(content: bytes | memoryview, env: Mapping[str, str] | None) -> bytes:
     """Return what changes with an entry's content and variables, with our code and the host."""
     return digest(
         zlib.crc32(content), _digest_of(tuple((env or {}).items())), code_stamp()

@@ -13,6 +13,7 @@ from gtest_explorer.ids import Id
 from gtest_explorer.model import Problem, Severity, Target
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.packages import Package
+from gtest_explorer.system.accesses import looking_once
 from gtest_explorer.system.files import checksum, is_within
 from gtest_explorer.text import some
 
@@ -35,12 +36,14 @@ def stale_problems(
         ]
     stale: dict[str, dict[str, str]] = {}
     messages = {}
-    for package, name, check in checks:
-        try:
-            if (file := check()) and (name != Id.parse(package).package or package not in stale):
-                stale.setdefault(package, {})[name] = records.shown(file)
-        except OSError as error:
-            messages[package] = f'cannot tell whether its build is up to date: {error}'
+    with looking_once():
+        for package, name, check in checks:
+            try:
+                is_news = name != Id.parse(package).package or package not in stale
+                if (file := check()) and is_news:
+                    stale.setdefault(package, {})[name] = records.shown(file)
+            except OSError as error:
+                messages[package] = f'cannot tell whether its build is up to date: {error}'
     staleness.save()
     for package, files in stale.items():
         messages[package] = (
@@ -113,7 +116,15 @@ class Staleness:
         """Look for a file that makes CMake configure the package again."""
         if package not in self._configuration:
             configured = self._modified(self._records.graph(package).configured)
-            newer = (p for p in self._cmake_files(package) if self._is_newer(p, configured))
+            # Most are old files of CMake and ament, which need no closer look.
+            suspects = [
+                path
+                for path in self._records.graph(package).configure_inputs
+                if not 0 < self._modified(path) <= configured or self._records.is_source(path)
+            ]
+            newer = (
+                p for p in self._cmake_files(package, suspects) if self._is_newer(p, configured)
+            )
             self._configuration[package] = next(newer, '')
         return self._configuration[package]
 
@@ -158,10 +169,11 @@ class Staleness:
             return path
         behind = reachable([path], records.graph(package).inputs)
         sources = [each for each in behind if not self._is_output(each, package)]
-        return max(sources or self._cmake_files(package), key=self._modified, default=path)
+        cmake_files = self._cmake_files(package, records.graph(package).configure_inputs)
+        return max(sources or cmake_files, key=self._modified, default=path)
 
-    def _cmake_files(self, package: Package) -> Iterator[str]:
-        for path in self._records.graph(package).configure_inputs:
+    def _cmake_files(self, package: Package, configure_inputs: Iterable[str]) -> Iterator[str]:
+        for path in configure_inputs:
             if not (self._is_output(path, package) or self._records.is_installed(path)):
                 yield path
 
