@@ -52,12 +52,14 @@ make_environment() {
 enter_environment() {
   if [[ -n "$ROS_DISTRO" && -z "$GTEST_EXPLORER_WHEEL_ROS" ]]; then
     flavour="sourced-$ROS_DISTRO"
-    make_environment "$state/$flavour/python" python3 --system-site-packages "$root/requirements/tools.txt"
+    local pytest=pytest-9
+    [[ $ROS_DISTRO < lyrical ]] && pytest=pytest-7
+    make_environment "$state/$flavour/python" python3 --system-site-packages "$root/requirements/"{tools,"$pytest"}.txt
     export PATH="$state/$flavour/python/bin:$PATH"
   else
     flavour=${WHEELS:-kilted}
     # The system's Python is the one that ROS uses, and is faster than one built by pyenv.
-    make_environment "$state/$flavour/python" /usr/bin/python3 '' "$root/requirements/"{tools,"$flavour"}.txt
+    make_environment "$state/$flavour/python" /usr/bin/python3 '' "$root/requirements/"{tools,pytest-9,"$flavour"}.txt
     source "$state/$flavour/python/setup.sh"
   fi
   # colcon's setup scripts cannot call a Python whose path has a space, as this clone's may.

@@ -25,6 +25,8 @@ class ProcessInfo(NamedTuple):
     is_zombie: bool
     # Whether it has waited for a child, as the page faults of such children show.
     had_children: bool
+    # Whether it is running or ready to, and not asleep.
+    is_busy: bool
 
 
 def process_info(pid: int) -> ProcessInfo | None:
@@ -36,8 +38,9 @@ def process_info(pid: int) -> ProcessInfo | None:
         return None
     # A process whose main thread has ended looks like a zombie, but has other threads.
     is_zombie = fields[0] == b'Z' and fields[17] == b'1'
+    parent, session, born = int(fields[1]), int(fields[3]), int(fields[19])
     return ProcessInfo(
-        pid, int(fields[1]), int(fields[3]), int(fields[19]), is_zombie, fields[8] != b'0'
+        pid, parent, session, born, is_zombie, fields[8] != b'0', fields[0] in b'RD'
     )
 
 

@@ -22,6 +22,7 @@ TERMINATE_GRACE = 2.0
 _TICK = 0.05
 # How long a child that is about to exit anyway may keep the terminal open.
 _LEAK_GRACE = 0.1
+_BUSY_LEAK_GRACE = 1.0
 _CHUNK = 128 * 1024
 # Waking for each line costs a quick test more than its work, so a trickle is left to gather.
 _GATHER_MS = 15
@@ -149,6 +150,10 @@ class Process:
         """When each process that outlives this one was started, on the monotonic clock."""
         if self._spare_children or not self._has_children():
             return []
+        # A helper that ends with its parent, as Python's fork server does, is busy until it has.
+        deadline = time.monotonic() + _BUSY_LEAK_GRACE
+        while any(each.is_busy for each in self.family()) and time.monotonic() < deadline:
+            time.sleep(_TICK / 5)
         offset = time.monotonic() - time.clock_gettime(time.CLOCK_BOOTTIME)
         return [each.born / os.sysconf('SC_CLK_TCK') + offset for each in self.family()]
 

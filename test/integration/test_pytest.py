@@ -41,9 +41,21 @@ def test_the_cases_after_a_registered_x_still_run(workspace):
     assert list(workspace.run().statuses.values()) == ['failed', 'passed']
 
 
-def test_a_module_that_fails_to_import_is_an_error_and_spoils_no_other(workspace):
+# launch_testing's plugin does this, wherever it is installed.
+IMPORTS_WHILE_LISTING = """
+import runpy, pytest
+if hasattr(pytest, 'version_tuple'):
+    def pytest_pycollect_makemodule(module_path): runpy.run_path(str(module_path))
+else:
+    def pytest_pycollect_makemodule(path): runpy.run_path(str(path))
+"""
+
+
+@pytest.mark.parametrize('conftest', ['', IMPORTS_WHILE_LISTING], ids=['plain', 'early import'])
+def test_a_module_that_fails_to_import_or_skips_itself_hides_no_other(workspace, conftest):
     skips = 'pytest.importorskip("no_such_module")'
-    register(workspace, test_a='import no_such_module', test_b=cases('pass'), test_c=skips)
+    modules = {'test_a': 'import no_such_module', 'test_b': cases('pass'), 'test_c': skips}
+    register(workspace, conftest=conftest, **modules)
     answer = workspace.run()
     assert answer.statuses == {
         'test_a.py': 'errored',
@@ -52,6 +64,17 @@ def test_a_module_that_fails_to_import_is_an_error_and_spoils_no_other(workspace
     }
     assert 'no_such_module' in answer.results['test_a.py']['failures'][0]['message']
     assert [workspace.run(name).code for name in ('test_a', 'test_b', 'test_c')] == [1, 0, 0]
+
+
+def test_a_helper_that_is_busy_ending_with_its_parent_is_no_leak(workspace):
+    """The fork server of multiprocessing, the default from Python 3.14, is such a helper."""
+    ends = (
+        'import sys, time; sys.stdin.read(); end = time.time() + 0.4\\nwhile time.time() < end: 0'
+    )
+    start = f'import subprocess as s, sys; sys.helper = s.Popen([sys.executable, "-c", "{ends}"], stdin=-1)'
+    register(workspace, test_a=cases(start))
+    answer = workspace.run()
+    assert (answer.code, answer.problems, answer.events('run_finished')[0]['leaked']) == (0, [], 0)
 
 
 def test_a_broken_conftest_is_a_problem(workspace):

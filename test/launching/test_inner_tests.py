@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from gtest_explorer.frameworks.judge import judge
 from gtest_explorer.frameworks.pytest.invocation import LAUNCH_TEST, PythonMonitor, steered
 from gtest_explorer.jobs import Cause, Ending, Job, Policy
 from gtest_explorer.model import Command
@@ -79,6 +80,6 @@ def test_a_recording_gives_the_same_verdicts(tmp_path):
     monitor = PythonMonitor(job := Job(target, target.cases, Policy()), tmp_path)
     shutil.copy(RECORDING, tmp_path / 'records.jsonl')
     monitor.trace.close()
-    results = monitor.finish(Ending(Cause.EXITED, 1)).judge(job).results
+    results = judge(job, monitor.finish(Ending(Cause.EXITED, 1))).results
     assert {each.id.partition('::')[2]: each.status.value for each in results} == EXPECTED
     assert (results[-1].message, results[-1].failures[0].line) == (CRASH, 31)

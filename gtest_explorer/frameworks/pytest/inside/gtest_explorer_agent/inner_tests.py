@@ -162,6 +162,7 @@ class InnerTests:
 
     def _failure(self, traceback: str) -> tuple[str, int, str]:
         """Place it at the last line of the test's own file, and put the exception first."""
+        traceback = re.sub(r'\x1b\[[\d;]*m', '', traceback)  # Python 3.14 colours it.
         lines = [int(line) for file, line in _FRAME.findall(traceback) if file == self._file]
         frames, _, rest = traceback.rpartition('\n  File "')
         said = re.search(r'^\S.*', rest.partition('\n')[2], re.MULTILINE | re.DOTALL)

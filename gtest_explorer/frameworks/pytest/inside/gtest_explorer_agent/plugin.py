@@ -9,6 +9,7 @@ import pytest
 from _pytest.reports import CollectReport
 
 from .launch_items import inner_tests_of, nodes_of, shared_launch_of
+from .module_faults import module_faults_plugin
 from .node_debugging import debugging_node
 from .records import Channel, shortened
 from .rewriting import keep_rewritten_in
@@ -25,6 +26,7 @@ def pytest_configure(config: Any) -> None:
     if _CHANNEL:
         config.option.dist = 'no'  # The explorer spreads the work itself, in place of xdist.
         config.pluginmanager.register(_Reporter(_CHANNEL, str(config.rootpath)))
+        config.pluginmanager.register(module_faults_plugin())
 
 
 class _Reporter:
