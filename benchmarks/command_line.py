@@ -3,7 +3,7 @@
 import shutil
 
 import workloads
-from measuring import COLCON_TEST, command, in_turn, report, report_faster, report_within
+from measuring import COLCON_TEST, command, in_turn, last_run, report, report_faster, report_within
 
 _ONE_CASE = 'gtest-explore run package_0/test_0::All/Sums.hold/0'
 
@@ -82,6 +82,8 @@ def large() -> None:
         command('build/cases', root, 'PASSED  ] 100000 tests'),
     )
     report_within('100,000 cases against the bare binary', ours, peer, 5)
+    floor = sum(job.cpu_seconds for job in last_run(root).jobs)
+    print(f'     the binary itself, with its report and a terminal, took {floor:.2f} s of CPU')
     report('100,000 cases, memory', f'{ours.megabytes:.0f} MB', '300 MB', ours.megabytes <= 300)
 
 

@@ -1,6 +1,6 @@
 """Any built workspace whose tests pass, named by the variable BENCH_WORKSPACE.
 
-A real workspace takes minutes, so each figure is of one round.
+If its tests take long, each figure is of one round.
 """
 
 import os
@@ -8,7 +8,9 @@ import tempfile
 from pathlib import Path
 
 from caching import replaying_nothing
-from measuring import COLCON_TEST, command, last_run, report, report_faster, report_within
+from measuring import COLCON_TEST, command, in_turn, last_run, report, report_faster, report_within
+
+_LONG_SECONDS = 30
 
 
 def own_workspace() -> None:
@@ -16,11 +18,20 @@ def own_workspace() -> None:
         print('skip own_workspace: set BENCH_WORKSPACE to a built colcon workspace')
         return
     root, run = Path(folder), 'gtest-explore run'
-    peer = command(f'{COLCON_TEST} --return-code-on-test-failure', root, 'finished')()
-    cold = command(run, root, ' passed', cold=True)()
-    report_faster('BENCH_WORKSPACE against colcon test, no cache', cold, peer, 2.5, root)
-    warm = command(run, root, ' passed')()
+    contestants = (
+        command(f'{COLCON_TEST} --return-code-on-test-failure', root, 'finished'),
+        command(run, root, ' passed', cold=True),
+        command(run, root, ' passed'),
+    )
+    peer, cold = contestants[0](), contestants[1]()
+    longest = max(job.duration for job in last_run(root).jobs)
+    if peer.seconds < _LONG_SECONDS:
+        peer, cold, warm = in_turn(*contestants)
+    else:
+        warm = contestants[2]()
     report_faster('BENCH_WORKSPACE against colcon test, warm', warm, peer, 4, root)
+    report_faster('BENCH_WORKSPACE against colcon test, no cache', cold, peer, 2.5, root)
+    print(f'     with no cache nothing is split, and its longest process took {longest:.1f} s')
     storing = replaying_nothing(root, ' passed')()
     report_within('BENCH_WORKSPACE with --cache and nothing to replay', storing, warm, 1.1)
     run = f'{run} --env N=0 --cache'

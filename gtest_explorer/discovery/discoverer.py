@@ -90,7 +90,8 @@ class Discoverer:
 
     @contextmanager
     def _pool(self) -> Iterator[ThreadPool]:
-        with ThreadPool(self.slots, 'discovery') as pool:
+        # One more than there are CPUs, as each thread also waits for the observer and for Python.
+        with ThreadPool(self.slots + (self.slots > 1), 'discovery') as pool:
             try:
                 yield pool
             except KeyboardInterrupt:

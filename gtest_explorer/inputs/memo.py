@@ -101,9 +101,11 @@ class Memo:
         if seen.lacked_privilege:
             answer = work()
         may_keep = answer.is_lasting and sees_all_inputs(seen) and not seen.changes_own_input
-        # A file may have changed while it was being read.
-        if may_keep and (inputs := inputs_of(seen)) is not None and not has_changed(inputs):
-            self.store(key, env, answer.value, Inputs.of(inputs, self._is_small_and_ours))
+        if may_keep and (records := inputs_of(seen)) is not None:
+            inputs = Inputs.of(records, self._is_small_and_ours)
+            # A file that changed while it was being read has no checksum.
+            if all(inputs.checksums.values()):
+                self.store(key, env, answer.value, inputs)
         return Entry(answer.value, None if seen.why_incomplete else seen.inputs)
 
     def load(self, key: Key, env: Mapping[str, str] | None) -> tuple[Any, Inputs] | None:

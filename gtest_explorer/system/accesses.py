@@ -20,7 +20,7 @@ _CODEC = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 # File times lag the clock by a tick of the kernel.
 _TICK_SECONDS = 0.021
 _MOST_TEXTS = 200
-_CONFIRMED_SLOTS = 1 << 15
+_CONFIRMED_SLOTS = 1 << 16
 _CONFIRMED: ContextVar[Any] = ContextVar('confirmed', default=None)
 _DESCRIBED = re.compile(rb'[0-3]/.{0,8190}', re.DOTALL)
 

@@ -69,10 +69,10 @@ def test_a_module_that_fails_to_import_or_skips_itself_hides_no_other(workspace,
 def test_a_helper_that_is_busy_ending_with_its_parent_is_no_leak(workspace):
     """The fork server of multiprocessing, the default from Python 3.14, is such a helper."""
     ends = (
-        'import sys, time; sys.stdin.read(); end = time.time() + 0.4\\nwhile time.time() < end: 0'
+        'import sys, time\nsys.stdin.read()\nend = time.time() + 0.4\nwhile time.time() < end: 0'
     )
-    start = f'import subprocess as s, sys; sys.helper = s.Popen([sys.executable, "-c", "{ends}"], stdin=-1)'
-    register(workspace, test_a=cases(start))
+    start = f'sys.helper = subprocess.Popen([sys.executable, "-c", {ends!r}], stdin=-1)'
+    register(workspace, test_a=f'import subprocess, sys\n{cases(start)}')
     answer = workspace.run()
     assert (answer.code, answer.problems, answer.events('run_finished')[0]['leaked']) == (0, [], 0)
 

@@ -23,6 +23,7 @@ from gtest_explorer.service.building.output import BuildOutput
 from gtest_explorer.service.building.scope import scope_of
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.watch import wait_for_other_builds
+from gtest_explorer.system.accesses import looking_once
 from gtest_explorer.system.files import modified, text_of
 from gtest_explorer.system.observer import observing
 from gtest_explorer.text import some
@@ -70,9 +71,9 @@ class Builder:
         return self.explorer.discover(selection)
 
     def _plan(self, selection: Selection, records: BuildRecords) -> list[Step]:
-        needs = needs_of(
-            scope_of(selection, records), records, evidence_of(self.explorer, records)
-        )
+        scope, evidence = scope_of(selection, records), evidence_of(self.explorer, records)
+        with looking_once():  # All builds read the same compiler, headers and CMake modules.
+            needs = needs_of(scope, records, evidence)
         steps = list(steps_for(needs, records))
         unknown = {t.workspace for t in records.catalog.targets if not records.package_of(t)}
         for name, settings in records.workspaces.items():
