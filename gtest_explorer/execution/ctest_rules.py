@@ -98,7 +98,7 @@ def _judge_by_process(job: Job, evidence: Evidence) -> Outcome:
             return outcome
         message = f'the process {fault or _UNEXPECTED_SUCCESS}'
         if not outcome.results:
-            return Outcome(problems=(Problem(Severity.ERROR, job.target.id, message),))
+            return replace(outcome, problems=(Problem(Severity.ERROR, job.target.id, message),))
         return replace(outcome, results=tuple(_failed(r, message, trace) for r in outcome.results))
     # Among many cases, a pass expression hides no failure, whichever of them are selected.
     if not rules.will_fail and len(trace.cases) > 1:

@@ -77,8 +77,8 @@ def run_process(
                 process.terminate()
         if job.target.rules.fixtures_setup and not stopped_as:
             process.spare_children()  # It may have started a service for its dependants.
+        placement.emit(trace.close())
         leak_times = process.leftover_births()
-    placement.emit(trace.close())
     code = process.code
     if wrapper and 256 - code in _FATAL_SIGNALS:  # ament's wrapper exits with minus the signal.
         code -= 256

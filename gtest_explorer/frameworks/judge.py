@@ -11,6 +11,7 @@ from gtest_explorer.results import BAD_STATUSES, CaseResult, Status, gist_of
 
 # If a process dies and does not say in which case, its cases run again in this many parts.
 _SEARCH_PARTS = 8
+_MOST_UNASKED_FAILURES = 10
 
 
 def judge(job: Job, evidence: Evidence, *, exit_excused: bool = False) -> Outcome:
@@ -85,7 +86,7 @@ class _Judge:
             return Outcome((), tuple(self._problems), _parts(self._job.cases))
         for message in evidence.outside_failures:
             self._fail(message)
-        self._note_unasked_failure()
+        self._note_unasked_failures()
         outcome = self._of_complete() if evidence.is_complete else self._of_incomplete()
         for warning in evidence.warnings:
             if not any(each.is_bad and warning in each.message for each in outcome.results):
@@ -174,9 +175,11 @@ class _Judge:
             output = traced.output if traced else self._outside * is_told_outside
         if status is None:
             status, message = Status.ERRORED, 'the next case began before this one had ended'
-        if status is not Status.PASSED and status in BAD_STATUSES:
-            message = _with_remarks(message or gist_of(report.failures), report)
-        details = report.failures, output, 1, report.attempts, False, report.properties
+        # A case that is allowed to fail passes with failed assertions.
+        failures = report.failures if status in BAD_STATUSES else ()
+        if status in BAD_STATUSES:
+            message = _with_remarks(message or gist_of(failures), report)
+        details = failures, output, 1, report.attempts, False, report.properties
         return CaseResult(id_, status, duration, message, *details)
 
     def _blamed_for_early_end(self, case: Case) -> CaseResult:
@@ -208,21 +211,20 @@ class _Judge:
         output = ''.join(each.output for each in self._trace.cases.values()) + self._outside
         return replace(result, status=status, message=message, output=output)
 
-    def _note_unasked_failure(self) -> None:
-        """Report a case that failed in this process, though the job does not answer for it."""
+    def _note_unasked_failures(self) -> None:
+        """Report the cases that failed here, though the job gives them no verdict."""
         job, reports = self._job, self._evidence.reports
-        is_judged_elsewhere = self._new_cases or job.target.rules.need_registered_process
-        names = () if is_judged_elsewhere else self._evidence.unasked
-        if not (name := next((n for n in names if reports[n].status in BAD_STATUSES), '')):
-            return
-        if job.is_complete and job.registration:
-            process = job.registration.name or job.target.id
-            self._fail(
-                f'{name} failed in the process of {process}: {gist_of(reports[name].failures)}'
-            )
-        else:
-            message = f'{name} ran without being selected, and failed'
-            self._problems.append(Problem(Severity.WARNING, job.target.id, message))
+        names = () if self._new_cases or job.target.rules.will_fail else self._evidence.unasked
+        failed = [name for name in names if reports[name].status in BAD_STATUSES]
+        for name in failed[:_MOST_UNASKED_FAILURES]:
+            if job.is_complete and job.registration:
+                process = job.registration.name or job.target.id
+                self._fail(
+                    f'{name} failed in the process of {process}: {gist_of(reports[name].failures)}'
+                )
+            else:
+                message = f'{name} ran without being selected, and failed'
+                self._problems.append(Problem(Severity.WARNING, job.target.id, message))
 
     def _lack_of_report(self) -> str:
         fault = self._evidence.report_fault

@@ -206,6 +206,9 @@ class Confirmations:
         if doubt.suspects:
             problems.append(_warning(doubt))
             events.append(ShortcutsRuledOut(job.target.id, frozenset(doubt.shortcuts)))
+        elif Shortcut.OVERCOMMIT in doubt.shortcuts and not outcome.went_wrong:
+            # A crowded machine fails a test that watches the clock now and then, and never always.
+            events.append(ShortcutsRuledOut(job.target.id, frozenset([Shortcut.OVERCOMMIT])))
         doubt.jobs, doubt.problems = [], []
         remaining = tuple(filter(None, (_without(group, done) for group in outcome.remaining)))
         outcome = replace(

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 _PERIOD_SECONDS = 0.5
@@ -10,7 +11,8 @@ _PERIOD_SECONDS = 0.5
 class CpuMeter:
     def __init__(self, pid: int) -> None:
         self._pid = pid
-        self._since, self._used = time.monotonic(), 0.0
+        self._since = time.monotonic()
+        self._used: float | None = 0.0
 
     @property
     def is_due(self) -> bool:
@@ -19,12 +21,12 @@ class CpuMeter:
     def read(self) -> float | None:
         """Return the mean since the last reading. None if a process came or went unaccounted."""
         now, before = time.monotonic(), self._used
-        seconds, self._since = now - self._since, now
-        try:
+        seconds, self._since, self._used = now - self._since, now, None
+        with suppress(OSError):
             self._used = _cpu_ticks(self._pid) / os.sysconf('SC_CLK_TCK')
-        except OSError:
+        if before is None or self._used is None or self._used < before:
             return None
-        return (self._used - before) / seconds if self._used >= before else None
+        return (self._used - before) / seconds
 
 
 def _cpu_ticks(pid: int) -> int:

@@ -151,7 +151,7 @@ class Process:
         if self._spare_children or not self._has_children():
             return []
         # A helper that ends with its parent, as Python's fork server does, is busy until it has.
-        deadline = time.monotonic() + _BUSY_LEAK_GRACE
+        deadline = time.monotonic() + (0 if self._kill_at else _BUSY_LEAK_GRACE)
         while any(each.is_busy for each in self.family()) and time.monotonic() < deadline:
             time.sleep(_TICK / 5)
         offset = time.monotonic() - time.clock_gettime(time.CLOCK_BOOTTIME)

@@ -60,3 +60,14 @@ def test_a_failure_among_too_many_is_confirmed_without_them(workspace, one_cpu):
     assert (answer.code, answer.events('run_finished')[0]['flaky']) == (0, 1)
     assert 'more processes than CPUs' in answer.problems[0]['message']
     assert one_cpu.run().problems == []
+
+
+def test_after_an_intermittent_failure_among_too_many_a_target_runs_without_them(
+    workspace, one_cpu
+):
+    workspace.scripted('S.a sleep=200 once=failed fail', 'S.b sleep=200', mode='case')
+    marker = workspace.write('failed', '')
+    assert one_cpu.run().code == 0
+    marker.unlink()
+    assert one_cpu.run().results['S.a']['message'].startswith('intermittent')
+    assert (one_cpu.run().code, most_at_once(workspace)) == (0, 1)

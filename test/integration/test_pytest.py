@@ -77,6 +77,23 @@ def test_a_helper_that_is_busy_ending_with_its_parent_is_no_leak(workspace):
     assert (answer.code, answer.problems, answer.events('run_finished')[0]['leaked']) == (0, [], 0)
 
 
+def test_a_pass_expression_hides_no_failure_in_the_process_of_a_retry(workspace):
+    is_retry = 'os.path.exists("retry")'
+    first = f'assert {is_retry} or open("retry.next", "w") is None'
+    second = f'assert not {is_retry}; os.rename("retry.next", "retry")'
+    workspace.write('tests/test_a.py', f'import os\n{cases(first, second)}')
+    workspace.cmake(
+        f'add_test(t "{sys.executable}" -m pytest --rootdir={workspace.root}/tests ../tests)\n'
+        'set_tests_properties(t PROPERTIES PASS_REGULAR_EXPRESSION "collected")'
+    )
+    answer = workspace.run('--retries', 1)
+    assert answer.results['test_a.py::test_0']['flaky']
+    assert (answer.code, 'test_1 failed in the process' in answer.problems[0]['message']) == (
+        1,
+        True,
+    )
+
+
 def test_a_broken_conftest_is_a_problem(workspace):
     register(workspace, conftest='import no_such_module', test_a=cases('pass'))
     answer = workspace.run()

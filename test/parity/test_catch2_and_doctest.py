@@ -67,6 +67,17 @@ def test_cases_are_listed_with_their_kind_and_line(workspace, kind):
     assert take_logs(workspace) == ['trouble']
 
 
+def test_a_case_that_may_fail_passes_with_no_failure(workspace):
+    source = workspace.write(
+        'may_fail.cpp',
+        '#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n#include <doctest/doctest.h>\n'
+        'TEST_CASE("wobbles" * doctest::may_fail()) {CHECK(1 == 2);}\n',
+    )
+    workspace.cmake(f'add_test(t "{compile_program(source, libraries=())}")')
+    result = workspace.run().results['wobbles']
+    assert (result['status'], result['failures']) == ('passed', [])
+
+
 @pytest.mark.parametrize('trouble', TROUBLES)
 def test_trouble_is_named_and_the_rest_resume(workspace, kind, trouble):
     limit = ['--timeout', 2] if trouble == 'hang' else []

@@ -67,7 +67,7 @@ class Remains:
         return bool(self.job.cases) and self.job.cases[0].is_placeholder
 
     def _of_nameless_process(self) -> CaseReport:
-        if self.report or self.trace.has_closing_marker:
+        if (self.report or self.trace.has_closing_marker) and not self.ending.code:
             return CaseReport(Status.SKIPPED, message='it ran no case')
         if self.has_begun and not self.has_finished and not self.ending.code:
             return CaseReport(Status.ERRORED, message=f'the process {self.why_no_report}')
@@ -144,7 +144,7 @@ class Remains:
         reason = told.message or ('' if traced else _skip_reason(outside))
         # Google Test calls a case skipped if its set-up has failed.
         for hook in () if reason else hooks:
-            if hook.is_set_up and hook.suite in ('', told.suite):
+            if hook.is_set_up and ascii_only(hook.suite) in ('', ascii_only(told.suite)):
                 message = f'not run: {self._name_of(hook)} failed'
                 return CaseReport(Status.ERRORED, 0.0, hook.failures, message, output='')
         return CaseReport(Status.SKIPPED, told.duration, message=reason)

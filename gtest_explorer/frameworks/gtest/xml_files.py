@@ -87,7 +87,7 @@ def read_case_list(path: Path, printed: str) -> list[ListedCase]:
     words = [] if printed.isascii() else [w.removesuffix('.') for w in lines if not w.isascii()]
     cases = [
         ListedCase(suite, element.get('name', ''), element.get('file', ''), _line(element))
-        for suite, element in _test_cases(path)
+        for suite, element in _test_cases(path, in_bulk=False)
         if isinstance(element, _Element)
     ]
     if words and all(case.suite.isascii() and case.name.isascii() for case in cases):
@@ -170,9 +170,9 @@ def _line(element: _Element) -> int:
     return int(line) if line.isdecimal() else 0 if '-' in line else whole_number(line)
 
 
-def _test_cases(path: Path) -> Iterator[tuple[str, _Element | _Passes]]:
+def _test_cases(path: Path, *, in_bulk: bool = True) -> Iterator[tuple[str, _Element | _Passes]]:
     """Yield each case with its suite, without ever holding the whole file."""
-    reader = _Reader()
+    reader = _Reader(in_bulk)
     try:
         with open(path, encoding='utf-8', errors='replace', newline='') as file:
             if os.fstat(file.fileno()).st_size > MAX_XML_BYTES:
@@ -192,9 +192,9 @@ def _test_cases(path: Path) -> Iterator[tuple[str, _Element | _Passes]]:
 class _Reader:
     """Uses expat directly, as a tree of a million cases is too slow and too large."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_bulk: bool) -> None:
         self.cases: list[tuple[str, _Element | _Passes]] = []
-        self._has_had_free_text = False
+        self._in_bulk = in_bulk
         self._suite = ''
         self._case: _Element | None = None
         self._text: list[str] = []
@@ -205,9 +205,9 @@ class _Reader:
     def feed(self, text: str) -> None:
         """Take lines of plain passes in bulk, and give all else to expat."""
         # In the text of a failure, anything may look like such a line.
-        self._has_had_free_text |= '<!' in text
+        self._in_bulk &= '<!' not in text
         position = 0
-        for run in () if self._has_had_free_text else _PLAIN_PASSES.finditer(text):
+        for run in _PLAIN_PASSES.finditer(text) if self._in_bulk else ():
             self._parse(text[position : run.start()])
             self.cases.append((self._suite, _PASS.findall(text, *run.span())))
             position = run.end()
