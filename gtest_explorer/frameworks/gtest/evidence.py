@@ -144,7 +144,8 @@ class Remains:
         reason = told.message or ('' if traced else _skip_reason(outside))
         # Google Test calls a case skipped if its set-up has failed.
         for hook in () if reason else hooks:
-            if hook.is_set_up and ascii_only(hook.suite) in ('', ascii_only(told.suite)):
+            is_its_hook = not hook.suite or ascii_only(hook.suite) == ascii_only(told.suite)
+            if hook.is_set_up and is_its_hook:
                 message = f'not run: {self._name_of(hook)} failed'
                 return CaseReport(Status.ERRORED, 0.0, hook.failures, message, output='')
         return CaseReport(Status.SKIPPED, told.duration, message=reason)
