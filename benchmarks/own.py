@@ -18,17 +18,14 @@ def own_workspace() -> None:
         print('skip own_workspace: set BENCH_WORKSPACE to a built colcon workspace')
         return
     root, run = Path(folder), 'gtest-explore run'
-    contestants = (
-        command(f'{COLCON_TEST} --return-code-on-test-failure', root, 'finished'),
-        command(run, root, ' passed', cold=True),
-        command(run, root, ' passed'),
-    )
-    peer, cold = contestants[0](), contestants[1]()
+    colcon = command(f'{COLCON_TEST} --return-code-on-test-failure', root, 'finished')
+    first_run, later_run = command(run, root, ' passed', cold=True), command(run, root, ' passed')
+    peer, cold = colcon(), first_run()
     longest = max(job.duration for job in last_run(root).jobs)
     if peer.seconds < _LONG_SECONDS:
-        peer, cold, warm = in_turn(*contestants)
+        peer, cold, warm = in_turn(colcon, first_run, later_run)
     else:
-        warm = contestants[2]()
+        warm = later_run()
     report_faster('BENCH_WORKSPACE against colcon test, warm', warm, peer, 4, root)
     report_faster('BENCH_WORKSPACE against colcon test, no cache', cold, peer, 2.5, root)
     print(f'     with no cache nothing is split, and its longest process took {longest:.1f} s')

@@ -28,10 +28,6 @@ class Places:
         return Stacks(frameworks.of(self._target).own_functions, self._locate)
 
     def in_outcome(self, outcome: Outcome) -> Outcome:
-        if not (
-            outcome.problems or outcome.went_wrong or any(r.failures for r in outcome.results)
-        ):
-            return outcome
         results = (self._in_result(r) if r.failures or r.is_bad else r for r in outcome.results)
         problems = map(self._in_problem, outcome.problems)
         return replace(outcome, results=tuple(results), problems=tuple(problems))

@@ -179,8 +179,16 @@ class _Judge:
         failures = report.failures if status in BAD_STATUSES else ()
         if status in BAD_STATUSES:
             message = _with_remarks(message or gist_of(failures), report)
-        details = failures, output, 1, report.attempts, False, report.properties
-        return CaseResult(id_, status, duration, message, *details)
+        return CaseResult(
+            id_,
+            status,
+            duration,
+            message,
+            failures,
+            output,
+            attempts=report.attempts,
+            properties=report.properties,
+        )
 
     def _blamed_for_early_end(self, case: Case) -> CaseResult:
         evidence, trace, traced = self._evidence, self._trace, self._evidence.last_case

@@ -168,7 +168,7 @@ class ConsoleReporter:
         return lines
 
     def _group_of(self, result: CaseResult) -> Group | None:
-        if not (result.status in BAD_STATUSES or result.leaked or result.flaky):
+        if not (result.is_bad or result.flaky or result.leaked):
             return None
         return Group(result) if self._options.verbose else self._groups.group_of(result)
 
