@@ -15,6 +15,7 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.inputs.environments import for_listing
 from gtest_explorer.plain_data import dataclass
 from gtest_explorer.settings.model import Settings
+from gtest_explorer.system.elf import without_library_path
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor
 
@@ -111,7 +112,9 @@ class CTest:
     ) -> dict[str, Any]:
         """Return CTest's tests. One failing PRE_TEST discovery would hide all, so skip it."""
         ctest = self._settings.ctest_path
-        argv = [ctest, '--show-only=json-v1', '-C', options.configuration, *options.selecting]
+        arguments = ['--show-only=json-v1', '-C', options.configuration, *options.selecting]
+        # CTest has dozens of libraries, and the loader would look for each in every package.
+        quick_start = without_library_path(ctest, self._env)
         skipped: list[str] = []
         while True:
             with self._supervisor.scratch() as folder:
@@ -120,7 +123,7 @@ class CTest:
                 answer = folder / 'tests.json'
                 with answer.open('wb') as stdout:
                     result = self._supervisor.capture(
-                        argv,
+                        [*(quick_start or [ctest]), *arguments],
                         str(folder),
                         for_listing(self._env, folder),
                         self._settings.discovery_timeout,
@@ -129,6 +132,9 @@ class CTest:
                 custom = ctest_custom.collect(folder)
                 if result.code == 0:
                     return {'tests': _parse(answer, subject, findings), 'custom': custom}
+            if quick_start and result.code is not None:
+                quick_start = []
+                continue
             said = ' '.join(result.output.split())
             culprits = [path for path in files.includes if path in said and path not in skipped]
             where = culprits[0] if culprits else f'{build}/CTestTestfile.cmake'

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -15,7 +15,7 @@ from gtest_explorer.inputs.variables import CREDENTIALS_VARIABLE, steady
 from gtest_explorer.model import Command, Target
 from gtest_explorer.observations import Observation
 from gtest_explorer.plain_data import dataclass
-from gtest_explorer.system.accesses import encoded, records_in
+from gtest_explorer.system.accesses import encoded, files_among
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.domains.environment import isolated
 from gtest_explorer.system.files import text_of
@@ -32,6 +32,11 @@ _NOT_SOURCED = ('', '_', 'SHLVL', 'PWD', 'OLDPWD', MARK_VARIABLE)
 # A script can learn the time or a random number in these ways, without opening a file.
 _CHANCE = re.compile(r'(?<!\\)\$\$|\b(S?RANDOM|SECONDS|EPOCH\w+|BASHPID)\b')
 _CHANCE_PROGRAMS = ('/date', '/shuf', '/uuidgen', '/mktemp')
+# Without the library path, the loader has no need to search each package's folder for `env`.
+_PRINT_VARIABLES = r"""{
+[[ -v LD_LIBRARY_PATH && ${LD_LIBRARY_PATH@a} == *x* ]] &&
+  builtin printf 'LD_LIBRARY_PATH=%s\0' "$LD_LIBRARY_PATH"
+builtin export -n LD_LIBRARY_PATH; /usr/bin/env -0; }"""
 # Sourcing 500 packages takes a while, however short the limit on one listing is.
 SETUP_SECONDS = 120
 
@@ -100,18 +105,29 @@ class Environments:
                 'gtest_explorer_code=$?; ((gtest_explorer_code == 0)) || exit $gtest_explorer_code'
                 for index, script in enumerate(scripts)
             ]
-            lines.append(f'/usr/bin/env -0 >|{shlex.quote(str(dump))}')
-            bash = ['bash', '--noprofile', '--norc', '-c', '\n'.join(lines)]
-            result = self._supervisor.capture(bash, root, steady(self._base), timeout)
+            lines.append(f'{_PRINT_VARIABLES} >|{shlex.quote(str(dump))}')
+            for first_line, env in _ways_to_start_bash(steady(self._base)):
+                bash = ['bash', '--noprofile', '--norc', '-c', first_line + '\n'.join(lines)]
+                result = self._supervisor.capture(bash, root, env, timeout)
+                if progress.exists():
+                    break
             if result.code != 0 or not dump.exists():
                 return Sourced({}, scripts[int(text_of(str(progress)).strip() or 0)], result)
             pairs = (entry.partition('=') for entry in text_of(str(dump)).split('\0'))
             return Sourced({name: value for name, _, value in pairs if name not in _NOT_SOURCED})
 
 
+def _ways_to_start_bash(env: dict[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Yield a first command and an environment. The quicker way comes first, and may not start."""
+    if 'LD_LIBRARY_PATH' in env and 'BASH_ENV' not in env:
+        others = dict(env)
+        yield f'export LD_LIBRARY_PATH={shlex.quote(others.pop("LD_LIBRARY_PATH"))}; ', others
+    yield '', env
+
+
 def _lasting_inputs(seen: Observation) -> bytes | None:
     """Add what the scripts have written. Return None if they may give other values each time."""
-    paths = {each.path for each in records_in(seen.inputs) if each.size}
+    paths = {each.path for each in files_among(seen.inputs)}
     scripts = (text_of(each) for each in paths if each.endswith(('.sh', '.bash')))
     if any(each.endswith(_CHANCE_PROGRAMS) for each in paths) or any(map(_CHANCE.search, scripts)):
         return None

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import stat
 import struct
 import subprocess
@@ -73,6 +74,17 @@ def linked_libraries(program: str, cwd: str, env: Mapping[str, str]) -> tuple[li
     libraries = [os.path.join(cwd, path) for path in _LIBRARY.findall(listing)]
     # ldd exits with 1 for a static program. Any other failure leaves libraries unseen.
     return libraries, ldd.returncode in (0, 1) and '=> not found' not in listing
+
+
+def without_library_path(program: str, env: Mapping[str, str]) -> list[str]:
+    """Return the words that start a program of the system's without a search of LD_LIBRARY_PATH.
+
+    The variable stays set, for what the program starts. Return no words if there is no such way.
+    """
+    path = env.get('LD_LIBRARY_PATH') and shutil.which(program, path=env.get('PATH'))
+    if not (path and os.path.isabs(path) and os.access(path, os.R_OK) and has_our_loader(path)):
+        return []
+    return [loader_of(path), '--library-path', '', path]
 
 
 def has_our_loader(program: str) -> bool:
