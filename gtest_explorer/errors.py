@@ -1,6 +1,5 @@
 """Errors that are meant for the user, and the exit codes of the command line."""
 
-import traceback
 from enum import IntEnum
 
 from gtest_explorer.model import Problem, Severity
@@ -45,6 +44,8 @@ def problem_from(error: BaseException, subject: str, context: str) -> Problem:
     """Return the problem that reports an exception. A bug of ours is also printed to stderr."""
     if not is_internal(error):
         return Problem(Severity.ERROR, subject, f'{context}: {error}')
+    import traceback  # Slow to import.
+
     traceback.print_exception(error)
     message = f'internal error, please report it: {context}: {error!r}'
     return Problem(Severity.ERROR, subject, message, ''.join(traceback.format_exception(error)))

@@ -4,10 +4,10 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from gtest_explorer.model import Listing, Problem
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import (
     CaseResult,
     Failure,

@@ -1,6 +1,5 @@
 """What runs produce: verdicts, summaries and their stored forms."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import field
 from enum import Enum
@@ -8,6 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from gtest_explorer.errors import ExitCode
+from gtest_explorer.expressions import expression
 from gtest_explorer.ids import Id
 from gtest_explorer.model import Problem
 from gtest_explorer.plain_data import dataclass
@@ -35,7 +35,7 @@ MAX_FAILURES = 100
 # How many of its verdicts the history keeps.
 RECENT_VERDICTS = 20
 # What follows the place in the heading of a printed failure: one word.
-_HEADING_END = re.compile(r': \w+$')
+_HEADING_END = expression(r': \w+$')
 
 
 class RunState(Enum):

@@ -1,15 +1,16 @@
 """Keeps text from tests bounded, and harmless where it is shown."""
 
-import re
 from collections import deque
 from collections.abc import Collection
 
+from gtest_explorer.expressions import expression
+
 # Of a result's output, reports and the history keep this much of the head and of the tail.
 KEPT_OUTPUT = 32 * 1024
-_COLOUR = re.compile(r'\x1b\[[0-9;]*m')
+_COLOUR = expression(r'\x1b\[[0-9;]*m')
 # These change the direction of the text around them, or break its line.
 _REORDERING = '\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069'
-_UNPRINTABLE = re.compile(f'[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff{_REORDERING}]')
+_UNPRINTABLE = expression(f'[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff{_REORDERING}]')
 
 
 class BoundedText:

@@ -4,7 +4,6 @@ import json
 import signal
 import sys
 from argparse import Namespace
-from dataclasses import replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.cli.flags import given
@@ -16,6 +15,7 @@ from gtest_explorer.debugging.session import debugger_kind
 from gtest_explorer.errors import ExitCode, UsageError
 from gtest_explorer.model import Case, Target
 from gtest_explorer.options import DebugOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.building import BuildConsole
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.selection.selector import only_case

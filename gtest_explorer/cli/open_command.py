@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 from argparse import Namespace
-from dataclasses import replace
 
 from gtest_explorer.cli.following import on_signals
 from gtest_explorer.cli.printing import print_lines, print_problems
@@ -12,6 +11,7 @@ from gtest_explorer.cli.requests import selection_of
 from gtest_explorer.cli.services import local_service
 from gtest_explorer.debugging.editors import editor_command
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.selection.selector import only_case
 

@@ -1,7 +1,6 @@
 """`--server`: the commands' work, done by a node."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -11,6 +10,7 @@ from gtest_explorer.errors import UsageError
 from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.model import Case, Listing
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseStory, HistoryOverview, StoredRun
 from gtest_explorer.ros.client import Client
 from gtest_explorer.ros.remote_run import RemoteRun, with_stored_output

@@ -5,7 +5,6 @@ import random
 import re
 import shutil
 from argparse import Namespace
-from dataclasses import replace
 
 from gtest_explorer.cli import colcon_packages
 from gtest_explorer.cli.flags import given
@@ -13,6 +12,7 @@ from gtest_explorer.errors import UsageError
 from gtest_explorer.invocations import flags_of, invocation_of
 from gtest_explorer.model import Mode
 from gtest_explorer.options import MAX_SEED, RANDOM_SEED, RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.results import Invocation
 from gtest_explorer.settings.loading import workspace_roots

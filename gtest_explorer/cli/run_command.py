@@ -4,7 +4,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import cast
 
@@ -21,6 +20,7 @@ from gtest_explorer.events import (
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Listing
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.building import BuildConsole
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.reporting.files import Collector, ReportFiles

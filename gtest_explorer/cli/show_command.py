@@ -3,7 +3,6 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 
@@ -13,6 +12,7 @@ from gtest_explorer.cli.services import open_service
 from gtest_explorer.errors import ExitCode, NothingSelected, UsageError
 from gtest_explorer.ids import Id
 from gtest_explorer.options import Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting import json_output, stored
 from gtest_explorer.reporting.console import ConsoleOptions, ConsoleReporter
 from gtest_explorer.reporting.excerpts import Excerpts

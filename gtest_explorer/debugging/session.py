@@ -1,7 +1,6 @@
 """Runs one case under gdb, lldb or gdbserver, on the user's own terminal."""
 
 import os
-import re
 import shlex
 import shutil
 import subprocess
@@ -9,26 +8,26 @@ import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
 from gtest_explorer import frameworks
 from gtest_explorer.debugging import gdb, lldb
 from gtest_explorer.errors import UsageError
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.jobs import Ending, Job, Placement
 from gtest_explorer.model import Case, Command
 from gtest_explorer.options import DebugOptions
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.process import TERMINATE_GRACE
 from gtest_explorer.system.supervisor import Supervisor
 
 _KINDS = ('gdbserver', 'lldb', 'gdb')
 # lldb describes an end only if it caused it.
-_LLDB_EXIT = re.compile(r'SetExitStatus.*status ?= ?(\d+) .*description ?= ?""')
-_EXIT_PACKET = re.compile(rb'\$W([0-9a-f]+)[;#]')
+_LLDB_EXIT = expression(r'SetExitStatus.*status ?= ?(\d+) .*description ?= ?""')
+_EXIT_PACKET = expression(rb'\$W([0-9a-f]+)[;#]')
 _GDB_SAW_NO_EXIT = 255
 
 

@@ -6,19 +6,20 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.results import Failure
 
 # The function, and the file and line if they are known. gdb writes ` at ` before those.
-_FRAME = re.compile(
+_FRAME = expression(
     r' *#\d+ +(?:0x[0-9a-f]+ +)?(?:in )?(.*?)(?: (?:at )?(/.*?|\S+?):(\d+)(?::\d+)?)?'
     r'(?: \(.+?\+0x\w+\)| \(BuildId: \w+\))*'
 )
-_SANITIZER = re.compile(
+_SANITIZER = expression(
     r'(?:ERROR|WARNING): (\w+Sanitizer: .*?)(?: on (?:unknown )?address .*| \(pid=\d+\))?$',
     re.MULTILINE,
 )
 # UndefinedBehaviorSanitizer and assert() name the place themselves.
-_PLACED = re.compile(
+_PLACED = expression(
     r'^(?:[^:\n]+: )?([^:\n]+?):(\d+)(?::\d+)?: '
     r'(?:(runtime error: .*)|.*: (Assertion .* failed)\.$)',
     re.MULTILINE,

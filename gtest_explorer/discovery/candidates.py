@@ -3,14 +3,14 @@
 import os
 import re
 from collections import Counter
-from dataclasses import field, replace
+from dataclasses import field
 
 from gtest_explorer import frameworks
 from gtest_explorer.conditions import Change, Rules, Timeout
 from gtest_explorer.frameworks.protocol import Framework, Registered
 from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.settings.model import Executable
 
 
@@ -63,6 +63,17 @@ class Candidate:
         return replace(
             self, launch=launch, registrations=(read.registration,), framework=framework.name
         )
+
+
+@dataclass
+class Classified:
+    """What one package registers."""
+
+    tests: list[Candidate] = field(default_factory=list)
+    fixtures: list[Candidate] = field(default_factory=list)
+    # The package and the kind of each test that is not of a chosen kind.
+    left_out: list[tuple[str, str]] = field(default_factory=list)
+    has_testing_off: bool = False
 
 
 def merge(candidates: list[Candidate]) -> list[Candidate]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.inputs.environments import command_of, for_listing
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Command, Target, TargetState
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
 from gtest_explorer.system.files import digest, stamp

@@ -4,12 +4,11 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Mapping
-from dataclasses import field, replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery import ament
-from gtest_explorer.discovery.candidates import Candidate, Launch
+from gtest_explorer.discovery.candidates import Candidate, Classified, Launch
 from gtest_explorer.discovery.ctest import CTestEntry
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.probe import holds, settled_kind
@@ -18,30 +17,20 @@ from gtest_explorer.discovery.properties import (
     changes_of,
     rules_of,
 )
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks import DEFAULT, FALLBACK, PYTEST, is_disabled_by_name, named
 from gtest_explorer.frameworks.protocol import Framework
 from gtest_explorer.inputs.environments import apply_changes, changes_from
 from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.files import exists
 
 # These labels say enough, so the program is not searched for a framework.
 _BENCHMARK_LABELS = frozenset({'google_benchmark', 'performance'})
 # These run their argument and pass on what follows it. Any other program might do anything.
-_LAUNCHER = re.compile(r'(env|valgrind|nice|taskset|timeout|setarch|stdbuf|xvfb-run|qemu-.*)')
-
-
-@dataclass
-class Classified:
-    """What one package registers."""
-
-    tests: list[Candidate] = field(default_factory=list)
-    fixtures: list[Candidate] = field(default_factory=list)
-    # The package and the kind of each test that is not of a chosen kind.
-    left_out: list[tuple[str, str]] = field(default_factory=list)
-    has_testing_off: bool = False
+_LAUNCHER = expression(r'(env|valgrind|nice|taskset|timeout|setarch|stdbuf|xvfb-run|qemu-.*)')
 
 
 class Classifier:

@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,9 @@ from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery import ctest_custom
 from gtest_explorer.discovery.ctest_options import CTestOptions
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.expressions import expression
 from gtest_explorer.inputs.environments import for_listing
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.elf import without_library_path
 from gtest_explorer.system.files import text_of
@@ -21,9 +22,9 @@ from gtest_explorer.system.supervisor import Supervisor
 
 _MAX_JSON_BYTES = 256 * 1024 * 1024
 _ARGUMENT = r'(?:\[=+\[(.*?)\]=+\]|"((?:[^"\\]|\\.)*)"|([^\s()]+))'
-_REFERENCE = re.compile(rf'^\s*(subdirs|include)\(\s*{_ARGUMENT}', re.MULTILINE)
-_RESOURCE_FILE = re.compile(r'^set\(CTEST_RESOURCE_SPEC_FILE "(.+)"\)', re.MULTILINE)
-_ADD_TEST = re.compile(rf'^\s*add_test\(\s*{_ARGUMENT}\s+{_ARGUMENT}', re.MULTILINE)
+_REFERENCE = expression(rf'^\s*(subdirs|include)\(\s*{_ARGUMENT}', re.MULTILINE)
+_RESOURCE_FILE = expression(r'^set\(CTEST_RESOURCE_SPEC_FILE "(.+)"\)', re.MULTILINE)
+_ADD_TEST = expression(rf'^\s*add_test\(\s*{_ARGUMENT}\s+{_ARGUMENT}', re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gtest_explorer.conditions import Timeout
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.expressions import expression
 from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.files import exists, text_of
 
@@ -25,17 +26,17 @@ _SELECTING = frozenset(
 )
 _CONFIGURATION = ('-C', '--build-config')
 # These change no verdict, and neither does a number after them.
-_HARMLESS = re.compile(
+_HARMLESS = expression(
     r'-j\d*|\d+|-V+|-Q|--(parallel|verbose|extra-verbose|quiet|progress|output-on-failure|test-load'
     r'|no-compress-output|no-(label|subproject)-summary|test-output-size-(passed|failed)|debug'
     r'|force-new-ctest-process|schedule-random|stop-on-failure)'
 )
 # Nor do these, with their value.
-_HARMLESS_WITH_VALUE = re.compile(
+_HARMLESS_WITH_VALUE = expression(
     r'-O|--(output-log|output-junit|test-output-truncation|max-width|schedule-random-seed|no-tests)'
 )
-_REPEAT = re.compile(r'until-(pass|fail):([1-9]\d{0,5})')
-_TIMEOUT_LINE = re.compile(r'^TimeOut:[ \t]*(\d+(?:\.\d*)?)', re.MULTILINE)
+_REPEAT = expression(r'until-(pass|fail):([1-9]\d{0,5})')
+_TIMEOUT_LINE = expression(r'^TimeOut:[ \t]*(\d+(?:\.\d*)?)', re.MULTILINE)
 
 
 @dataclass(frozen=True)

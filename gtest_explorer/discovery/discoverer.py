@@ -2,9 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
 
 from gtest_explorer import frameworks
 from gtest_explorer.discovery.case_lists import Lister
@@ -15,11 +14,10 @@ from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.inputs.memo import IDS_FILE, Memo
 from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.options import Selection
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.supervisor import Supervisor
-from gtest_explorer.system.threads import ThreadPool
 
 
 def name_workspaces(settings: Sequence[Settings]) -> dict[str, Settings]:
@@ -45,7 +43,7 @@ class Discoverer:
         catalogs = []
         environments = Environments(self.supervisor, frameworks.CALLERS_VARIABLES, refresh=refresh)
         memos = [Memo(each.root, refresh=refresh) for each in self.workspaces.values()]
-        with self._pool() as pool:
+        try:
             for (name, settings), memo in zip(self.workspaces.items(), memos, strict=True):
                 prefix = f'{name}:' if len(self.workspaces) > 1 else ''
                 discovery = WorkspaceDiscovery(
@@ -56,10 +54,12 @@ class Discoverer:
                     environments,
                     self._lister(name),
                     memo,
-                    pool,
+                    self._map_in_parallel,
                     self.tell_progress,
                 )
                 catalogs.append(discovery.discover(selection))
+        finally:
+            self.tell_progress('')
         catalog = _combined(catalogs)
         catalog = replace(
             catalog, is_partial=not all(map(selection.wants_package, catalog.packages))
@@ -85,20 +85,18 @@ class Discoverer:
             memo = Memo(self.workspaces[target.workspace].root)
             return with_namespaces(target, self.supervisor, memo)
 
-        with self._pool() as pool:
-            return replace(catalog, targets=tuple(pool.map(add, catalog.targets)))
+        return replace(catalog, targets=tuple(self._map_in_parallel(add, catalog.targets)))
 
-    @contextmanager
-    def _pool(self) -> Iterator[ThreadPool]:
+    def _map_in_parallel(self, work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+        from gtest_explorer.system.futures import ThreadPool  # A warm discovery needs none.
+
         # One more than there are CPUs, as each thread also waits for the observer and for Python.
         with ThreadPool(self.slots + (self.slots > 1), 'discovery') as pool:
             try:
-                yield pool
+                return list(pool.map(work, items))
             except KeyboardInterrupt:
                 self.supervisor.interrupt()  # Or the pool would wait for a hanging listing.
                 raise
-            finally:
-                self.tell_progress('')
 
     def _lister(self, workspace: str) -> Lister:
         return Lister(self.supervisor, self.domains, self.workspaces[workspace].discovery_timeout)

@@ -1,11 +1,15 @@
 """Reads a package.xml."""
 
+import importlib
 import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+
+from gtest_explorer.system.observer import unobserved
 
 _MAX_BYTES = 1024 * 1024
 
@@ -24,6 +28,7 @@ class Manifest(NamedTuple):
 
 def read_manifest(path: str) -> Manifest:
     # Both are slow to import, and a discovery from the memo needs neither.
+    unobserved(partial(importlib.import_module, 'catkin_pkg.package'))
     from xml.etree import ElementTree
 
     from catkin_pkg.package import InvalidPackage, parse_package_string

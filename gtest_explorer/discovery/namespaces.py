@@ -1,11 +1,11 @@
 """Adds C++ namespaces to a target's cases, from the symbols of its binary."""
 
 import os
-from dataclasses import replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.model import Target
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.supervisor import Supervisor
 
 _NM_SECONDS = 120

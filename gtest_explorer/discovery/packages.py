@@ -4,7 +4,6 @@ import glob
 import os
 import re
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from gtest_explorer.discovery.colcon.plan import Colcon
@@ -12,14 +11,16 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.manifests import BadManifest, Manifest, read_manifest
 from gtest_explorer.discovery.pruning import Pruner
 from gtest_explorer.discovery.source_tree import SourceTree
+from gtest_explorer.expressions import expression
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import replace
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import exists, text_of
 
-_PROJECT = re.compile(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
-_CACHE_ENTRY = re.compile(r'^(CMAKE_\w+|BUILD_TESTING):\w+=(.*)$', re.MULTILINE)
+_PROJECT = expression(r'^\s*project\s*\(\s*"?([\w.-]+)', re.MULTILINE | re.IGNORECASE)
+_CACHE_ENTRY = expression(r'^(CMAKE_\w+|BUILD_TESTING):\w+=(.*)$', re.MULTILINE)
 
 
 def read_cmake_cache(build: str) -> dict[str, str]:

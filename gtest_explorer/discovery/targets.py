@@ -1,7 +1,6 @@
 """Completes a candidate with the workspace's settings and environment."""
 
 import os
-from dataclasses import replace
 
 from gtest_explorer.conditions import Conditions, RosNeeds, Timeout
 from gtest_explorer.discovery.ament import find_isolator
@@ -12,7 +11,7 @@ from gtest_explorer.frameworks import CALLERS_VARIABLES, is_disabled_by_name
 from gtest_explorer.frameworks.whole import as_skipped
 from gtest_explorer.inputs.environments import Environments, changes_from
 from gtest_explorer.model import Binary, Command, Sources, Target, TargetState
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.domains.leases import domain_of
 from gtest_explorer.system.files import digest, exists, stamp

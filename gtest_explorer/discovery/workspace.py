@@ -1,21 +1,17 @@
 """Discovers one workspace: packages, registrations, targets and cases."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from gtest_explorer.discovery.candidates import Candidate, merge, with_unique_names
+from gtest_explorer.discovery.builds.graph import graph_of
+from gtest_explorer.discovery.candidates import Candidate, Classified, merge, with_unique_names
 from gtest_explorer.discovery.case_lists import Lister, report_unregistered_cases
-from gtest_explorer.discovery.classifier import Classified, Classifier
 from gtest_explorer.discovery.colcon.plan import Colcon
-from gtest_explorer.discovery.ctest import CTest, CTestEntry
-from gtest_explorer.discovery.ctest_options import read_options
 from gtest_explorer.discovery.explicit import DEFAULT_GROUP, with_entries
 from gtest_explorer.discovery.findings import Findings
-from gtest_explorer.discovery.packages import PackageFinder, read_cmake_cache
+from gtest_explorer.discovery.packages import PackageFinder
 from gtest_explorer.discovery.setup_scripts import (
     SetupScripts,
 )
@@ -26,12 +22,11 @@ from gtest_explorer.inputs.memo import Memo, NotRemembered, from_memory_only
 from gtest_explorer.model import Catalog, Target, TargetState, Workspace
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import OWN_PACKAGE, Package
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import exists, text_of
 from gtest_explorer.system.observer import why_unobservable
 from gtest_explorer.system.supervisor import Supervisor
-from gtest_explorer.text import plural
 
 _KINDS_WITHOUT_CMAKE = frozenset({'pytest', 'lint', 'other'})
 _Item = TypeVar('_Item')
@@ -50,7 +45,7 @@ class WorkspaceDiscovery:
     environments: Environments
     lister: Lister
     memo: Memo
-    pool: Executor
+    map_in_parallel: Callable[[Callable[[Any], Any], Iterable[Any]], object]
     tell_progress: Callable[[str], None]
 
     def __post_init__(self) -> None:
@@ -137,19 +132,19 @@ class WorkspaceDiscovery:
         Only what the memo cannot answer goes to the pool, as threads would slow down the rest.
         """
 
-        def with_findings(item: _Item) -> tuple[_Result, Findings]:
-            return work(item, findings := Findings()), findings
-
         answers: dict[int, tuple[_Result, Findings]] = {}
-        with from_memory_only():
-            for index, item in enumerate(items):
-                with suppress(NotRemembered):
-                    answers[index] = with_findings(item)
-        rest = {index: item for index, item in enumerate(items) if index not in answers}
-        self.tell_progress(f'{len(answers)} of {len(items)} {done}')
-        for index, answer in zip(rest, self.pool.map(with_findings, rest.values()), strict=True):
-            answers[index] = answer
+
+        def answer(index: int) -> None:
+            answers[index] = work(items[index], findings := Findings()), findings
             self.tell_progress(f'{len(answers)} of {len(items)} {done}')
+
+        self.tell_progress(f'0 of {len(items)} {done}')
+        with from_memory_only():
+            for index in range(len(items)):
+                with suppress(NotRemembered):
+                    answer(index)
+        if rest := [index for index in range(len(items)) if index not in answers]:
+            self.map_in_parallel(answer, rest)
         for index in range(len(items)):
             self._findings.extend(answers[index][1])
         return [answers[index][0] for index in range(len(items))]
@@ -175,10 +170,10 @@ class WorkspaceDiscovery:
         env = self.environments.resolve(self._scripts.environment_of(package, findings))
 
         def work(own: Findings) -> Classified:
-            classifier = Classifier(package, subject, self._kinds, env, own)
-            with own.looking_at(subject):
-                self._fill(classifier, package, env, subject, own)
-            return classifier.found
+            from gtest_explorer.discovery.package_tests import PackageTests  # Seldom needed.
+
+            tests = PackageTests(package, subject, self._kinds, env, settings, own)
+            return tests.read(self.supervisor, may_matter=self._may_matter(package))
 
         with findings.looking_at(subject):
             if self._may_matter(package) and _last_build_failed(package.build, findings):
@@ -186,75 +181,15 @@ class WorkspaceDiscovery:
                 findings.unbuilt(subject, message)
         ctest = settings.ctest_path, settings.build_configuration
         key = 'tests', subject, package, self._kinds, ctest
-        return findings.recall(self.memo, key, work, env)[0]
+        found, was_remembered = findings.recall(self.memo, key, work, env)
+        if found.tests and not (was_remembered or why_unobservable()):
+            # The check for stale builds will need it, and has only one thread to read it on.
+            with suppress(OSError):
+                graph_of(package, self.memo)
+        return found
 
     def _may_matter(self, package: Package) -> bool:
         return package.uses_cmake or not _KINDS_WITHOUT_CMAKE.isdisjoint(self._kinds)
-
-    def _fill(
-        self,
-        classifier: Classifier,
-        package: Package,
-        env: dict[str, str],
-        subject: str,
-        findings: Findings,
-    ) -> None:
-        cmake = read_cmake_cache(package.build)
-        if exists(f'{package.build}/CTestTestfile.cmake'):
-            registrations = self._registrations(package, cmake, env, findings)
-            findings.note(
-                subject, f'{plural(len(registrations), "registration")} in {package.build}'
-            )
-            for registration in registrations:
-                classifier.add(registration)
-        elif cmake.get('BUILD_TESTING', 'ON').upper() in ('OFF', '0', 'FALSE', 'NO', 'N'):
-            classifier.found.has_testing_off = True
-            findings.note(subject, 'no tests: it was built with BUILD_TESTING off')
-        elif cmake and os.path.exists(f'{package.build}/cmake_install.cmake'):
-            findings.note(subject, 'no tests: its top CMakeLists.txt does not enable testing')
-        elif package.uses_cmake:
-            findings.unbuilt(subject, f'not built: no finished build is in {package.build}')
-        elif exists(package.build) or not self._may_matter(package):
-            classifier.add_package_tests(self.settings.root)
-        else:
-            findings.unbuilt(subject, f'not built: there is no {package.build}')
-
-    def _registrations(
-        self, package: Package, cmake: dict[str, str], env: dict[str, str], findings: Findings
-    ) -> list[CTestEntry]:
-        subject = self.prefix + package.name
-        ctest = CTest(self.settings, env, self.supervisor)
-        options = read_options(package.ctest_arguments, package.build, subject, findings)
-        chosen = self.settings.build_configuration or options.configuration
-        available = [
-            each for each in cmake.get('CMAKE_CONFIGURATION_TYPES', '').split(';') if each
-        ]
-        if not available:
-            chosen = chosen or cmake.get('CMAKE_BUILD_TYPE') or 'Release'
-        elif not chosen:
-            # A multi-config build: take the configuration with the most tests built.
-            def count(configuration: str) -> int:
-                tried = replace(options, configuration=configuration)
-                found = ctest.registrations(package.build, tried, subject, Findings())
-                return _count_built(found, configuration)
-
-            chosen = max(available, key=count)
-            findings.note(
-                subject, f'uses the configuration {chosen}; build_configuration sets another'
-            )
-        registrations = ctest.registrations(
-            package.build, replace(options, configuration=chosen), subject, findings
-        )
-        for other in available:
-            if other.lower() != chosen.lower() and _count_built(
-                registrations, other, package.build
-            ):
-                findings.error(
-                    subject,
-                    f'some tests are registered for {other}, not {chosen}: '
-                    'gtest_discover_tests needs DISCOVERY_MODE PRE_TEST in a multi-config build',
-                )
-        return registrations
 
     def _kept(self, tests: list[Candidate]) -> list[Candidate]:
         """Return the tests whose programs no exclude glob matches."""
@@ -297,11 +232,3 @@ class WorkspaceDiscovery:
 def _last_build_failed(build: str, findings: Findings) -> bool:
     findings.depend_on(exit_code := f'{build}/colcon_build.rc')
     return exists(exit_code) and text_of(exit_code).strip() != '0'
-
-
-def _count_built(registrations: list[CTestEntry], configuration: str, build: str = '') -> int:
-    """Count the programs that exist in a folder named after that configuration."""
-    programs = {word for each in registrations for word in each.command if word.startswith(build)}
-    return sum(
-        f'/{configuration}/' in word[len(build) :] and os.path.isfile(word) for word in programs
-    )

@@ -2,21 +2,22 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.events import CaseEnded, CaseFinished, Event
+from gtest_explorer.expressions import expression
 from gtest_explorer.invocations import from_pairs
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.comparisons import comparison_in
 from gtest_explorer.reporting.json_output import Json, event_json
 from gtest_explorer.reporting.tree import STATE_WORDS
 from gtest_explorer.selection.grouping import Kind, Node
 from gtest_explorer.system.files import text_of
 
-_DIAGNOSTIC = re.compile(
+_DIAGNOSTIC = expression(
     r'^(/.+?):(\d+)(?::(\d+))?: (?:fatal )?(error|warning): (.*)', re.MULTILINE
 )
 

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from typing import Any
 
 from gtest_explorer.editor.following import Follower
@@ -14,6 +13,7 @@ from gtest_explorer.events import RunHandle
 from gtest_explorer.invocations import command_line
 from gtest_explorer.model import Catalog
 from gtest_explorer.options import DEFAULT_BUDGET, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting import json_output
 from gtest_explorer.reporting.json_output import Json
 from gtest_explorer.selection.grouping import build_tree

@@ -2,12 +2,12 @@
 
 import json
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.jobs import Cause, Ending, Job
 from gtest_explorer.model import Command, Problem, Severity
+from gtest_explorer.plain_data import replace
 
 # In each process's folder: the ids of its cases, and the tree of its .gcda files.
 CASES_FILE, COUNTS = 'cases.json', 'counts'

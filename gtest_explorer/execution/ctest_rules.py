@@ -1,7 +1,6 @@
 """Applies CTest's rules to verdicts: WILL_FAIL, the skip code, and the three expressions."""
 
 import re
-from dataclasses import replace
 
 from gtest_explorer.conditions import Rules
 from gtest_explorer.frameworks.evidence import Evidence
@@ -10,6 +9,7 @@ from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Cause, Ending, Job, Outcome
 from gtest_explorer.model import Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.text import without_colours
 

@@ -1,10 +1,9 @@
 """Adds what `--test-arg` and `--env` ask for to a job's process."""
 
-from dataclasses import replace
-
 from gtest_explorer.jobs import Job, Policy, Purpose
 from gtest_explorer.model import Command
 from gtest_explorer.options import RunOptions
+from gtest_explorer.plain_data import replace
 
 
 def with_extras(job: Job, plain: Command) -> tuple[Job, Command]:

@@ -2,13 +2,12 @@
 
 import signal
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Cause, Ending, Job, Placement, Usage
 from gtest_explorer.model import Command, Mode
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.system.children import ExecChild
 from gtest_explorer.system.cpu_meter import CpuMeter
 from gtest_explorer.system.fork_server import ForkServer

@@ -1,11 +1,11 @@
 """Marks the cases that left a process behind."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Problem, Severity
+from gtest_explorer.plain_data import replace
 
 # The kernel counts a process's start in hundredths of a second, and we read output late.
 _SLACK_SECONDS = 0.04

@@ -1,6 +1,5 @@
 """Gives what went wrong its place in the sources on this machine."""
 
-from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -8,6 +7,7 @@ from gtest_explorer import frameworks
 from gtest_explorer.events import CaseEnded, Event
 from gtest_explorer.jobs import Outcome
 from gtest_explorer.model import Problem, Target
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Failure, Status
 from gtest_explorer.system.sources import locate
 from gtest_explorer.text import without_colours

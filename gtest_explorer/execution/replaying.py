@@ -3,13 +3,13 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from gtest_explorer.inputs.passes.cache import ResultCache
 from gtest_explorer.inputs.passes.entries import Pass
 from gtest_explorer.inputs.passes.keys import key_of
 from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.jobs import Caching, Job, Outcome
+from gtest_explorer.plain_data import replace
 
 
 class ResultCaches:

@@ -1,12 +1,12 @@
 """Turns any framework's evidence into verdicts. A pass needs evidence for that very case."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from gtest_explorer.frameworks.evidence import CaseReport, Evidence
 from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Cause, Job, Outcome
 from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import BAD_STATUSES, CaseResult, Status, gist_of
 
 # If a process dies and does not say in which case, its cases run again in this many parts.

@@ -1,7 +1,6 @@
 """Makes the cases of a framework that knows each by one name, and has no suites in its ids."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Case, Target
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.sources import locate
 
 

@@ -4,11 +4,11 @@ import html
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gtest_explorer.events import Event
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.case_reports import ReportingTrace
@@ -19,14 +19,15 @@ from gtest_explorer.frameworks.whole_runs import WholeMonitor
 from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command, Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Failure
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Captured
 from gtest_explorer.text import shorten
 
 REPORT = 'report.xml'
-_ATTRIBUTE = re.compile(r'([\w-]+)="([^"]*)"')
-_INNER_TAG = re.compile(r'<[^>]*>')
+_ATTRIBUTE = expression(r'([\w-]+)="([^"]*)"')
+_INNER_TAG = expression(r'<[^>]*>')
 _MAX_MESSAGE = 16 * 1024
 # A tag may arrive in pieces. Text that stays open for longer than this was no tag.
 _MAX_TAG = 64 * 1024

@@ -1,9 +1,8 @@
 """Placeholder cases, for a program that cannot be listed."""
 
-from dataclasses import replace
-
 from gtest_explorer.ids import case_id
 from gtest_explorer.model import Case, Target
+from gtest_explorer.plain_data import replace
 
 
 def with_placeholders(target: Target, why_whole: str) -> Target:

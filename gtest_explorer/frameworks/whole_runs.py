@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command, Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import MAX_FAILURES, Failure, Status
 from gtest_explorer.system.files import stamp
 from gtest_explorer.system.supervisor import Captured

@@ -6,12 +6,12 @@ import shutil
 import threading
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from gtest_explorer.history.database import Database
 from gtest_explorer.jobs import Outcome
 from gtest_explorer.model import Problem, Severity
+from gtest_explorer.plain_data import replace
 
 RUN_BYTES = 256 * 1024 * 1024
 ALL_BYTES = 1024 * 1024 * 1024

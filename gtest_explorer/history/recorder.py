@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,6 +33,7 @@ from gtest_explorer.history.rows import (
 from gtest_explorer.history.target_notes import TargetNotes
 from gtest_explorer.ids import target_of
 from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import (
     RECENT_VERDICTS,
     CaseResult,

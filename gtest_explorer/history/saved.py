@@ -11,12 +11,12 @@ import time
 import zipfile
 import zlib
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.history.artifacts import write_below
 from gtest_explorer.history.texts import run_from, run_text
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, StoredRun
 from gtest_explorer.system.files import cache_directory, checksum
 from gtest_explorer.text import KEPT_OUTPUT, shorten

@@ -12,6 +12,7 @@ from gtest_explorer.system.accesses import (
     encoded,
     files_among,
     look_at,
+    partition,
     records_in,
 )
 from gtest_explorer.system.files import checksum
@@ -30,8 +31,12 @@ class Inputs(NamedTuple):
     checksums: Mapping[str, str]
 
     @classmethod
-    def of(cls, records: bytes, by_content: Callable[[Record], bool]) -> 'Inputs':
-        files = filter(by_content, files_among(records))
+    def of(
+        cls, records: bytes, by_content: Callable[[Record], bool], within: str = '/'
+    ) -> 'Inputs':
+        """Only files whose paths start with `within` can count by content."""
+        near = files_among(partition(records, texts=[within])[0])
+        files = (each for each in near if each.path.startswith(within) and by_content(each))
         checksums = {each.path: checksum_of(each) for each in files}
         # The work has not seen the content of a file that has changed since.
         checksums.update((each.path, '') for each in changed_records(records))

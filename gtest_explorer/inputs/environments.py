@@ -1,20 +1,19 @@
 """Builds the environment of a test: setup scripts first, then each registered change."""
 
 import os
-import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from gtest_explorer.conditions import Change, Environment
 from gtest_explorer.errors import ExplorerError
+from gtest_explorer.expressions import expression
 from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.inputs.variables import CREDENTIALS_VARIABLE, steady
 from gtest_explorer.model import Command, Target
 from gtest_explorer.observations import Observation
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.system.accesses import encoded, files_among
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.domains.environment import isolated
@@ -30,7 +29,7 @@ OPERATIONS = frozenset(
 # bash and we set these for the process that sources the scripts.
 _NOT_SOURCED = ('', '_', 'SHLVL', 'PWD', 'OLDPWD', MARK_VARIABLE)
 # A script can learn the time or a random number in these ways, without opening a file.
-_CHANCE = re.compile(r'(?<!\\)\$\$|\b(S?RANDOM|SECONDS|EPOCH\w+|BASHPID)\b')
+_CHANCE = expression(r'(?<!\\)\$\$|\b(S?RANDOM|SECONDS|EPOCH\w+|BASHPID)\b')
 _CHANCE_PROGRAMS = ('/date', '/shuf', '/uuidgen', '/mktemp')
 # Without the library path, the loader has no need to search each package's folder for `env`.
 _PRINT_VARIABLES = r"""{

@@ -102,7 +102,7 @@ class Memo:
             answer = work()
         may_keep = answer.is_lasting and sees_all_inputs(seen) and not seen.changes_own_input
         if may_keep and (records := inputs_of(seen)) is not None:
-            inputs = Inputs.of(records, self._is_small_and_ours)
+            inputs = Inputs.of(records, _is_small, within=self.root)
             # A file that changed while it was being read has no checksum.
             if all(inputs.checksums.values()):
                 self.store(key, env, answer.value, inputs)
@@ -156,10 +156,6 @@ class Memo:
                 if time.time() - path.stat().st_mtime > _MAX_AGE:
                     path.unlink()
 
-    def _is_small_and_ours(self, file: Record) -> bool:
-        """Choose the files that count by content: each call of colcon writes its scripts again."""
-        return file.size <= SMALL_BYTES and file.path.startswith(self.root)
-
     @cached_property
     def _folder(self) -> Path:
         return cache_directory() / digest(_FORMAT, self.root)
@@ -168,6 +164,11 @@ class Memo:
 def has_changed(inputs: bytes | None) -> bool:
     """Return whether any of them has. Unknown inputs count as changed."""
     return inputs is None or any(changed_records(inputs))
+
+
+def _is_small(file: Record) -> bool:
+    """Choose the files that count by content: each call of colcon writes its scripts again."""
+    return file.size <= SMALL_BYTES
 
 
 def _checksum(content: bytes | memoryview, env: Mapping[str, str] | None) -> bytes:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.observations import Contact, Observation, Write
 from gtest_explorer.system.accesses import (
     Access,
@@ -17,7 +18,7 @@ from gtest_explorer.system.domains.leases import LEASE_PORTS, is_dds_port
 from gtest_explorer.system.observer import is_below
 
 # No test leaves anything here for another.
-_UPKEEP = re.compile(
+_UPKEEP = expression(
     r"""
     /dev/(null|zero|full|tty|u?random|ptmx|pts/\d+|std(out|err)|fd/\d+)
     | /proc/(self|thread-self|\d+)/.*
@@ -28,9 +29,9 @@ _UPKEEP = re.compile(
 )
 # These add up under a lock.
 _COUNTERS = ('.gcda', '.profraw')
-_PYTEST_FOLDER = re.compile('.*/pytest-of-[^/]+')
+_PYTEST_FOLDER = expression('.*/pytest-of-[^/]+')
 # Named after a participant, or after a port of its domain.
-_DDS_MEMORY = re.compile(r'/dev/shm/fast(rtps|dds|_datasharing)_.*')
+_DDS_MEMORY = expression(r'/dev/shm/fast(rtps|dds|_datasharing)_.*')
 _THIS_MACHINE = ('127.', '::1', '0.0.0.0')
 _DDS_MULTICAST = '239.255.0.1'
 

@@ -6,10 +6,12 @@ from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 
+from gtest_explorer.expressions import expression
+
 # For a shared cache. No process of ours gets it.
 CREDENTIALS_VARIABLE = 'GTEST_EXPLORER_CACHE_AUTH'
 # These name a terminal, a session or the caller, and differ between two shells of one person.
-_OF_A_SHELL = re.compile(
+_OF_A_SHELL = expression(
     r"""
     _ | (OLD)?PWD | SHLVL | WINDOWID | COLUMNS | LINES | STY | NO_COLOR | (COLOR)?TERM
     | (TERM|TERMINATOR|GNOME_TERMINAL|KITTY|KONSOLE|VSCODE|XDG_SESSION|COMP|WT)_\w+ | TMUX\w*
@@ -19,7 +21,7 @@ _OF_A_SHELL = re.compile(
     re.VERBOSE,
 )
 # These differ between two logins, or two CI jobs on one commit or the next.
-_OF_A_JOB = re.compile(
+_OF_A_JOB = expression(
     r"""
     HOSTNAME | SSH_(AUTH_SOCK|AGENT_PID) | SESSION_MANAGER | INVOCATION_ID | JOURNAL_STREAM
     | SYSTEMD_EXEC_PID | SLURM_\w+

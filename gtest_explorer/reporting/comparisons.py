@@ -3,9 +3,11 @@
 import re
 from typing import NamedTuple
 
+from gtest_explorer.expressions import expression
+
 _MOST_SEARCHED = 8 * 1024
 _OPERAND = r'  (.*)\n(?:    Which is: (.*)\n)?'
-_EQUALITY = re.compile(f'^Expected equality of these values:\n{_OPERAND}{_OPERAND}', re.MULTILINE)
+_EQUALITY = expression(f'^Expected equality of these values:\n{_OPERAND}{_OPERAND}', re.MULTILINE)
 _NAMED = (
     r'^ *Actual: (?P<actual>.*)\nExpected: (?P<expected>.*)',  # EXPECT_TRUE
     r'^Expected: is equal to (?P<expected>.*)\n *Actual: (?P<actual>.*?)(?: \(of type .*\))?$',

@@ -1,11 +1,11 @@
 """The lines that say why a case went wrong, and which failures are the same."""
 
 import os
-import re
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import field
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.plain_data import dataclass
 from gtest_explorer.reporting.excerpts import Excerpts
 from gtest_explorer.reporting.reruns import Reruns
@@ -13,7 +13,7 @@ from gtest_explorer.reporting.style import Style, one_line
 from gtest_explorer.results import CaseResult, Failure, Status
 from gtest_explorer.text import plural, printable, some
 
-_NUMBER = re.compile(r'0x[0-9a-f]+|\d+')
+_NUMBER = expression(r'0x[0-9a-f]+|\d+')
 
 
 @dataclass

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 
 from gtest_explorer.events import CaseFinished, ProblemFound, Tally
 from gtest_explorer.ids import target_of
 from gtest_explorer.model import Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import JobRecord, Part, RunState, StoredRun, Summary
 from gtest_explorer.system.files import digest
 from gtest_explorer.text import some

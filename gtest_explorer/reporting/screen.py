@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TextIO
 
 from gtest_explorer.events import CaseEnded, CaseFinished, Event, RunFinished, RunStarted, Tally
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.style import Style
 from gtest_explorer.results import Status
 

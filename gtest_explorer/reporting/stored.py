@@ -4,13 +4,13 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from datetime import date, timedelta
 from itertools import groupby
 
 from gtest_explorer.events import CaseFinished, Event, ProblemFound, RunFinished, RunStarted, Tally
 from gtest_explorer.ids import target_of
 from gtest_explorer.invocations import as_pattern
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.style import LABELS, Style, one_line
 from gtest_explorer.results import CaseHistory, CaseStory, RunState, StoredRun, Summary
 from gtest_explorer.system.files import is_within

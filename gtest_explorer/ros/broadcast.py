@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
-from dataclasses import replace
 from typing import Any
 
 import gtest_explorer.msg as msg
@@ -20,7 +19,7 @@ from gtest_explorer.events import (
     Tally,
 )
 from gtest_explorer.history.texts import results_text
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import CaseResult, RunState, Summary
 from gtest_explorer.ros import to_messages
 from gtest_explorer.ros.to_messages import wire

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import gtest_explorer.msg as msg
 from gtest_explorer.diagnoses import Cause, Diagnosis
+from gtest_explorer.expressions import expression
 from gtest_explorer.ids import case_id
 from gtest_explorer.kinds import KIND_LABEL, KINDS, UNLABELLED_KIND
 from gtest_explorer.model import (
@@ -24,6 +24,7 @@ from gtest_explorer.model import (
     TargetState,
     Workspace,
 )
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import (
     BAD_STATUSES,
     CaseHistory,
@@ -34,7 +35,7 @@ from gtest_explorer.results import (
 )
 from gtest_explorer.ros.to_messages import LEFT_OUT_NOTE, STATUS_CODES
 
-_CASE_KIND = re.compile(f'{KIND_LABEL}({"|".join(KINDS)}):(.+)', re.DOTALL)
+_CASE_KIND = expression(f'{KIND_LABEL}({"|".join(KINDS)}):(.+)', re.DOTALL)
 _STATUSES = {code: status for status, code in STATUS_CODES.items()}
 _RUN_STATES = {getattr(msg.RunStatus, f'STATE_{state.name}'): state for state in RunState}
 _TARGET_STATES = {getattr(msg.Target, f'STATE_{state.name}'): state for state in TargetState}

@@ -4,7 +4,6 @@ import os
 import socket
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ import gtest_explorer.msg as msg
 import gtest_explorer.srv as srv
 from gtest_explorer.errors import ExitCode, ExplorerError, Interrupted, UsageError, problem_from
 from gtest_explorer.history.texts import results_text, run_text
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.style import PLAIN
 from gtest_explorer.results import CaseResult, RunState, StoredRun, Summary
 from gtest_explorer.ros import qos, to_messages
@@ -30,7 +30,7 @@ from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.keeper import CatalogKeeper, Revision
 from gtest_explorer.service.local import LocalService
 from gtest_explorer.system.files import boot_id
-from gtest_explorer.system.threads import ThreadPool
+from gtest_explorer.system.futures import ThreadPool
 from gtest_explorer.text import plural, printable
 
 

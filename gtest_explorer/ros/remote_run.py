@@ -4,7 +4,6 @@ import math
 import queue
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 from gtest_explorer.events import (
@@ -22,6 +21,7 @@ from gtest_explorer.events import (
     TotalChanged,
 )
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, RunState, Status, Summary
 from gtest_explorer.ros.client import Client, ServerLost
 from gtest_explorer.ros.remote_work import follow_work

@@ -1,7 +1,6 @@
 """Selections and run options, to and from ROS requests."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import gtest_explorer.msg as msg
@@ -9,6 +8,7 @@ from gtest_explorer.errors import UsageError
 from gtest_explorer.invocations import ID_SETS, from_pairs, pairs_of
 from gtest_explorer.model import Mode
 from gtest_explorer.options import RunOptions, Selection, declared_in
+from gtest_explorer.plain_data import replace
 from gtest_explorer.ros.to_messages import wire
 
 MAX_PATTERNS = 1000

@@ -26,7 +26,7 @@ from gtest_explorer.service.diagnosis.diagnoser import diagnose
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.keeper import CatalogKeeper
 from gtest_explorer.service.local import LocalService
-from gtest_explorer.system.threads import ThreadPool
+from gtest_explorer.system.futures import ThreadPool
 
 _MAX_BUDGET = 24 * 3600
 

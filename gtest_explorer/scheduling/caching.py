@@ -1,7 +1,6 @@
 """Decides which jobs may be replayed, and which are observed so that they can be later."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.inputs.environments import command_of
@@ -9,6 +8,7 @@ from gtest_explorer.inputs.variables import counted
 from gtest_explorer.jobs import Caching, Job
 from gtest_explorer.model import Mode, Target
 from gtest_explorer.options import RunOptions
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Setbacks
 from gtest_explorer.scheduling.policies import Policies
 from gtest_explorer.settings.model import Settings

@@ -7,12 +7,12 @@ shortcut, and never without. Otherwise it stands, as intermittent.
 
 import json
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import field, replace
+from dataclasses import field
 
 from gtest_explorer.events import CaseRetrying, Event, ShortcutsRuledOut
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Case, Mode, Problem, Severity
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import CaseResult, Shortcut, Status
 from gtest_explorer.scheduling.resources import Grant
 from gtest_explorer.scheduling.retries import as_problems, passed_after

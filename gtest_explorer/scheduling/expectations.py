@@ -1,12 +1,12 @@
 """Applies the overrides `quarantine` and `expect` to verdicts."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import replace
 from datetime import date
 
 from gtest_explorer.events import CaseEnded, Event
 from gtest_explorer.jobs import Job, Purpose
 from gtest_explorer.model import Case, Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import RECENT_VERDICTS, CaseHistory, CaseResult, Status
 from gtest_explorer.settings.model import Override
 

@@ -1,9 +1,8 @@
 """Decides what becomes of a job whose worker was lost."""
 
-from dataclasses import replace
-
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Mode, Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.policies import runs_whole
 

@@ -1,10 +1,10 @@
 """Deals with cases that were not in the case list, such as those that depend on the date."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
 from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Problem, Target, TargetState
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.plan import why_skipped
 from gtest_explorer.scheduling.retries import as_problems

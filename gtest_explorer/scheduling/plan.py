@@ -1,13 +1,12 @@
 """Turns selected cases into jobs."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.jobs import Job, Policy, Purpose
 from gtest_explorer.model import Case, Listing, Mode, Problem, Registration, Severity, Target
 from gtest_explorer.options import RunOptions, declared_in
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.caching import CacheRules
 from gtest_explorer.scheduling.ordering import needed_fixtures

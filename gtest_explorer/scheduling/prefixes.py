@@ -3,10 +3,10 @@
 import bisect
 import itertools
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Target
+from gtest_explorer.plain_data import replace
 
 # A beginning would also select a case that is not listed yet, so fewer are named in full.
 MANY_CASES = 2000

@@ -1,10 +1,10 @@
 """What becomes of the cases that a process did not get to."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Case, Mode
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.splitting import Estimates, deal_round_robin
 

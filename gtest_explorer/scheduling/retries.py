@@ -6,11 +6,10 @@ more, together. This is the exit check.
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Case, Problem, Severity
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.policies import runs_whole
 

@@ -6,11 +6,11 @@ share nothing, and it never overtakes a test that may share something.
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 
 from gtest_explorer.events import TargetObserved
 from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Mode
+from gtest_explorer.plain_data import replace
 from gtest_explorer.scheduling.priorities import position_of
 from gtest_explorer.scheduling.splitting import Estimates, is_worth_splitting
 

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import field, replace
+from dataclasses import field
 from enum import Enum
 
 from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Grouping, Listing, Target
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.settings.split_by import cutter
 
 GROUP_BY = ('executable', 'namespace', 'name')

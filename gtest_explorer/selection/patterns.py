@@ -6,13 +6,14 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.ids import Id, case_id, target_of
 from gtest_explorer.model import Case, Catalog, Command, Target
 from gtest_explorer.options import Selection
+from gtest_explorer.plain_data import replace
 
-_FILE_AND_LINE = re.compile(r'(.+?)(?::(\d{1,9}))?(?::\d+)?:?', re.DOTALL)
+_FILE_AND_LINE = expression(r'(.+?)(?::(\d{1,9}))?(?::\d+)?:?', re.DOTALL)
 _MOST_COMPARED = 20_000
 # What matches both of these stand-ins matches a name whatever it is.
 _ANY_NAMES = ('\0.\0', '\1\1.\1\1')

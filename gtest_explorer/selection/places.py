@@ -1,14 +1,12 @@
 """Turns what a selection says about folders, source files, git and coverage into ids."""
 
 import os
-from dataclasses import replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.model import Listing, Note, Problem, Severity
 from gtest_explorer.options import Selection
-from gtest_explorer.plain_data import dataclass
-from gtest_explorer.selection.affected import Reach, reach_of_changes
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.selection.patterns import Pattern, file_and_line
 from gtest_explorer.system.files import is_within
 
@@ -45,6 +43,8 @@ def resolve(selection: Selection, records: BuildRecords) -> Resolved:
     resolved = _with_covering(selection, records) if selection.covering else Resolved(selection)
     if not selection.only_affected:
         return resolved
+    from gtest_explorer.selection.affected import reach_of_changes  # Few runs need it.
+
     selection = resolved.selection
     reach = reach_of_changes(records, selection.since)
     reasons = {t.id: why for t in records.catalog.targets if (why := reach.why(t))}
@@ -84,6 +84,8 @@ def _meaning_of(text: str, records: BuildRecords) -> tuple[list[str], list[str]]
         # No listed case is in it, so only a target that is given this file can answer for it.
         ids = [t.id for t in catalog.targets if path in map(records.real, t.command.args)]
     elif os.path.isfile(path):
+        from gtest_explorer.selection.affected import Reach
+
         reach = Reach(records)
         if records.owners_of(path):
             reach.add_file(path)

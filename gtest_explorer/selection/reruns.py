@@ -1,12 +1,12 @@
 """Narrows a selection to what failed, or to what changed, according to the history."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from gtest_explorer.history.queries import History
 from gtest_explorer.ids import Id, target_of
 from gtest_explorer.model import Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import RunState
 from gtest_explorer.text import plural, some
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 
 from gtest_explorer import frameworks
 from gtest_explorer.errors import NothingSelected, UsageError
@@ -17,6 +16,7 @@ from gtest_explorer.model import (
     Target,
 )
 from gtest_explorer.options import Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.selection.patterns import Pattern, near_names
 from gtest_explorer.system.files import digest
 

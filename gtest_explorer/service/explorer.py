@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from functools import cached_property, partial
 
 from gtest_explorer import frameworks
@@ -23,7 +22,7 @@ from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.invocations import invocation_of
 from gtest_explorer.model import Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import Part, RunState, Summary
 from gtest_explorer.scheduling.caching import CacheRules
 from gtest_explorer.scheduling.expectations import Expectations

@@ -4,13 +4,12 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import replace
 
 from gtest_explorer.errors import Interrupted, problem_from
 from gtest_explorer.model import Catalog
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import OWN_PACKAGE
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.watch import Watcher, is_stale
 

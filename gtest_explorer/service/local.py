@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gtest_explorer import frameworks
-from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.discovery.builds.staleness import Staleness
 from gtest_explorer.errors import ExitCode, ExplorerError, UsageError
 from gtest_explorer.events import Progress, RunHandle
@@ -16,6 +14,7 @@ from gtest_explorer.inputs.environments import command_of
 from gtest_explorer.jobs import Job, Policy
 from gtest_explorer.model import Case, Catalog, Command, Listing, Target
 from gtest_explorer.options import DebugOptions, RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, CaseStory, HistoryOverview, StoredRun
 from gtest_explorer.selection.selector import EmptySelection, only_case
 from gtest_explorer.service.explorer import Explorer
@@ -23,6 +22,7 @@ from gtest_explorer.settings.model import JUnitStyle
 
 # Most commands need none of these, so each is imported when it is used.
 if TYPE_CHECKING:
+    from gtest_explorer.diagnoses import Diagnosis
     from gtest_explorer.service.coverage import Covered
     from gtest_explorer.service.watch_loop import WatchFace
 
@@ -111,7 +111,7 @@ class LocalService:
         seconds: int,
         progress: Progress,
         is_cancelled: Callable[[], bool],
-    ) -> Diagnosis:
+    ) -> 'Diagnosis':
         from gtest_explorer.service.diagnosis.diagnoser import diagnose
 
         # Its neighbours may be in any package.

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Protocol
 
-from gtest_explorer.diagnoses import Diagnosis
 from gtest_explorer.errors import ExitCode
 from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.model import Case, Listing
@@ -13,6 +12,7 @@ from gtest_explorer.results import CaseStory, HistoryOverview, StoredRun
 from gtest_explorer.settings.model import JUnitStyle
 
 if TYPE_CHECKING:
+    from gtest_explorer.diagnoses import Diagnosis
     from gtest_explorer.service.coverage import Covered
     from gtest_explorer.service.watch_loop import WatchFace
 
@@ -64,7 +64,7 @@ class Service(Protocol):
         seconds: int,
         progress: Progress,
         is_cancelled: Callable[[], bool],
-    ) -> Diagnosis: ...
+    ) -> 'Diagnosis': ...
 
     def stored_run(self, run_id: str) -> StoredRun | None: ...
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from enum import Enum, auto
 from functools import partial
 from typing import Protocol
@@ -11,6 +10,7 @@ from gtest_explorer.errors import ExitCode, Interrupted
 from gtest_explorer.events import Progress, RunHandle
 from gtest_explorer.model import Catalog, Problem
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.service.building.builder import Builder, evidence_of
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.last_runs import LastRuns

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from gtest_explorer.errors import UsageError
 from gtest_explorer.kinds import KINDS, kinds_named
 from gtest_explorer.model import Grouping, Mode
 from gtest_explorer.options import check_store
+from gtest_explorer.plain_data import replace
 from gtest_explorer.settings import presets, vscode
 from gtest_explorer.settings.colcon_files import DEFAULTS_FILE, read_defaults
 from gtest_explorer.settings.model import (

@@ -2,14 +2,14 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from typing import Any
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.system.files import text_of
 
 FILES = ('CMakePresets.json', 'CMakeUserPresets.json')
-_MACRO = re.compile(r'\$(env|penv|)\{([^}]*)\}')
+_MACRO = expression(r'\$(env|penv|)\{([^}]*)\}')
 _MOST_NESTED_MACROS = 10
 
 

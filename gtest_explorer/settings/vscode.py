@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from gtest_explorer.errors import UsageError
+from gtest_explorer.expressions import expression
 from gtest_explorer.settings.validation import MAX_DEPTH, nearest
 
 PREFIX = 'cppTestExplorer.'
@@ -32,7 +33,7 @@ _NESTINGS = {
     'groupBySourceFolder': 'folder',
     'groupBySplittedTestName': 'split',
 }
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|//.*|/\*[\s\S]*?\*/')
+_STRING_OR_COMMENT = expression(r'"(?:[^"\\]|\\.)*"|//.*|/\*[\s\S]*?\*/')
 
 
 def spell(key: str) -> str:

@@ -15,6 +15,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from gtest_explorer.expressions import expression
+
 _RECORD = struct.Struct('=B?HIQQqqQI')
 _CODEC = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 # File times lag the clock by a tick of the kernel.
@@ -22,7 +24,7 @@ _TICK_SECONDS = 0.021
 _MOST_TEXTS = 200
 _CONFIRMED_SLOTS = 1 << 16
 _CONFIRMED: ContextVar[Any] = ContextVar('confirmed', default=None)
-_DESCRIBED = re.compile(rb'[0-3]/.{0,8190}', re.DOTALL)
+_DESCRIBED = expression(rb'[0-3]/.{0,8190}', re.DOTALL)
 
 
 class Access(IntEnum):

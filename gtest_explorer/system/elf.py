@@ -10,12 +10,13 @@ import sys
 from collections.abc import Mapping, Sequence
 from enum import Enum
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.system.files import status_of
 
 _MAGIC = b'\x7fELF'
 _CHUNK = 256 * 1024
-_LOADER = re.compile(rb'/lib[\w/]*/ld-linux[\w.-]*(?=\0)')
-_LIBRARY = re.compile(r'^\t(?:.+? => )?(.*/.*) \(0x[0-9a-f]+\)$', re.MULTILINE)
+_LOADER = expression(rb'/lib[\w/]*/ld-linux[\w.-]*(?=\0)')
+_LIBRARY = expression(r'^\t(?:.+? => )?(.*/.*) \(0x[0-9a-f]+\)$', re.MULTILINE)
 
 
 class FileKind(Enum):

@@ -9,9 +9,10 @@ import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 
 from gtest_explorer.errors import ExplorerError
+from gtest_explorer.expressions import expression
 
 _FUNCTION, _ARCS = 0x01000000, 0x01A10000
-_REACHED = re.compile(r'^ *(?:\d+\*?: *(\d+):|-: *0:Source:(.*))', re.MULTILINE)
+_REACHED = expression(r'^ *(?:\d+\*?: *(\d+):|-: *0:Source:(.*))', re.MULTILINE)
 
 
 def tool_for(compiler: str) -> list[str]:

@@ -8,15 +8,15 @@ import os
 import re
 import stat
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import cache, partial
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from queue import SimpleQueue
 from typing import TypeVar
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.observations import Contact, Observation, Write
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.accesses import (
     Access,
     Record,
@@ -30,12 +30,12 @@ from gtest_explorer.system.accesses import (
 )
 from gtest_explorer.system.elf import loader_of
 from gtest_explorer.system.supervisor import scratch_prefix
-from gtest_explorer.system.threads import complete, start_thread
+from gtest_explorer.system.threads import attempt, start_thread
 
 _Result = TypeVar('_Result')
-_INTERPRETER = re.compile(rb'#![ \t]*(/\S+)')
+_INTERPRETER = expression(rb'#![ \t]*(/\S+)')
 # These describe the process or the machine, and are no input.
-_MACHINE = re.compile(
+_MACHINE = expression(
     r"""
     /proc(/(self|thread-self|\d+|net)(/.*)?|/sys/(?!kernel/random/).*|/(?!uptime)\w+)?
     | /sys(/devices(/system(/(cpu|node).*)?)?|/fs(/(cgroup|selinux).*)?|/kernel/mm/.*)?
@@ -69,7 +69,7 @@ def observe(
     """
     if why := _why_off() or (is_observed() and 'it is a part of other work'):
         return work(), Observation(why_incomplete=why)
-    loaded, done = library(), Future[tuple[_Result, bytes | str]]()
+    loaded, done = library(), list[Callable[[], tuple[_Result, bytes | str]]]()
     errands = SimpleQueue[Callable[[], None] | None]()
 
     def observed() -> tuple[_Result, bytes | str]:
@@ -87,43 +87,19 @@ def observe(
             loaded.observer_stop(observer, ctypes.byref(records))
             loaded.observer_release(observer)
 
+    def run() -> None:
+        done.append(attempt(observed))
+        errands.put(None)
+
     # A thread cannot get rid of the filter, so each observation has a new one.
-    done.add_done_callback(lambda _: errands.put(None))
-    start_thread(partial(complete, done, observed), 'observed')
+    start_thread(run, 'observed')
     while errand := errands.get():
         errand()
-    result, records = done.result()
+    result, records = done[0]()
     if isinstance(records, str):
         return result, Observation(why_incomplete=records)
     private = scratch_prefix(), *private
     return result, (_by_group if with_groups else _as_one)(records, private)
-
-
-@contextmanager
-def observing(
-    start: Callable[[], _Result], *, private: tuple[str, ...]
-) -> 'Iterator[tuple[_Result, Future[Observation]]]':
-    """Observe the processes that `start` starts, in groups, until the block ends.
-
-    The block itself is not observed. Yield the result of `start`, and the later observation.
-    """
-    started, seen, has_ended = Future[_Result](), Future[Observation](), threading.Event()
-
-    def work() -> None:
-        started.set_result(start())
-        has_ended.wait()
-
-    def run() -> None:
-        try:
-            seen.set_result(observe(work, with_groups=True, private=private)[1])
-        except BaseException as error:
-            (seen if started.done() else started).set_exception(error)
-
-    start_thread(run, 'observing')
-    try:
-        yield started.result(), seen
-    finally:
-        has_ended.set()
 
 
 def is_observed() -> bool:
@@ -135,8 +111,9 @@ def unobserved(work: Callable[[], _Result]) -> _Result:
     """Do a part of some observed work that reads nothing but what another part reads too."""
     if not is_observed():
         return work()
-    _this_thread.errands.put(partial(complete, done := Future[_Result](), work))
-    return done.result()
+    done = SimpleQueue[Callable[[], _Result]]()
+    _this_thread.errands.put(lambda: done.put(attempt(work)))
+    return done.get()()
 
 
 @cache

@@ -17,6 +17,7 @@ from typing import Protocol, TypeVar
 from gtest_explorer.system.descendants import ProcessInfo, has_mark, with_descendants
 
 _PR_SET_CHILD_SUBREAPER = 36
+_ATTEMPTS = 3
 _ANY_ENDED_CHILD = os.WEXITED | os.WNOHANG | os.WNOWAIT
 
 
@@ -134,13 +135,10 @@ class Sessions:
         """Return whether all our children are known not to be tests. It saves a scan of /proc."""
         if self._marks or self._starting or not self._owns_orphans:
             return False
-        try:
-            lists = [each / 'children' for each in Path('/proc/self/task').iterdir()]
-            return {
-                int(pid) for each in lists for pid in each.read_text().split()
-            } <= self._awaited
-        except OSError:
-            return False
+        for _ in range(_ATTEMPTS):  # A thread may end meanwhile, and hand its children on.
+            with suppress(OSError):
+                return _children() <= self._awaited
+        return False
 
     def _write_record(self) -> None:
         if self._record is not None:
@@ -148,6 +146,11 @@ class Sessions:
             line = ' '.join(map(str, (ticks, *self._marks)))
             with suppress(OSError):  # A full disk must not lose a process that has started.
                 os.pwrite(self._record, f'{line}\n'.encode(), 0)
+
+
+def _children() -> set[int]:
+    lists = (f'/proc/self/task/{each}/children' for each in os.listdir('/proc/self/task'))
+    return {int(pid) for each in lists for pid in Path(each).read_bytes().split()}
 
 
 def _has_children() -> bool:

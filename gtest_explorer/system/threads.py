@@ -2,15 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import NoReturn, TypeVar
 
 from gtest_explorer.errors import ExplorerError
 
 _Result = TypeVar('_Result')
-_NO_THREAD = 'cannot start a thread; raise `ulimit -u`, or lower -j'
+NO_THREAD = 'cannot start a thread; raise `ulimit -u`, or lower -j'
 
 
 def start_thread(work: Callable[[], None], name: str) -> threading.Thread:
@@ -18,16 +17,21 @@ def start_thread(work: Callable[[], None], name: str) -> threading.Thread:
     try:
         thread.start()
     except RuntimeError:
-        raise ExplorerError(_NO_THREAD) from None
+        raise ExplorerError(NO_THREAD) from None
     return thread
 
 
-def complete(future: 'Future[_Result]', work: Callable[[], _Result]) -> None:
-    """Give a future the result of some work, or its exception."""
+def attempt(work: Callable[[], _Result]) -> Callable[[], _Result]:
+    """Do `work` now. Return a function that gives another thread its result, or its exception."""
     try:
-        future.set_result(work())
+        result = work()
     except BaseException as error:
-        future.set_exception(error)
+        return partial(_raise, error)
+    return lambda: result
+
+
+def _raise(error: BaseException) -> NoReturn:
+    raise error
 
 
 class Workers:
@@ -55,11 +59,3 @@ class Workers:
             work()
             del work  # An idle thread must not keep a run's results alive.
             self._idle.append(inbox)
-
-
-class ThreadPool(ThreadPoolExecutor):
-    def submit(self, work: Callable[..., Any], /, *words: Any, **options: Any) -> 'Future[Any]':
-        try:
-            return super().submit(work, *words, **options)
-        except RuntimeError:
-            raise ExplorerError(_NO_THREAD) from None

@@ -11,7 +11,8 @@ import pytest
 from gtest_explorer.inputs.memo import Answer, Memo, has_changed
 from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.system.accesses import encoded, records_in
-from gtest_explorer.system.observer import observe, observing
+from gtest_explorer.system.observer import observe
+from gtest_explorer.system.observing import observing
 
 
 @pytest.fixture

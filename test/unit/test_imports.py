@@ -29,6 +29,7 @@ LAYERS = (
         'jobs',
         'observations',
         'plain_data',
+        'expressions',
     },
     {'system'},
     {'inputs'},

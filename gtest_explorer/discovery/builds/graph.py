@@ -5,10 +5,10 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import field
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from gtest_explorer.discovery.builds import makefiles, ninja
 from gtest_explorer.discovery.builds.rules import Rules, reachable
+from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.packages import Package
 from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.files import exists, is_within, real_path_finder
@@ -70,8 +70,16 @@ class BuildGraph:
                 yield path
 
 
-def read_graph(package: Package, root: str) -> BuildGraph:
-    """Return the graph of a package in the workspace at `root`."""
+def graph_of(package: Package, memo: Memo) -> BuildGraph:
+    if not package.uses_cmake:
+        return BuildGraph()
+    entry = memo.recall(('graph', package.build), lambda: Answer(_read(package, memo.root)))
+    return cast(BuildGraph, entry.value)
+
+
+def _read(package: Package, root: str) -> BuildGraph:
+    from gtest_explorer.discovery.builds import makefiles, ninja  # Needed only after a build.
+
     rules = Rules(package.build)
     for generator in (makefiles, ninja):
         if exists(f'{package.build}/{generator.MAIN_FILE}'):
@@ -83,7 +91,7 @@ def read_graph(package: Package, root: str) -> BuildGraph:
     # Most names recur hundreds of times.
     @functools.cache
     def real(name: str) -> str:
-        return real_path(os.path.join(package.build, name))
+        return real_path(name if name[:1] == '/' else f'{package.build}/{name}')
 
     def own(names: Sequence[str]) -> set[str]:
         return {real(n) for n in names if not n.startswith(_SYSTEM_FOLDERS) or is_within(n, root)}

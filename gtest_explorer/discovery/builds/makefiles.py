@@ -5,14 +5,15 @@ import re
 from collections.abc import Iterator
 
 from gtest_explorer.discovery.builds.rules import Rules, reachable
+from gtest_explorer.expressions import expression
 
 MAIN_FILE = 'CMakeFiles/Makefile.cmake'
-_RULE = re.compile(r'^([^\s#.%$"][^:=\n]*|\.\.?/[^:=\n]*):(.*)$', re.MULTILINE)
-_WORD = re.compile(r'(?:\\[ #]|\S)+')
-_CONFIGURE_INPUTS = re.compile(
+_RULE = expression(r'^([^\s#.%$"][^:=\n]*|\.\.?/[^:=\n]*):(.*)$', re.MULTILINE)
+_WORD = expression(r'(?:\\[ #]|\S)+')
+_CONFIGURE_INPUTS = expression(
     r'^set\(CMAKE_MAKEFILE_DEPENDS$(.*?)^  \)', re.MULTILINE | re.DOTALL
 )
-_OBJECT_AND_DEPENDENCY_FILE = re.compile(r'^  "[^"]*" "([^"]+\.o)" "gcc" "([^"]+)"$', re.MULTILINE)
+_OBJECT_AND_DEPENDENCY_FILE = expression(r'^  "[^"]*" "([^"]+\.o)" "gcc" "([^"]+)"$', re.MULTILINE)
 
 
 def read_rules(rules: Rules) -> None:

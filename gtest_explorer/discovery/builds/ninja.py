@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gtest_explorer.discovery.builds.rules import Rules, reachable
+from gtest_explorer.expressions import expression
 from gtest_explorer.system.files import exists
 
 MAIN_FILE = 'build.ninja'
-_STATEMENT = re.compile(r'^build ((?:\$.|[^:$\n])*): (\S+)(.*)((?:\n  .*)*)', re.MULTILINE)
-_WORD = re.compile(r'(?:\$.|[^ $])+')
-_TARGET_FOLDER = re.compile(r'OBJECT_DIR = .*CMakeFiles/([^/]+)\.dir')
+_STATEMENT = expression(r'^build ((?:\$.|[^:$\n])*): (\S+)(.*)((?:\n  .*)*)', re.MULTILINE)
+_WORD = expression(r'(?:\$.|[^ $])+')
+_TARGET_FOLDER = expression(r'OBJECT_DIR = .*CMakeFiles/([^/]+)\.dir')
 _LOG_HEADER = b'# ninjadeps\n' + struct.pack('=i', 4)
 _LISTS_HEADERS = 1 << 31
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import cast
 
-from gtest_explorer.discovery.builds.graph import BuildGraph, read_graph
+from gtest_explorer.discovery.builds.graph import BuildGraph, graph_of
 from gtest_explorer.discovery.builds.installs import Install
 from gtest_explorer.discovery.builds.rules import reachable
-from gtest_explorer.inputs.memo import Answer, Memo
+from gtest_explorer.expressions import expression
+from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import Catalog, Target
 from gtest_explorer.packages import Package
 from gtest_explorer.settings.model import Settings
@@ -21,7 +21,7 @@ from gtest_explorer.system.sources import files_in
 DEPENDENCIES_SCRIPT = 'colcon_command_prefix_build.sh'
 # Every build touches one of these, also one that finds nothing to do under Make.
 _TOUCHED_BY_BUILDS = ('CMakeFiles', '.ninja_log', 'colcon_build.rc')
-_SOURCED_PACKAGE = re.compile(r'/share/([^/]+)/package\.sh"$', re.MULTILINE)
+_SOURCED_PACKAGE = expression(r'/share/([^/]+)/package\.sh"$', re.MULTILINE)
 
 
 class BuildRecords:
@@ -128,13 +128,7 @@ class BuildRecords:
         return set(map(self.program_of, self.catalog.targets))
 
     def _graph(self, package: Package) -> BuildGraph:
-        if not package.uses_cmake:
-            return BuildGraph()
-        memo = self.memos[package.workspace]
-        entry = memo.recall(
-            ('graph', package.build), lambda: Answer(read_graph(package, memo.root))
-        )
-        return cast(BuildGraph, entry.value)
+        return graph_of(package, self.memos[package.workspace])
 
     def _install(self, package: Package) -> Install:
         return Install(package, self.memos[package.workspace], lambda: self.graph(package).inputs)

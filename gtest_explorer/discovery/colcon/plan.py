@@ -6,25 +6,26 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gtest_explorer.discovery.findings import Findings
+from gtest_explorer.expressions import expression
 from gtest_explorer.inputs.environments import SETUP_SECONDS
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.inputs.variables import steady
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
+from gtest_explorer.plain_data import replace
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.supervisor import Supervisor
 
 _SCRIPT = str(Path(__file__).with_name('describe_test.py'))
 # The parts of colcon that read the user's files. Its other warnings are about its own work.
-_READERS = re.compile('defaults|metadata|mixin')
-_USABLE_NAME = re.compile(r'[^/:\x00-\x1f\ud800-\udfff]+')
+_READERS = expression('defaults|metadata|mixin')
+_USABLE_NAME = expression(r'[^/:\x00-\x1f\ud800-\udfff]+')
 
 
 class Planned(NamedTuple):

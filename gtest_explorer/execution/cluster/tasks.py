@@ -5,7 +5,6 @@ import pickle
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -19,6 +18,7 @@ from gtest_explorer.execution.local import LocalExecutor
 from gtest_explorer.inputs.environments import Environments, command_of
 from gtest_explorer.jobs import Job, Outcome, Placement, Worker
 from gtest_explorer.model import Target
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
 from gtest_explorer.system.files import boot_id, checksum, digest, text_of

@@ -5,17 +5,17 @@ import re
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from gtest_explorer import frameworks
 from gtest_explorer.debugging import gdb
 from gtest_explorer.execution.evidence.allowance import StackAllowance
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.pytest.invocation import stacks_of_agent
 from gtest_explorer.jobs import Job, Placement
 from gtest_explorer.model import Command
 from gtest_explorer.options import DebugOptions
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.supervisor import Supervisor
 from gtest_explorer.text import without_colours
@@ -23,8 +23,8 @@ from gtest_explorer.text import without_colours
 _GDB = ['gdb', '-batch', '-nx', '-iex', 'set debuginfod enabled off', '-ex', 'set width 0']
 _ALL_STACKS = 'thread apply all backtrace 64'
 _GDB_SECONDS = 60
-_FIRST_THREAD = re.compile(r'^Thread \d+ \(', re.MULTILINE)
-_CURRENT_THREAD = re.compile(r'^\[Current thread is (\d+) ', re.MULTILINE)
+_FIRST_THREAD = expression(r'^Thread \d+ \(', re.MULTILINE)
+_CURRENT_THREAD = expression(r'^\[Current thread is (\d+) ', re.MULTILINE)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +13,7 @@ from gtest_explorer.execution.evidence.allowance import StackAllowance
 from gtest_explorer.execution.evidence.files import files_to_keep
 from gtest_explorer.jobs import Job, Outcome, Placement
 from gtest_explorer.model import Command, Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.process import Process

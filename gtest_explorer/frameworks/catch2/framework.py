@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.catch2.trace import Catch2Trace
 from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
 from gtest_explorer.frameworks.printed_xml import REPORT, XmlFramework, plain_text
@@ -12,13 +12,14 @@ from gtest_explorer.frameworks.protocol import Registered
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 
-_REPORT_FLAG = re.compile(r'(?:-r|--reporter|-o|--out)([= :].*)?', re.DOTALL)
-_LISTED_BY_3 = re.compile(r'<Name>(.*?)</Name>.*?<File>(.*?)</File>\s*<Line>(\d+)', re.DOTALL)
+_REPORT_FLAG = expression(r'(?:-r|--reporter|-o|--out)([= :].*)?', re.DOTALL)
+_LISTED_BY_3 = expression(r'<Name>(.*?)</Name>.*?<File>(.*?)</File>\s*<Line>(\d+)', re.DOTALL)
 # Version 2 puts quotes around a name that starts with a hash.
-_LISTED_BY_2 = re.compile(r'^(?:"(#.*)"|(.*))\t@(.*):(\d+)$', re.MULTILINE)
+_LISTED_BY_2 = expression(r'^(?:"(#.*)"|(.*))\t@(.*):(\d+)$', re.MULTILINE)
 _MAX_ARGUMENT_BYTES = 16 * 1024
-_SPECIAL = re.compile(r'[\\,\[\]"]|^[~-]')
+_SPECIAL = expression(r'[\\,\[\]"]|^[~-]')
 
 
 class Catch2(XmlFramework):

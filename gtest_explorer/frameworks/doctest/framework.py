@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.doctest.trace import DoctestTrace
 from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
 from gtest_explorer.frameworks.printed_xml import REPORT, XmlFramework, attributes
@@ -12,10 +12,11 @@ from gtest_explorer.frameworks.protocol import Registered
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 
-_REPORT_FLAG = re.compile(r'-{1,2}(dt-)?(reporters|r|out|o)=')
+_REPORT_FLAG = expression(r'-{1,2}(dt-)?(reporters|r|out|o)=')
 _CHOICE = '--test-case='
-_LISTED = re.compile(r'<TestCase((?:\s+[\w-]+="[^"]*")*)')
+_LISTED = expression(r'<TestCase((?:\s+[\w-]+="[^"]*")*)')
 # Linux refuses a longer argument. Without a choice, the other cases run too, and are ignored.
 _MAX_CHOICE_BYTES = 120_000
 

@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.frameworks.gtest import flags
 from gtest_explorer.frameworks.gtest.filters import build_filter
@@ -14,6 +14,7 @@ from gtest_explorer.frameworks.gtest.symbols import only_borrows_mocks
 from gtest_explorer.frameworks.gtest.xml_files import BadXml, ListedCase, read_case_list
 from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.model import Command, Target
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.supervisor import Captured
 
@@ -21,9 +22,9 @@ from gtest_explorer.system.supervisor import Captured
 _CANNOT_RUN = 126
 _MOST_TRIED_NAMES = 200
 # Google Test's own main() sets no filter.
-_STOCK_MAIN = re.compile(r'^Running main\(\) from \S*g(test|mock)_main\.cc', re.MULTILINE)
-_NAME_AND_INDEX = re.compile(r'((?:[A-Za-z_]+/)?[A-Za-z_]+\.[A-Za-z_]+)(?:/(\d+))?')
-_NOT_DIGITS = re.compile(r'\D+')
+_STOCK_MAIN = expression(r'^Running main\(\) from \S*g(test|mock)_main\.cc', re.MULTILINE)
+_NAME_AND_INDEX = expression(r'((?:[A-Za-z_]+/)?[A-Za-z_]+\.[A-Za-z_]+)(?:/(\d+))?')
+_NOT_DIGITS = expression(r'\D+')
 
 
 def list_cases(

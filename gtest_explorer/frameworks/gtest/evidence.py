@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from gtest_explorer.frameworks.evidence import CaseReport, Evidence
 from gtest_explorer.frameworks.gtest.markers import printed_failures, printed_results
@@ -10,7 +9,7 @@ from gtest_explorer.frameworks.gtest.trace import HookFailure, MarkerTrace
 from gtest_explorer.frameworks.gtest.xml_files import Report, ReportedCase, ascii_only
 from gtest_explorer.frameworks.trace import TracedCase
 from gtest_explorer.jobs import Cause, Ending, Job
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import Failure, Status, gist_of
 
 _SANITIZER_REPORT = r'(?:ERROR|WARNING): \w+Sanitizer'

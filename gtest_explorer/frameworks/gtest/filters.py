@@ -4,11 +4,12 @@ import fnmatch
 import re
 from collections.abc import Callable, Collection, Iterable
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.plain_data import dataclass
 
 # U+FFFD stands for a byte that was not UTF-8.
-_SPECIAL_IN_POSITIVE = re.compile('[-:*?\n\r\ufffd]')
-_SPECIAL_IN_NEGATIVE = re.compile('[:*?\n\r\ufffd]')
+_SPECIAL_IN_POSITIVE = expression('[-:*?\n\r\ufffd]')
+_SPECIAL_IN_NEGATIVE = expression('[:*?\n\r\ufffd]')
 
 
 @dataclass(frozen=True)

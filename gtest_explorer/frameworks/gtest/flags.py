@@ -1,11 +1,11 @@
 """Google Test's settings, which it takes as flags and as environment variables."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.model import Command
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.elf import contains_any, linked_libraries
 
 _PREFIX = '--gtest_'

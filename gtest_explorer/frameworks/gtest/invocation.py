@@ -1,6 +1,5 @@
 """The command of a job, and the evidence that its process leaves in files."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from gtest_explorer.frameworks.gtest.xml_files import BadXml, read_report
 from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 
 _REPORT = 'report.xml'
 # Google Test creates both when RUN_ALL_TESTS begins, and removes the second at its normal end.

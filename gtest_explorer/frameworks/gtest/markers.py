@@ -7,6 +7,7 @@ Runs ask for coloured output, and only coloured markers count: a test that print
 import re
 from typing import NamedTuple
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, whole_number
 from gtest_explorer.results import MAX_FAILURES, Failure
 
@@ -21,17 +22,17 @@ BANNER = '[==========]'
 _MAX_LINE = 16 * 1024 * 1024
 _KEPT_OF_LONG_LINE = 64 * 1024
 _NOTES = "Google Test filter = |This is test shard |Randomizing tests' orders "
-_MARKER = re.compile(
+_MARKER = expression(
     rf'(?:\x1b\[m)?\x1b\[0;3[1-3]m(?:(\[.{{10}}\]) \x1b\[m(.*)|Note: (?:{_NOTES}).*)\n'
 )
-_ANY_MARKER = re.compile(
+_ANY_MARKER = expression(
     r'(?:\x1b\[m)?(?:\x1b\[0;3[1-3]m)?'
     rf'(?:(\[(?:={{10}}|-{{10}}|[ A-Z]{{10}})\]) (?:\x1b\[m)?(.*)|Note: (?:{_NOTES}).*)\n'
 )
-_SUITE_START = re.compile(
+_SUITE_START = expression(
     rf'{WHOLE_NUMBER} tests? from (.*?)(?:, where TypeParam = .*)?(?<! ms total\))'
 )
-_RESULT_HEADING = re.compile(
+_RESULT_HEADING = expression(
     rf'^(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?): (Failure|Skipped)\n', re.MULTILINE
 )
 

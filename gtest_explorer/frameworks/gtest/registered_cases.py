@@ -1,7 +1,6 @@
 """Picks the listed cases that a target's registrations run, and says which one runs each."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,6 +10,7 @@ from gtest_explorer.frameworks.gtest.registrations import registered_variables
 from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.ids import case_id
 from gtest_explorer.model import Case, Registration, Target
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.sources import locate
 
 

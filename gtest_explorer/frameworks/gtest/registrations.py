@@ -1,13 +1,13 @@
 """Reads what a registration says to Google Test."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 
 from gtest_explorer.conditions import Change
 from gtest_explorer.frameworks.gtest.filters import is_single_name
 from gtest_explorer.frameworks.gtest.flags import ALSO_RUN_DISABLED, OUTPUT_SETTINGS, setting_of
 from gtest_explorer.frameworks.protocol import Registered
 from gtest_explorer.inputs.environments import apply_changes
+from gtest_explorer.plain_data import replace
 
 # gtest_discover_tests adds this. Google Test's own verdict is exact; this could hide a failure.
 _SKIP_EXPRESSION = r'\[  SKIPPED \]'

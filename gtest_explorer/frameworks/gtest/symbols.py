@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Command
 from gtest_explorer.system.elf import contains_any, linked_libraries
 
@@ -14,8 +15,8 @@ PROGRAM_SIGNATURES = (
     b'_ZN7testing14InitGoogleTest',
 )
 
-_TEST_BODY = re.compile(r'^[0-9a-f]+ \w (.*)::TestBody\(\)$', re.MULTILINE)
-_TYPED_SUITE_NAMESPACE = re.compile(r'gtest_(?:suite|case)_(.*)_')
+_TEST_BODY = expression(r'^[0-9a-f]+ \w (.*)::TestBody\(\)$', re.MULTILINE)
+_TYPED_SUITE_NAMESPACE = expression(r'gtest_(?:suite|case)_(.*)_')
 
 _USES_MOCKS = [b'_ZN7testing14InitGoogleMock']
 # The factories of TEST and TEST_P, and Google Test's own main().

@@ -2,13 +2,13 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.evidence import CaseReport
 from gtest_explorer.frameworks.gtest.numbers import WHOLE_NUMBER, seconds, whole_number
 from gtest_explorer.plain_data import dataclass
@@ -19,15 +19,15 @@ MAX_XML_BYTES = 1024 * 1024 * 1024
 _CHUNK = 256 * 1024
 _MAX_PROPERTIES = 100
 _MAX_MESSAGE = 16 * 1024
-_LOCATION = re.compile(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
+_LOCATION = expression(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
 # A case that never started is stamped with the epoch, in local time.
-_EPOCH = re.compile(r'1\D{0,3}9(?:70-01-01|69-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
+_EPOCH = expression(r'1\D{0,3}9(?:70-01-01|69-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
 # Lines as Google Test writes them, from 1.12 on, for cases that passed with nothing to tell.
-_PLAIN_PASSES = re.compile(
+_PLAIN_PASSES = expression(
     r'(?m)(?:^    <testcase name="[\w/]+" [^<\n]*line="\d+" status="run" result="completed" '
     r'time="\d+\.?\d*" timestamp="2[^"]*" classname="[\w/]+" />\n)+'
 )
-_PASS = re.compile(r'<testcase name="([^"]*)" .*? time="([^"]*)" .*? classname="([^"]*)"')
+_PASS = expression(r'<testcase name="([^"]*)" .*? time="([^"]*)" .*? classname="([^"]*)"')
 # The name, the seconds and the suite of each.
 _Passes = list[tuple[str, str, str]]
 

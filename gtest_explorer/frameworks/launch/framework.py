@@ -1,11 +1,10 @@
 """launch_testing. Each inner test is a case. A file that cannot be listed is one case."""
 
-import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.junit_files import InnerResult
 from gtest_explorer.frameworks.named_cases import with_named_cases
@@ -23,10 +22,11 @@ from gtest_explorer.frameworks.whole_runs import WholeMonitor, plain_failure
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Command, Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Failure
 from gtest_explorer.system.supervisor import Captured
 
-_FRAME = re.compile(r'File "(.+)", line (\d+)')
+_FRAME = expression(r'File "(.+)", line (\d+)')
 
 
 class LaunchTest(BasicFramework):

@@ -4,15 +4,16 @@ import os
 import re
 from collections.abc import Collection, Sequence
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.junit_files import InnerResult
 from gtest_explorer.frameworks.whole_runs import WholeFramework, plain_failure
 from gtest_explorer.model import Target
 from gtest_explorer.results import Failure
 
 # Most name a finding `RULE (FILE:LINE)`. The others name it after its file.
-_RULE_AND_PLACE = re.compile(r'(.*?) \((.+?):(\d+)\b.*\)', re.DOTALL)
+_RULE_AND_PLACE = expression(r'(.*?) \((.+?):(\d+)\b.*\)', re.DOTALL)
 # In a diff, or in a message such as xmllint's.
-_LINE_IN_MESSAGE = re.compile(r'(?:^@@ -|\.\w+:)(\d+)', re.MULTILINE)
+_LINE_IN_MESSAGE = expression(r'(?:^@@ -|\.\w+:)(\d+)', re.MULTILINE)
 
 
 class Linter(WholeFramework):

@@ -3,11 +3,11 @@
 import os
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.named_cases import with_named_cases
 from gtest_explorer.frameworks.protocol import CaseList, Monitor, Registered
@@ -24,12 +24,13 @@ from gtest_explorer.frameworks.whole_runs import WholeMonitor
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Command, Target
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 from gtest_explorer.system.files import text_of
 from gtest_explorer.system.sources import files_in
 from gtest_explorer.system.supervisor import Captured
 
-_REPORT_FLAG = re.compile(r'--(junit-?xml|cov-report)=')
-_TEST_FUNCTION = re.compile(r'^\s*(async )?def (test|generate_test_description)', re.MULTILINE)
+_REPORT_FLAG = expression(r'--(junit-?xml|cov-report)=')
+_TEST_FUNCTION = expression(r'^\s*(async )?def (test|generate_test_description)', re.MULTILINE)
 # pytest's exit codes for a collection that got to its end: sound, with errors, and empty.
 _LISTED = (0, 1, 5)
 

@@ -2,16 +2,15 @@
 
 import json
 import os
-import re
 import shlex
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gtest_explorer.events import Event
+from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.case_reports import ReportingTrace
 from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.named_cases import ListedCase, chosen_names
@@ -19,6 +18,7 @@ from gtest_explorer.frameworks.pytest.inside.gtest_explorer_agent import records
 from gtest_explorer.jobs import Ending, Job
 from gtest_explorer.model import Command
 from gtest_explorer.options import DebugOptions
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Failure, Status
 from gtest_explorer.system.files import bytecode_directory
 from gtest_explorer.text import shorten
@@ -32,7 +32,7 @@ _OWN_MODULES: dict[tuple[str, ...], str] = {
 }
 _AGENT_PATH = str(Path(__file__).with_name('inside'))
 _STACKS_SECONDS = 0.2
-_RUNNERS = re.compile(rf'/(_pytest|pytest|pluggy|unittest|{AGENT})/|<frozen runpy>|/runpy.py')
+_RUNNERS = expression(rf'/(_pytest|pytest|pluggy|unittest|{AGENT})/|<frozen runpy>|/runpy.py')
 _MAX_MESSAGE = 16 * 1024
 
 

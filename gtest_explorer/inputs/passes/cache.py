@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from gtest_explorer.inputs.passes.stores import Backend, Folder, Store
 from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.jobs import Caching, Job, Outcome
 from gtest_explorer.model import Problem, Severity
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Status
 from gtest_explorer.system.files import cache_directory
 from gtest_explorer.text import some

@@ -1,12 +1,12 @@
 """One process's pass, as it is stored and as it is replayed."""
 
 import json
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from gtest_explorer.ids import Id, case_id
 from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Case
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
 
 _GOOD = (Status.PASSED.value, Status.SKIPPED.value)

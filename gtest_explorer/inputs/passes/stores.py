@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from gtest_explorer.system.files import replacing
-from gtest_explorer.system.threads import complete, start_thread
+from gtest_explorer.system.futures import complete
+from gtest_explorer.system.threads import start_thread
 
 MAX_BYTES = 64 * 1024 * 1024
 REQUEST_SECONDS = 5.0

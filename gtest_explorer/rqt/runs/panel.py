@@ -1,7 +1,6 @@
 """The runs panel: stored runs, their timelines, and the slowest and flakiest cases."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +9,7 @@ from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.ids import target_of
 from gtest_explorer.invocations import PROGRAM, options_in
 from gtest_explorer.options import Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.stored import started_at
 from gtest_explorer.results import CaseResult, HistoryOverview, Invocation, StoredRun, Summary
 from gtest_explorer.ros.client import Client

@@ -1,17 +1,17 @@
 """What a test printed: bounded, searchable, and in its ANSI colours."""
 
-import re
 from typing import Any
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.rqt.qt import QtGui, QtWidgets
 from gtest_explorer.rqt.widgets import icons
 from gtest_explorer.rqt.widgets.layouts import column, fill, fixed_font, is_dark
 from gtest_explorer.text import KEPT_OUTPUT, printable, shorten
 
 MAX_LINES = 10_000
-_LONG_LINE = re.compile(r'[^\n]{1000}')
-_STYLE = re.compile(r'\x1b\[([0-9;]{0,40})m')
-_UNFINISHED_STYLE = re.compile(r'\x1b(?:\[[0-9;]{0,40})?\Z')
+_LONG_LINE = expression(r'[^\n]{1000}')
+_STYLE = expression(r'\x1b\[([0-9;]{0,40})m')
+_UNFINISHED_STYLE = expression(r'\x1b(?:\[[0-9;]{0,40})?\Z')
 # Red, green, yellow, blue, magenta and cyan. Black and white take the theme's own text colour.
 _ON_LIGHT = ('#c4262e', '#1a7f37', '#9a6700', '#0969da', '#a626a4', '#0e7490')
 _ON_DARK = ('#ff7b72', '#56d364', '#e3b341', '#79c0ff', '#d2a8ff', '#56d4dd')

@@ -1,8 +1,8 @@
 """How far a run has come, as a bar and in counts."""
 
-from dataclasses import replace
 from typing import Any
 
+from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.style import one_line
 from gtest_explorer.results import RunState, Summary
 from gtest_explorer.rqt.qt import QtGui, QtWidgets

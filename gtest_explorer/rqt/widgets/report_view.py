@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from gtest_explorer.diagnoses import Diagnosis
+from gtest_explorer.expressions import expression
 from gtest_explorer.model import Note, Problem
 from gtest_explorer.reporting.stored import when_in
 from gtest_explorer.results import CaseResult, CaseStory
@@ -20,9 +21,9 @@ from gtest_explorer.text import printable, shorten, without_colours
 _MOST_ENTRIES = 2000
 _MAX_ENTRY = 4000
 _MOST_LINKS = 200
-_PLACE = re.compile(r'(?<![^\s(])(/[^\s:]{1,400}):(\d{1,9})\b')
+_PLACE = expression(r'(?<![^\s(])(/[^\s:]{1,400}):(\d{1,9})\b')
 # The head of a unified diff, or pytest's own.
-_DIFF = re.compile(r'^@@ |^E? +[-+] ', re.MULTILINE)
+_DIFF = expression(r'^@@ |^E? +[-+] ', re.MULTILINE)
 _DIFF_STATES = {'-': 'failed', '+': 'passed', '@': 'running'}
 
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import field, replace
+from dataclasses import field
 from functools import partial
 
 from gtest_explorer.conditions import Environment
@@ -15,7 +15,7 @@ from gtest_explorer.model import Catalog, Problem, Severity, TargetState
 from gtest_explorer.observations import Observation
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.service.building.commands import Step, own_command, steps_for, underlays
 from gtest_explorer.service.building.evidence import Evidence
 from gtest_explorer.service.building.needs import needs_of
@@ -25,7 +25,7 @@ from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.service.watch import wait_for_other_builds
 from gtest_explorer.system.accesses import looking_once
 from gtest_explorer.system.files import modified, text_of
-from gtest_explorer.system.observer import observing
+from gtest_explorer.system.observing import observing
 from gtest_explorer.text import some
 
 # Make deletes a half-written file when it is interrupted, and must get the time to.

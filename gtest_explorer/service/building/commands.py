@@ -10,6 +10,7 @@ from gtest_explorer.discovery.builds.installs import is_linked_python
 from gtest_explorer.discovery.builds.records import DEPENDENCIES_SCRIPT, BuildRecords
 from gtest_explorer.discovery.packages import read_cmake_cache
 from gtest_explorer.errors import ExplorerError
+from gtest_explorer.expressions import expression
 from gtest_explorer.packages import Package
 from gtest_explorer.plain_data import dataclass
 from gtest_explorer.service.building.needs import Need
@@ -19,7 +20,7 @@ from gtest_explorer.system.limits import usable_cpus
 
 _SYMLINKS = '-DAMENT_CMAKE_SYMLINK_INSTALL=1'
 _TEST_RESULTS = '-DAMENT_TEST_RESULTS_DIR='
-_UNDERLAY = re.compile(r'^COLCON_CURRENT_PREFIX="(/.*)"$', re.MULTILINE)
+_UNDERLAY = expression(r'^COLCON_CURRENT_PREFIX="(/.*)"$', re.MULTILINE)
 _HANDLER_GROUP = 'colcon_core.event_handler'
 _HANDLERS = (
     *('console_direct+', 'console_start_end+', 'console_stderr-', 'console_cohesion-'),

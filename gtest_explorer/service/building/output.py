@@ -1,20 +1,20 @@
 """Sorts what a build prints into progress and diagnostics."""
 
-import re
 from collections.abc import Iterator
 
+from gtest_explorer.expressions import expression
 from gtest_explorer.text import BoundedText, without_colours
 
 _KEPT = 64 * 1024
 _LONGEST_LINE = 64 * 1024
-_PROGRESS = re.compile(r'\[[ \d%/]+\] (Building|Linking|Generating) |(Starting|Finished) [<>]{3}')
-_CHATTER = re.compile(
+_PROGRESS = expression(r'\[[ \d%/]+\] (Building|Linking|Generating) |(Starting|Finished) [<>]{3}')
+_CHATTER = expression(
     r'\[[ \d%/]+\] |-- |g?make(\[\d+\])?: |ninja: (no work|Entering|build stopped)'
 )
-_ERROR = re.compile(
+_ERROR = expression(
     r'.+?:\d+(:\d+)?: (fatal )?error: |CMake Error at |.*: undefined reference to '
 )
-_WARNING = re.compile(r'.+?:\d+(:\d+)?: warning: ')
+_WARNING = expression(r'.+?:\d+(:\d+)?: warning: ')
 
 
 class BuildOutput:

@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Summary
 from gtest_explorer.ros.client import Client
 from gtest_explorer.ros.remote_work import follow_work

@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +12,7 @@ from gtest_explorer.events import DROPPED_OUTPUT, CaseFinished, Event, ProblemFo
 from gtest_explorer.ids import target_of
 from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
+from gtest_explorer.plain_data import replace
 from gtest_explorer.results import BAD_STATUSES, Status, StoredRun, Summary
 from gtest_explorer.ros.client import Client
 from gtest_explorer.ros.remote_run import RemoteRun

@@ -1,11 +1,11 @@
 """The buttons whose menus choose the kinds of tests, and the options of every run."""
 
 import random
-from dataclasses import replace
 from typing import Any
 
 from gtest_explorer.kinds import KINDS
 from gtest_explorer.options import MAX_REPEAT, MAX_SEED, RunOptions
+from gtest_explorer.plain_data import replace
 from gtest_explorer.rqt.qt import QAction, QtWidgets, Signal
 
 _MOST_SECONDS = 86400
