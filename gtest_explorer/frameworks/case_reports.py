@@ -78,6 +78,13 @@ class ReportingTrace(Trace):
         if self.current:
             self.reports[self.current.name].remarks = self._node_endings
 
+    def add_launch_time(self, names: list[str], seconds: float) -> None:
+        """Count a launch's start and shutdown to its first case, and so to the estimates."""
+        cases = [each for each in map(self.cases.get, names) if each and each.ended]
+        if cases:
+            own = [each.ended - each.started for each in cases]
+            self.reports[cases[0].name].duration = own[0] + max(0, seconds - sum(own))
+
     def note_node_ending(self, node: str, code: int) -> None:
         if not self._is_frozen:
             self._node_endings.append(text := f'the node {node} {Ending.of_code(code)}')

@@ -174,6 +174,8 @@ class _RecordTrace(ReportingTrace):
                     self.cases[name].output += record['output']
             case 'new_launch':
                 self.begin_launch()
+            case 'launch_ended':
+                self.add_launch_time(record['names'], record['seconds'])
             case 'node_ended':
                 self.note_node_ending(record['node'], record['code'])
             case 'problem':

@@ -7,6 +7,7 @@ import unittest
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from time import monotonic
 from typing import Any
 from unittest.mock import patch
 
@@ -92,7 +93,7 @@ class InnerTests:
     def _run_launch(self, run: Any, test_run: Any) -> Any:
         from launch_testing.test_runner import _LaunchDiedException
 
-        names = list(map(_name_of, test_run.all_cases()))
+        names, began = list(map(_name_of, test_run.all_cases())), monotonic()
         try:
             try:
                 result = run()
@@ -109,6 +110,7 @@ class InnerTests:
             self.settle(names, 'failed', failures=[failure])
             raise
         finally:
+            self._channel.send('launch_ended', names=names, seconds=monotonic() - began)
             if bad := [each for each in names if each in self.failed]:
                 self._channel.send('more_output', names=bad, output=self._nodes.output())
 
