@@ -85,8 +85,9 @@ class WorkspaceDiscovery:
             'targets listed',
         )
         report_unregistered_cases(targets, findings)
-        left_out += [(t.package, kind) for t in targets for kind in self._unchosen_kinds(t)]
-        targets = list(filter(None, map(self._with_chosen_kinds, targets)))
+        if unchosen := [(t.package, kind) for t in targets for kind in self._unchosen_kinds(t)]:
+            left_out += unchosen
+            targets = list(filter(None, map(self._with_chosen_kinds, targets)))
         fixtures = [maker.make(c, findings, ' (fixture)') for s in classified for c in s.fixtures]
         return Catalog(
             workspaces=(Workspace(self.name, settings.root, settings.file),),

@@ -7,7 +7,7 @@ from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Cause, Job, Outcome
 from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.plain_data import replace
-from gtest_explorer.results import BAD_STATUSES, CaseResult, Status, gist_of
+from gtest_explorer.results import BAD_STATUSES, CaseResult, Failure, Status, gist_of
 
 # If a process dies and does not say in which case, its cases run again in this many parts.
 _SEARCH_PARTS = 8
@@ -176,8 +176,9 @@ class _Judge:
         if status is None:
             status, message = Status.ERRORED, 'the next case began before this one had ended'
         # A case that is allowed to fail passes with failed assertions.
-        failures = report.failures if status in BAD_STATUSES else ()
+        failures: tuple[Failure, ...] = ()
         if status in BAD_STATUSES:
+            failures = report.failures
             message = _with_remarks(message or gist_of(failures), report)
         return CaseResult(
             id_,

@@ -100,6 +100,15 @@ class Trace:
         if self.current.id:
             self._events.append(CaseStarted(self.current.id))
 
+    def _pass_new_case(self, name: str) -> TracedCase | None:
+        """Start and end a case that printed nothing, if it is asked for and has not run yet."""
+        if name in self.cases or not (self._is_listed and (id_ := self._ids.get(name))):
+            return None
+        now = self.last_boundary = self.now
+        case = self.cases[name] = TracedCase(name, id_, now, now, Status.PASSED)
+        self._events += CaseStarted(id_), CaseEnded(id_, Status.PASSED)
+        return case
+
     def _end_case(self, case: TracedCase, status: Status | None) -> None:
         case.status, case.ended, self.last_boundary = status, self.now, self.now
         if text := self._case_text:

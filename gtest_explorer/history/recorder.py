@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from gtest_explorer import errors
@@ -21,13 +22,14 @@ from gtest_explorer.history.database import Database, GaveUp
 from gtest_explorer.history.pruning import RUN_BYTES, ActiveMark, prune
 from gtest_explorer.history.rows import (
     EXCERPT,
+    PASS_COLUMNS,
+    PASS_VALUES,
     RESULT_COLUMNS,
-    STATUS_TEXTS,
     excerpt_of,
     job_row,
+    pass_row,
     problem_row,
     result_row,
-    storable,
     summary_text,
 )
 from gtest_explorer.history.target_notes import TargetNotes
@@ -50,17 +52,31 @@ _STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, TargetObs
 
 # Of a case that passed, this much of the head and of the tail is kept, up to that much in a run.
 _PASSING_OUTPUT, _ALL_PASSING_OUTPUT = 4 * 1024, 2 * 1024 * 1024
-_IS_FLIP = """(build = excluded.build AND build != '' AND excluded.recent != 's'
+_INSERT = 'INSERT INTO results (run, position, {}) VALUES (?, ?, {})'
+# By the number of their values.
+_INSERTS = {
+    each.count('?'): each
+    for each in (
+        _INSERT.format(PASS_COLUMNS, PASS_VALUES),
+        _INSERT.format(RESULT_COLUMNS, ', '.join('?' for _ in RESULT_COLUMNS.split())),
+    )
+}
+_IS_FLIP = """(substr(recent, -1) != excluded.recent
+    AND build = excluded.build AND build != '' AND excluded.recent != 's'
     AND rtrim(recent, 's') != ''
     AND (rtrim(recent, 's') GLOB '*[pk]') != (excluded.status = 'passed'))"""
 # Within one run, a bad verdict outlasts the passes of later rounds.
-_UPDATE_CASE = f"""
+_UPDATE_CASES = f"""
     INSERT INTO cases
-    VALUES (?1, ?2, ifnull(?3, 0), ?4, ?5, ?6, ?7, 2 * (?5 = 'k'), ?6 * (?5 = 'k'))
+    SELECT id, status, duration * :is_timed, :run_id, :letter, :seen, :build,
+        2 * (:letter = 'k'), :seen * (:letter = 'k')
+    FROM results WHERE run = :run AND position BETWEEN :first AND :last AND status != 'cancelled'
+    ORDER BY position
     ON CONFLICT (id) DO UPDATE SET
         status = CASE WHEN run_id = excluded.run_id AND status NOT IN ('passed', 'skipped')
             THEN status ELSE excluded.status END,
-        duration = CASE WHEN ?2 = 'errored' THEN duration ELSE ifnull(?3, duration) END,
+        duration = CASE WHEN :is_timed AND excluded.status != 'errored'
+            THEN excluded.duration ELSE duration END,
         run_id = excluded.run_id,
         recent = substr(recent || excluded.recent, -{RECENT_VERDICTS}),
         seen = excluded.seen,
@@ -147,14 +163,18 @@ class Recorder:
         if not events:
             return
         results = [event.result for event in events if type(event) is CaseFinished]
-        write = partial(self._write, events=events, rows=list(map(self._row_of, results)))
+        rows = list(map(self._row_of, results))
+        write = partial(self._write, events=events, results=results, rows=rows)
         self._database.transact(write, write=True, is_hurried=lambda: self._is_hurried)
         self._position += len(results)
 
     def _row_of(self, result: CaseResult) -> tuple[Any, ...]:
         """Return a result's row, with less text as the run nears its share of the history."""
         case = self._cases.get(result.id)
-        if result.status is Status.PASSED and result.attempts == 1:
+        if short := pass_row(result, case):
+            self._size += _ROW_BYTES + len(short[0]) + len(short[2])
+            return short
+        if result.output and result.status is Status.PASSED and result.attempts == 1:
             has_room = self._passing_output < _ALL_PASSING_OUTPUT
             row = result_row(result, case, _PASSING_OUTPUT * has_room)
             self._passing_output += len(row[5])
@@ -168,16 +188,21 @@ class Recorder:
         self._size += _size_of(row)
         return row
 
-    def _write(self, db: sqlite3.Connection, events: list[Event], rows: list[Any]) -> None:
+    def _write(
+        self,
+        db: sqlite3.Connection,
+        events: list[Event],
+        results: list[CaseResult],
+        rows: list[Any],
+    ) -> None:
         last = events[-1]
         run = self._write_run(
             db, last.summary if type(last) is RunFinished else self._tally.summary
         )
-        db.executemany(
-            f'INSERT INTO results (run, position, {RESULT_COLUMNS}) VALUES ({"?, " * 14}?)',
-            ((run, position, *row) for position, row in enumerate(rows, self._position)),
-        )
-        self._write_cases(db, [event.result for event in events if type(event) is CaseFinished])
+        numbered = [(run, position, *row) for position, row in enumerate(rows, self._position)]
+        for width, alike in groupby(numbered, len):
+            db.executemany(_INSERTS[width], alike)
+        self._write_cases(db, run, results)
         for event in events:
             if type(event) is ProblemFound:
                 problem = event.problem
@@ -202,25 +227,27 @@ class Recorder:
             db.execute('INSERT INTO runs (summary, size, id) VALUES (?, ?, ?)', values)
         return int(db.execute('SELECT number FROM runs WHERE id = ?', values[2:]).fetchone()[0])
 
-    def _write_cases(self, db: sqlite3.Connection, results: list[CaseResult]) -> None:
-        run_id, seen = self._start.run_id, self._start.started
-        builds = self._targets.builds
-        db.executemany(
-            _UPDATE_CASE,
-            (
-                (
-                    storable(r.id),
-                    STATUS_TEXTS[r.status],
-                    r.duration if self._timed and not r.cached_from else None,
-                    run_id,
-                    verdict_letter(r),
-                    seen,
-                    builds.get(target_of(r.id), ''),
-                )
-                for r in results
-                if r.status is not Status.CANCELLED
-            ),
-        )
+    def _write_cases(self, db: sqlite3.Connection, run: int, results: list[CaseResult]) -> None:
+        """Update each case from its stored result. Results that are alike share one statement."""
+        values = {'run': run, 'run_id': self._start.run_id, 'seen': self._start.started}
+        first = self._position
+        for (target_id, letter, is_replayed), alike in groupby(results, _likeness):
+            last = first + len(list(alike)) - 1
+            build = self._targets.builds.get(target_id, '')
+            is_timed = self._timed and not is_replayed
+            own = {
+                'first': first,
+                'last': last,
+                'letter': letter,
+                'build': build,
+                'is_timed': is_timed,
+            }
+            db.execute(_UPDATE_CASES, values | own)
+            first = last + 1
+
+
+def _likeness(result: CaseResult) -> tuple[str, str, bool]:
+    return target_of(result.id), verdict_letter(result), bool(result.cached_from)
 
 
 def _size_of(row: tuple[Any, ...]) -> int:

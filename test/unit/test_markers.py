@@ -5,9 +5,13 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gtest_explorer.events import Output
 from gtest_explorer.frameworks.gtest import markers
 from gtest_explorer.frameworks.gtest.markers import Marker, MarkerParser
+from gtest_explorer.frameworks.gtest.trace import MarkerTrace
+from gtest_explorer.jobs import Job, Policy
 from gtest_explorer.text import BoundedText, printable
+from support.catalogs import make_target
 
 RUN = f'\x1b[0;32m{markers.RUN} \x1b[mS.a\n'
 OK = f'\x1b[0;32m{markers.OK} \x1b[mS.a (0 ms)\n'
@@ -58,3 +62,30 @@ def test_printable_text_has_no_control_character(text):
 
 def test_printable_text_cannot_change_its_direction():
     assert printable('a\u202eb\u2066') == 'a\\u202eb\\u2066'
+
+
+def passing(name, milliseconds=0):
+    return f'{RUN}{OK}'.replace('S.a', name).replace('(0 ', f'({milliseconds} ')
+
+
+BANNER = f'\x1b[0;32m{markers.BANNER} \x1b[mRunning 2 tests from 1 test suite.\n'
+FAILED = f'\x1b[0;31m{markers.FAILED} \x1b[mS.a (0 ms)\n'
+PASSES = [passing('S.a'), passing('S.b', 12), passing('S.unasked')]
+RUNS = st.lists(st.sampled_from([*FRAGMENTS, *PASSES, BANNER, FAILED, 'a.cpp:3: Failure\n']))
+
+
+def traced(chunks):
+    target = make_target('p/t', 'S.a', 'S.b')
+    trace = MarkerTrace(Job(target, target.cases, Policy()))
+    events = [event for chunk in chunks for event in trace.feed(chunk)] + trace.close()
+    return (
+        [(type(each), *each[:2]) for each in events if type(each) is not Output],
+        {name: (case.status, case.output) for name, case in trace.cases.items()},
+        trace.just_ended and trace.just_ended.name,
+        trace.hook_failures,
+    )
+
+
+@given(RUNS.map(''.join))
+def test_passes_that_are_taken_in_one_step_are_as_any_other(text):
+    assert traced([BANNER + text]) == traced(BANNER + text)

@@ -45,6 +45,13 @@ def test_passes_that_are_read_in_bulk_are_as_any_other(workspace):
     assert (len(in_bulk.cases), in_bulk.cases['S.c/4999'].duration) == (5000, 0.5)
 
 
+def test_passes_keep_their_place_among_other_cases(workspace):
+    failed = '<testcase name="b"><failure message="no"/></testcase>\n'
+    report = report_of(workspace, PASS.format('a'), failed, PASS.format('b'), PASS.format('c'))
+    statuses = [(name, case.status.value) for name, case in report.cases.items()]
+    assert statuses == [('S.a', 'passed'), ('S.b', 'failed'), ('S.c', 'passed')]
+
+
 def test_a_line_in_the_text_of_a_failure_is_no_pass(workspace):
     quoted = ''.join(PASS.format(f'c{n}') for n in range(5000))
     failed = f'<testcase name="a"><failure><![CDATA[\n{quoted}]]></failure></testcase>\n'

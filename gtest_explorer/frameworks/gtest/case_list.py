@@ -1,6 +1,7 @@
 """Asks a Google Test program for its cases, and finds out whether we can choose among them."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -54,7 +55,7 @@ def list_cases(
             return CaseList(None, f'{result.ending}{detail}', result.output)
         why = f'when asked for its cases, it {result.ending}, and {error}'
         return CaseList({'cases': None, 'why_whole': why}, is_lasting=result.code == 0)
-    content: dict[str, Any] = {'cases': list(map(list, cases)), 'why_whole': ''}
+    content: dict[str, Any] = {'cases': _with_shared_texts(cases), 'why_whole': ''}
     if result.code != 0 and not cases:  # No run would show that it fails.
         return CaseList(None, result.ending, result.output)
     if result.code != 0 or not cases:
@@ -82,6 +83,11 @@ def list_cases(
     elif answered - set(chosen) - filter_.extras:
         content['why_whole'] = 'its main() sets a filter of its own'
     return CaseList(content)
+
+
+def _with_shared_texts(cases: list[ListedCase]) -> list[tuple[str, str, str, int]]:
+    """The memo stores and loads a text once if it is one object, and most cases share a file."""
+    return [(suite, name, sys.intern(file), line) for suite, name, file, line in cases]
 
 
 def _names(cases: list[ListedCase]) -> list[str]:

@@ -29,6 +29,10 @@ _ANY_MARKER = expression(
     r'(?:\x1b\[m)?(?:\x1b\[0;3[1-3]m)?'
     rf'(?:(\[(?:={{10}}|-{{10}}|[ A-Z]{{10}})\]) (?:\x1b\[m)?(.*)|Note: (?:{_NOTES}).*)\n'
 )
+# All that is printed for a case that passes in silence. The groups are that, and its name.
+QUIET_PASS = expression(
+    r'(\x1b\[0;32m\[ RUN      \] \x1b\[m(.+)\n\x1b\[0;32m\[       OK \] \x1b\[m\2 \(\d+ ms\)\n)'
+)
 _SUITE_START = expression(
     rf'{WHOLE_NUMBER} tests? from (.*?)(?:, where TypeParam = .*)?(?<! ms total\))'
 )
@@ -78,6 +82,10 @@ class MarkerParser:
         if hold > position:
             pieces.append(text[position:hold])
         return pieces
+
+    @property
+    def holds_text(self) -> bool:
+        return bool(self._held)
 
     def close(self) -> list[str | Marker]:
         rest, self._held, self._held_size = ''.join(self._held), [], 0

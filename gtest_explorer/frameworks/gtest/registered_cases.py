@@ -27,8 +27,8 @@ def with_cases(target: Target, content: Any) -> Target:
     # A program with a filter of its own runs all these cases in every process.
     fallback = 0 if content['why_whole'] else None
     cases: dict[str, Case] = {}
-    for suite, name, file, line in content['cases']:
-        full_name = f'{suite}.{name}'
+    full_names = [f'{suite}.{name}' for suite, name, _, _ in content['cases']]
+    for full_name, (suite, name, file, line) in zip(full_names, content['cases'], strict=True):
         owner = index if (index := owner_of(full_name)) is not None else fallback
         if owner is not None and full_name not in cases:
             disabled = not runs_disabled and is_disabled(suite, name)
@@ -46,7 +46,7 @@ def with_cases(target: Target, content: Any) -> Target:
         if SHARD_VARIABLES[0] in variables
         else cases
     )
-    names = list(dict.fromkeys(f'{suite}.{name}' for suite, name, _, _ in content['cases']))
+    names = dict.fromkeys(full_names)
     binary = replace(
         target.binary,
         unregistered=tuple(name for name in names if name not in kept),

@@ -49,7 +49,17 @@ class MarkerTrace(Trace):
         return super().close()
 
     def _take(self, text: str) -> None:
-        self._take_pieces(self._parser.feed(text))
+        """Take quiet passes in one step each, as a large binary prints little else."""
+        parser, parts = self._parser, markers.QUIET_PASS.split(text)
+        for before, lines, name in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
+            if before:
+                self._take_pieces(parser.feed(before))
+            is_busy = self.current or self._between or parser.holds_text or self._is_frozen
+            if self.has_markers and not is_busy and (case := self._pass_new_case(name)):
+                self.just_ended, self._suite_has_begun = case, True
+            else:
+                self._take_pieces(parser.feed(lines))
+        self._take_pieces(parser.feed(parts[-1]))
 
     def _take_pieces(self, pieces: list[str | Marker]) -> None:
         for piece in pieces:

@@ -22,12 +22,11 @@ _MAX_MESSAGE = 16 * 1024
 _LOCATION = expression(rf'(?:unknown file|(.+?)(?::({WHOLE_NUMBER}))?)(?:\n|\Z)')
 # A case that never started is stamped with the epoch, in local time.
 _EPOCH = expression(r'1\D{0,3}9(?:70-01-01|69-12-31)T\d\d:\d\d:00(?:\.000)?Z?')
-# Lines as Google Test writes them, from 1.12 on, for cases that passed with nothing to tell.
-_PLAIN_PASSES = expression(
-    r'(?m)(?:^    <testcase name="[\w/]+" [^<\n]*line="\d+" status="run" result="completed" '
-    r'time="\d+\.?\d*" timestamp="2[^"]*" classname="[\w/]+" />\n)+'
+# A line as Google Test writes it, from 1.12 on, for a case that passed with nothing to tell.
+_PLAIN_PASS = expression(
+    r'\n    <testcase name="([\w/]+)" (?:\w+_param="[^"]*" )*file="[^"]*" line="\d+" status="run" '
+    r'result="completed" time="(\d+\.?\d*)" timestamp="2[^"]*" classname="([\w/]+)" />'
 )
-_PASS = expression(r'<testcase name="([^"]*)" .*? time="([^"]*)" .*? classname="([^"]*)"')
 # The name, the seconds and the suite of each.
 _Passes = list[tuple[str, str, str]]
 
@@ -206,12 +205,19 @@ class _Reader:
         """Take lines of plain passes in bulk, and give all else to expat."""
         # In the text of a failure, anything may look like such a line.
         self._in_bulk &= '<!' not in text
-        position = 0
-        for run in _PLAIN_PASSES.finditer(text) if self._in_bulk else ():
-            self._parse(text[position : run.start()])
-            self.cases.append((self._suite, _PASS.findall(text, *run.span())))
-            position = run.end()
-        self._parse(text[position:])
+        parts = _PLAIN_PASS.split(text) if self._in_bulk else [text]
+        # The text before each pass, and after the last. Between two of them there is mostly none.
+        others, passes = parts[::4], list(zip(parts[1::4], parts[2::4], parts[3::4], strict=True))
+        done = 0
+        for index in itertools.compress(itertools.count(), others):
+            self._add_passes(passes[done:index])
+            self._parse(others[index])
+            done = index
+        self._add_passes(passes[done:])
+
+    def _add_passes(self, passes: _Passes) -> None:
+        if passes:
+            self.cases.append((self._suite, passes))
 
     def _parse(self, text: str) -> None:
         self.parser.Parse(text.replace('\ufffe', '\ufffd').replace('\uffff', '\ufffd'))
