@@ -26,7 +26,9 @@ _BUSY_LEAK_GRACE = 1.0
 _CHUNK = 128 * 1024
 # Waking for each line costs a quick test more than its work, so a trickle is left to gather.
 _GATHER_MS = 15
-_BUSY_BYTES = 1024
+_TRICKLE_BYTES = 1024
+# A terminal holds a few times this much, and then blocks its writer.
+_FLOOD_BYTES = 16 * 1024
 # A longer gap between two reads means that we were stopped, and the process stopped or blocked.
 _LONGEST_GAP = 0.25
 
@@ -69,7 +71,7 @@ class Process:
         self._poll.register(self._terminal, select.POLLIN)
         self._hang_up = select.poll()
         self._hang_up.register(self._terminal, select.POLLHUP)
-        self._is_busy = False
+        self._pause_ms = _GATHER_MS
 
     def __enter__(self) -> 'Process':
         return self
@@ -169,8 +171,8 @@ class Process:
 
     def _read(self, timeout: float) -> str:
         data = bytearray()
-        if not self._is_busy:
-            self._hang_up.poll(_GATHER_MS)
+        if self._pause_ms:
+            self._hang_up.poll(self._pause_ms)
         if self._poll.poll(timeout * 1000):
             try:
                 while len(data) < _CHUNK and not self._at_end:
@@ -180,7 +182,9 @@ class Process:
                 pass
             except OSError:  # Linux reports a terminal without writers as EIO.
                 self._at_end = True
-        self._is_busy = len(data) >= _BUSY_BYTES
+        # A read without a pause may find little even in a flood.
+        is_trickle = self._pause_ms and len(data) < _TRICKLE_BYTES
+        self._pause_ms = _GATHER_MS if is_trickle else 0 if len(data) >= _FLOOD_BYTES else 1
         return self._decoder.decode(data)
 
 
