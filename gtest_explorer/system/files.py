@@ -36,7 +36,13 @@ def modified(path: str) -> int:
 
 def text_of(path: str) -> str:
     """Return a file's text, or '' if there is no such file. Raise OSError if it is unreadable."""
-    return os.fsdecode(Path(path).read_bytes()) if exists(path) else ''
+    try:
+        with open(path, 'rb', buffering=0) as file:
+            return os.fsdecode(file.readall())
+    except OSError as error:
+        if error.errno in _ABSENT:
+            return ''
+        raise
 
 
 def cache_directory() -> Path:
@@ -106,8 +112,9 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with temporary.open('xb') as file:
             yield file
         temporary.replace(path)
-    finally:
+    except BaseException:
         temporary.unlink(missing_ok=True)
+        raise
 
 
 def is_stream(path: Path) -> bool:
