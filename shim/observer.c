@@ -586,11 +586,13 @@ static void * serve(void * given)
   struct observer * observer = given;
   while (sem_wait(&observer->has_listener)) {}
   struct pollfd listener = {observer->listener, POLLIN, 0};
-  while (listener.fd >= 0 && (poll(&listener, 1, -1) < 0 || listener.revents & POLLIN)) {
+  // Only poll tells when no process is left, but it costs a call. Until `observer_stop`, one is.
+  int is_recording = 1;
+  while (listener.fd >= 0 && (is_recording || poll(&listener, 1, -1) < 0 || listener.revents & POLLIN)) {
     struct seccomp_notif call = {0};
     if (ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_RECV, &call)) {continue;}
     pthread_mutex_lock(&observer->lock);
-    if (observer->is_recording) {note_call(observer, &call);}
+    if ((is_recording = observer->is_recording)) {note_call(observer, &call);}
     pthread_mutex_unlock(&observer->lock);
     struct seccomp_notif_resp answer = {.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
     ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_SEND, &answer);
@@ -675,12 +677,13 @@ struct observer * observer_start(int with_reads, int with_groups)
   return error ? NULL : observer;
 }
 
-// Stops recording. Returns the size of the records, or -1 if they did not fit.
+// Stops recording, on the observed thread. Returns the size of the records, or -1 if they did not fit.
 ssize_t observer_stop(struct observer * observer, const char ** records)
 {
   pthread_mutex_lock(&observer->lock);
   observer->is_recording = 0;
   pthread_mutex_unlock(&observer->lock);
+  mkdirat(AT_FDCWD, "", 0);  // It fails, but wakes the server to see that.
   *records = observer->records;
   return observer->is_full ? -1 : (ssize_t)observer->size;
 }
