@@ -15,9 +15,9 @@ _Result = TypeVar('_Result')
 
 @contextmanager
 def observing(
-    start: Callable[[], _Result], *, private: tuple[str, ...]
+    start: Callable[[], _Result], *, private: tuple[str, ...], with_groups: bool = True
 ) -> 'Iterator[tuple[_Result, Future[Observation]]]':
-    """Observe the processes that `start` starts, in groups, until the block ends.
+    """Observe the processes that `start` starts, until the block ends.
 
     The block itself is not observed. Yield the result of `start`, and the later observation.
     """
@@ -29,7 +29,7 @@ def observing(
 
     def run() -> None:
         try:
-            seen.set_result(observe(work, with_groups=True, private=private)[1])
+            seen.set_result(observe(work, with_groups=with_groups, private=private)[1])
         except BaseException as error:
             (seen if started.done() else started).set_exception(error)
 

@@ -4,7 +4,14 @@ import signal
 
 import pytest
 
-from support.c_projects import build_plain_project, c_test, edit, shell
+from support.c_projects import (
+    build_plain_project,
+    c_test,
+    cmake_for_tests,
+    edit,
+    shell,
+    write_plain_project,
+)
 from support.workspace import finish, is_alive, wait_until
 
 
@@ -94,3 +101,38 @@ def test_changed_sees_a_library_but_not_a_build_without_work(workspace):
     assert 'value.c' in problems(workspace, '--changed')[0]
     shell(workspace, 'cmake --build build')
     assert len(workspace.run('--changed').statuses) == 2
+
+
+def test_a_header_that_an_edit_has_brought_in_is_followed(workspace):
+    build_plain_project(workspace)
+    assert workspace.run('--build').code == 0
+    workspace.write('test/limit.h', '#define LIMIT 1\n')
+    workspace.write('test/one.c', c_test('one', holds='LIMIT == 1', header='limit.h'))
+    assert workspace.run('--build').code == 0
+    for limit, status in ((2, 'failed'), ('oops', None), (1, 'passed')):
+        workspace.write('test/limit.h', f'#define LIMIT {limit}\n')
+        answer = workspace.run('--build')
+        assert (answer.statuses.get('C.one'), answer.code) == (status, int(limit != 1))
+    assert 'Building' not in workspace.call('run', '--build').text
+
+
+@pytest.mark.parametrize('folder', ['more', 'more tests'])
+def test_an_edit_reaches_a_test_through_a_library_of_its_own(workspace, folder):
+    write_plain_project(workspace)
+    workspace.write(f'{folder}/helper.c', 'int helper(void) {return 1;}\n')
+    workspace.write(f'{folder}/test/three.c', c_test('three', holds='helper() == 1'))
+    tests = cmake_for_tests(workspace, 'helper value', 'three')
+    workspace.write(f'{folder}/CMakeLists.txt', f'add_library(helper STATIC helper.c)\n{tests}')
+    edit(
+        workspace,
+        'CMakeLists.txt',
+        'add_executable(two',
+        f'add_subdirectory("{folder}")\nadd_executable(two',
+    )
+    edit(workspace, 'lib/value.h', '\n', '\nint helper(void);\n')
+    shell(workspace, 'cmake -B build')
+    assert workspace.run('--build').code == 0
+    edit(workspace, f'{folder}/helper.c', '1', '2')
+    assert workspace.run('--build').statuses['C.three'] == 'failed'
+    edit(workspace, f'{folder}/test/three.c', '== 1', '== 2')
+    assert workspace.run('--build').code == 0

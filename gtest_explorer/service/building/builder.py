@@ -104,7 +104,7 @@ class Builder:
         packages = [need.package for need in step.needs]
         built = [p for p in packages if not fault or (step.is_colcon and _has_built(p, began))]
         evidence = evidence_of(self.explorer, records)
-        if step.needs and step.needs[0].artifacts:
+        if step.is_partial:
             for package in built:
                 evidence.amend(package, seen, step.needs[0].changes)
         else:
@@ -132,7 +132,9 @@ class Builder:
         self._check_for_stop()
         with ExitStack() as stack:
             try:
-                watch = observing(start, private=(f'{root}/log/',))
+                watch = observing(
+                    start, private=(f'{root}/log/',), with_groups=not step.is_partial
+                )
                 process, seen = stack.enter_context(watch) if observed else (start(), None)
             except OSError as error:
                 return f'could not start: {error.strerror}', unseen

@@ -4,6 +4,7 @@ import ast
 import itertools
 import os
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 
 from gtest_explorer.discovery.builds.installs import is_linked_python
@@ -15,12 +16,14 @@ from gtest_explorer.packages import Package
 from gtest_explorer.plain_data import dataclass
 from gtest_explorer.service.building.needs import Need
 from gtest_explorer.settings.model import Settings
-from gtest_explorer.system.files import text_of
+from gtest_explorer.system.files import is_within, text_of
 from gtest_explorer.system.limits import usable_cpus
 
 _SYMLINKS = '-DAMENT_CMAKE_SYMLINK_INSTALL=1'
 _TEST_RESULTS = '-DAMENT_TEST_RESULTS_DIR='
 _UNDERLAY = expression(r'^COLCON_CURRENT_PREFIX="(/.*)"$', re.MULTILINE)
+# What CMake's own makefiles ask of a target, in two calls, as the first may add rules.
+_MAKE_GOALS = 'depend', 'build'
 _HANDLER_GROUP = 'colcon_core.event_handler'
 _HANDLERS = (
     *('console_direct+', 'console_start_end+', 'console_stderr-', 'console_cohesion-'),
@@ -38,6 +41,11 @@ class Step:
     # To source first.
     scripts: tuple[str, ...]
     is_colcon: bool = False
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it builds only some test programs of a package."""
+        return bool(self.needs and self.needs[0].artifacts)
 
 
 def steps_for(needs: Sequence[Need], records: BuildRecords) -> Iterator[Step]:
@@ -75,12 +83,19 @@ def own_command(needs: tuple[Need, ...], settings: Settings) -> Step:
 
 def _cmake(need: Need, settings: Settings, records: BuildRecords) -> Iterator[Step]:
     package, graph = need.package, records.graph(need.package)
-    cmake = read_cmake_cache(package.build).get('CMAKE_COMMAND', '')
+    cache = read_cmake_cache(package.build)
+    cmake = cache.get('CMAKE_COMMAND', '')
     argv = [cmake if os.path.isfile(cmake) else 'cmake', '--build', package.build]
     is_chosen = 'CMAKE_BUILD_PARALLEL_LEVEL' in os.environ or 'MAKEFLAGS' in os.environ
     argv += [] if is_chosen else ['--parallel', str(usable_cpus())]
     script = f'{package.build}/{DEPENDENCIES_SCRIPT}'
     scripts = (*underlays(settings), *filter(os.path.isfile, [script]))
+    if folder := _lone_make_folder(need, records):
+        make = [cache.get('CMAKE_MAKE_PROGRAM', 'make'), '-s', '-C', package.build]
+        make += ['-f', f'{folder}/build.make', *[f'-j{usable_cpus()}'] * (not is_chosen)]
+        script = ' && '.join(shlex.join([*make, f'{folder}/{goal}']) for goal in _MAKE_GOALS)
+        yield Step((need,), ('sh', '-c', script), settings, scripts)
+        return
     artifacts = [graph.artifacts[each] for each in need.artifacts or graph.expected_artifacts()]
     for configuration in sorted({each.configuration for each in artifacts}) or [
         settings.build_configuration
@@ -89,6 +104,28 @@ def _cmake(need: Need, settings: Settings, records: BuildRecords) -> Iterator[St
         words = ['--config', configuration] if configuration else []
         words += ['--target', *names] if need.artifacts else []
         yield Step((need,), (*argv, *words), settings, scripts)
+
+
+def _lone_make_folder(need: Need, records: BuildRecords) -> str:
+    """Return the folder with Make's rules for one program, if no other rule has anything to do.
+
+    `cmake --build` would start a dozen programs to find that out again.
+    """
+    if len(need.artifacts) != 1:
+        return ''
+    (program,), graph = need.artifacts, records.graph(need.package)
+    scripts = [each for each in graph.inputs[program] if each.endswith('.dir/link.txt')]
+    if len(scripts) != 1:
+        return ''
+    folder = os.path.dirname(scripts[0])
+    users = {
+        user for each in need.changes for user in graph.users.get(records.real(each.path), ())
+    }
+    if not all(each == program or is_within(each, folder) for each in users):
+        return ''
+    folder = os.path.relpath(folder, records.real(need.package.build))
+    # Make would spell any other path in its own way, or take it for an assignment.
+    return folder if re.fullmatch(r'\w[\w./+-]*', folder) else ''
 
 
 def _colcon(needs: Sequence[Need], settings: Settings, records: BuildRecords) -> list[str]:

@@ -47,17 +47,16 @@ class Evidence:
 
     def amend(self, package: Package, seen: Observation, rebuilt_from: Sequence[Record]) -> None:
         """Store a build of some of its programs, after a change to those files alone."""
-        parts, entry = (seen, *seen.groups.values()), self._load(package)
-        if not (entry and all(map(sees_all_inputs, parts))):
+        if not ((entry := self._load(package)) and sees_all_inputs(seen)):
             return
-        (sources, old), written = entry, {w.path for each in parts for w in each.writes}
+        (sources, old), written = entry, {each.path for each in seen.writes}
         folders = set(map(os.path.dirname, written))
         outdated = {
             each
             for each in changed_records(old.records)
             if os.path.normpath(each.path) in (folders if each.access == Access.LIST else written)
         }.union(rebuilt_from)
-        new = [record for each in parts for record in self._read_and_left(each)]
+        new = self._read_and_left(seen)
         kept = encoded(set(records_in(old.records)) - outdated)
         added = self._inputs(set(new))
         inputs = Inputs(kept + added.records, {**old.checksums, **added.checksums})
@@ -74,7 +73,8 @@ class Evidence:
         owners_of = self._records.owners_of
         outputs = (r for r in outputs_of(seen) if self._is_built(r.path) or owners_of(r.path))
         used = (*records_in(seen.inputs), *outputs)
-        return [each._replace(group=0) for each in used if not each.path.endswith(_LOGGED_ENV)]
+        kept = (each for each in used if not each.path.endswith(_LOGGED_ENV))
+        return [each._replace(group=0) if each.group else each for each in kept]
 
     def _is_anothers(self, path: str, package: Package) -> bool:
         builder = self._records.builder_of(path)
