@@ -2,13 +2,18 @@
 
 import time
 from collections.abc import Mapping
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from gtest_explorer.events import CaseEnded, CaseFinished, Event, RunFinished, RunStarted, Tally
 from gtest_explorer.plain_data import replace
 from gtest_explorer.reporting.style import Style
 from gtest_explorer.results import Status
 
+if TYPE_CHECKING:
+    from rich.live import Live
+
+# Importing rich takes longer than a run of one case.
+_SECONDS_WITHOUT_BAR = 0.2
 _BAR_WIDTH = 24
 _MOST_RUNNING = 8
 _REDRAW_SECONDS = 0.08
@@ -29,26 +34,15 @@ class Screen:
 
 class LiveScreen(Screen):
     def __init__(self, stream: TextIO, style: Style) -> None:
-        from rich.console import Console  # Slow to import, and not needed for a pipe.
-        from rich.live import Live
-
         super().__init__(stream)
         self._style = style
-        self._live = Live(
-            console=Console(file=stream, no_color=False, highlight=False),
-            auto_refresh=False,
-            transient=True,
-            redirect_stdout=False,
-            redirect_stderr=False,
-        )
+        self._live: Live | None = None
         self._tally: Tally | None = None
         # What the markers say of cases whose process is still running.
         self._provisional: dict[str, Status] = {}
         self._drawn = 0.0
 
     def update(self, lines: list[str], events: list[Event], running: Mapping[str, float]) -> None:
-        from rich.text import Text
-
         for event in events:
             if type(event) is CaseEnded and event.status:
                 self._provisional[event.id] = event.status
@@ -56,13 +50,16 @@ class LiveScreen(Screen):
                 self._provisional.pop(event.result.id, None)
             elif type(event) is RunStarted:
                 self._tally = Tally(event.summary)
-                self._live.start()
         if events and type(events[-1]) is RunFinished:
             self.close()
-        if not self._tally:
+        if self._tally:
+            self._tally.add(events)
+        if not self._tally or self._tally.elapsed < _SECONDS_WITHOUT_BAR:
             super().update(lines, events, running)
             return
-        self._tally.add(events)
+        from rich.text import Text
+
+        self._live = self._live or _started_live(self._stream)
         if lines:
             self._live.console.print(Text.from_ansi('\n'.join(lines)), soft_wrap=True)
         if time.monotonic() - self._drawn > _REDRAW_SECONDS:
@@ -74,7 +71,8 @@ class LiveScreen(Screen):
 
     def close(self) -> None:
         self._tally = None
-        self._live.stop()
+        if self._live:
+            self._live.stop()
 
     def _footer(self, tally: Tally, running: Mapping[str, float]) -> list[str]:
         style, summary = self._style, tally.summary
@@ -91,3 +89,18 @@ class LiveScreen(Screen):
         if len(running) > _MOST_RUNNING:
             lines.append(f'{"":12} and {len(running) - _MOST_RUNNING} more')
         return lines
+
+
+def _started_live(stream: TextIO) -> 'Live':
+    from rich.console import Console
+    from rich.live import Live
+
+    live = Live(
+        console=Console(file=stream, no_color=False, highlight=False),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    live.start()
+    return live
