@@ -229,3 +229,9 @@ def test_the_report_of_a_forked_child_does_not_speak_for_a_parent_that_hangs(wor
         'S.a': 'timed_out',
         'S.b': 'passed',
     }
+
+
+def test_the_failed_set_up_of_a_suite_without_ascii_leaves_other_skips(workspace, mode):
+    workspace.scripted('setup:Ωμ fatal', 'Ωμ.a', 'T.a skip')
+    answer = workspace.run('--mode', mode)
+    assert (answer.code, answer.statuses) == (1, {'Ωμ.a': 'errored', 'T.a': 'skipped'})

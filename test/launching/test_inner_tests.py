@@ -4,6 +4,7 @@ With RECORD=1, the recording is made anew.
 """
 
 import importlib.util
+import json
 import os
 import re
 import shutil
@@ -17,6 +18,7 @@ from gtest_explorer.frameworks.judge import judge
 from gtest_explorer.frameworks.pytest.invocation import LAUNCH_TEST, PythonMonitor, steered
 from gtest_explorer.jobs import Cause, Ending, Job, Policy
 from gtest_explorer.model import Command
+from support.c_projects import edit
 from support.catalogs import make_target
 
 TALK = Path(__file__).with_name('inner') / 'talk.py'
@@ -83,3 +85,29 @@ def test_a_recording_gives_the_same_verdicts(tmp_path):
     results = judge(job, monitor.finish(Ending(Cause.EXITED, 1))).results
     assert {each.id.partition('::')[2]: each.status.value for each in results} == EXPECTED
     assert (results[-1].message, results[-1].failures[0].line) == (CRASH, 31)
+
+
+def test_the_time_of_a_launch_outside_its_cases_counts_to_the_first(tmp_path):
+    names = ['T.first', 'T.second']
+    records = [{'event': 'begin'}]
+    for name in names:
+        records += {'event': 'start', 'name': name}, {'event': 'end', 'status': 'passed'}
+    records += [{'event': 'launch_ended', 'names': ['T.unchosen', *names], 'seconds': 15}]
+    records += [{'event': 'finish', 'abandoned': []}]
+    (tmp_path / 'records.jsonl').write_text(''.join(f'{json.dumps(r)}\n' for r in records))
+    target = make_target('p/talk', *names)
+    monitor = PythonMonitor(job := Job(target, target.cases, Policy()), tmp_path)
+    results = judge(job, monitor.finish(Ending(Cause.EXITED))).results
+    assert [each.duration for each in results] == [15, 0]
+
+
+@needs_launch
+def test_a_launch_that_is_slow_to_get_ready_makes_its_first_case_long(talking):
+    ready = 'launch_testing.actions.ReadyToTest()'
+    edit(
+        talking,
+        'test_talk.py',
+        ready,
+        f'launch.actions.TimerAction(period=1.0, actions=[{ready}])',
+    )
+    assert by_name(talking.run('*left*'))['Active.test_starts[left]']['duration'] >= 1
