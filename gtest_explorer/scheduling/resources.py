@@ -3,6 +3,7 @@
 from dataclasses import field
 from typing import NamedTuple
 
+from gtest_explorer import frameworks
 from gtest_explorer.jobs import Job, Worker
 from gtest_explorer.model import Problem
 from gtest_explorer.plain_data import dataclass
@@ -13,6 +14,8 @@ A_CPU = 'a CPU'
 OWN_PACKAGE = 'the other tests of its package'
 # Never 0, so that a test which waits and watches the clock always has a CPU to wake up on.
 _LEAST_CPUS = 0.01
+# Less than 1, so that one can start on each CPU beside a few processes that wait.
+_IMPORTING_CPUS = 0.75
 
 
 @dataclass(eq=False)
@@ -85,7 +88,7 @@ class Resources:
         self._free -= set(room.slots)
         self._locks |= job.policy.locks
         grant = Grant(job, room.slots, assignment, worker=room.worker, fault=room.fault)
-        grant.cpus = _counted_cpus(job, job.policy.cpus)
+        grant.cpus = _cpus_at_start(job)
         for other in self._granted if self._capacity else beside:
             other.neighbours[room.slots[0]], grant.neighbours[other.slots[0]] = job, other.job
         self._granted.append(grant)
@@ -129,12 +132,18 @@ class Resources:
         """Return what is too scarce for the job beside those that run, or nothing."""
         jobs = [job, *(each.job for each in self._granted)]
         policies = [each.policy for each in jobs]
-        cpus = _counted_cpus(job, job.policy.cpus) + sum(each.cpus for each in self._granted)
+        cpus = _cpus_at_start(job) + sum(each.cpus for each in self._granted)
         if sum(each.target.rules.processors for each in jobs) > capacity.cpus and (
             cpus > capacity.cpus or not all(each.may_overcommit for each in policies)
         ):
             return A_CPU
         return 'memory' if sum(each.memory for each in policies) > capacity.memory else ''
+
+
+def _cpus_at_start(job: Job) -> float:
+    """An interpreter is busy while it imports, however long its tests then wait."""
+    usual = _counted_cpus(job, job.policy.cpus)
+    return usual if frameworks.of(job.target).program_signatures else max(usual, _IMPORTING_CPUS)
 
 
 def _counted_cpus(job: Job, used: float) -> float:

@@ -15,11 +15,15 @@ def one_cpu(workspace):
     return workspace.behind('taskset', '-c', str(min(os.sched_getaffinity(0))))
 
 
-def most_at_once(workspace):
+def last_jobs(workspace):
     history = History([str(workspace.root)])
     jobs = history.run().jobs
     history.database.close()
-    return len({job.slot for job in jobs})
+    return jobs
+
+
+def most_at_once(workspace):
+    return len({job.slot for job in last_jobs(workspace)})
 
 
 def test_unknown_work_takes_a_cpu_and_waiting_work_does_not(workspace, one_cpu):
@@ -30,6 +34,13 @@ def test_unknown_work_takes_a_cpu_and_waiting_work_does_not(workspace, one_cpu):
     assert most_at_once(workspace) > 1
     assert one_cpu.run('--repeat', '2').code == 0  # No failure of such a run is confirmed.
     assert most_at_once(workspace) == 1
+
+
+def test_waiting_scripts_start_one_after_another_and_then_run_side_by_side(workspace, one_cpu):
+    workspace.cmake('\n'.join(f'add_test({name} sleep 2)' for name in 'ab'))
+    assert [one_cpu.run('--mode', 'executable').code for _ in range(2)] == [0, 0]
+    first, second = last_jobs(workspace)
+    assert first.start + 0.4 < second.start < first.start + first.duration
 
 
 def test_in_a_first_run_a_process_that_is_seen_to_wait_makes_room(workspace):
