@@ -14,8 +14,6 @@ A_CPU = 'a CPU'
 OWN_PACKAGE = 'the other tests of its package'
 # Never 0, so that a test which waits and watches the clock always has a CPU to wake up on.
 _LEAST_CPUS = 0.01
-# Less than 1, so that one can start on each CPU beside a few processes that wait.
-_IMPORTING_CPUS = 0.75
 
 
 @dataclass(eq=False)
@@ -142,8 +140,8 @@ class Resources:
 
 def _cpus_at_start(job: Job) -> float:
     """An interpreter is busy while it imports, however long its tests then wait."""
-    usual = _counted_cpus(job, job.policy.cpus)
-    return usual if frameworks.of(job.target).program_signatures else max(usual, _IMPORTING_CPUS)
+    is_compiled = frameworks.of(job.target).program_signatures
+    return _counted_cpus(job, job.policy.cpus if is_compiled else max(1, job.policy.cpus))
 
 
 def _counted_cpus(job: Job, used: float) -> float:

@@ -15,6 +15,13 @@ def one_cpu(workspace):
     return workspace.behind('taskset', '-c', str(min(os.sched_getaffinity(0))))
 
 
+@pytest.fixture
+def two_cpus(workspace):
+    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
+        pytest.skip('it needs two CPUs')
+    return workspace.behind('taskset', '-c', f'{cpus[0]},{cpus[1]}')
+
+
 def last_jobs(workspace):
     history = History([str(workspace.root)])
     jobs = history.run().jobs
@@ -36,17 +43,14 @@ def test_unknown_work_takes_a_cpu_and_waiting_work_does_not(workspace, one_cpu):
     assert most_at_once(workspace) == 1
 
 
-def test_waiting_scripts_start_one_after_another_and_then_run_side_by_side(workspace, one_cpu):
-    workspace.cmake('\n'.join(f'add_test({name} sleep 2)' for name in 'ab'))
-    assert [one_cpu.run('--mode', 'executable').code for _ in range(2)] == [0, 0]
-    first, second = last_jobs(workspace)
-    assert first.start + 0.4 < second.start < first.start + first.duration
+def test_waiting_scripts_start_a_few_at_a_time_and_then_run_side_by_side(workspace, two_cpus):
+    workspace.cmake('\n'.join(f'add_test({name} sleep 2)' for name in 'abc'))
+    assert [two_cpus.run('--mode', 'executable').code for _ in range(2)] == [0, 0]
+    first, _, third = last_jobs(workspace)
+    assert first.start + 0.4 < third.start < first.start + first.duration
 
 
-def test_in_a_first_run_a_process_that_is_seen_to_wait_makes_room(workspace):
-    if len(cpus := sorted(os.sched_getaffinity(0))) < 2:
-        pytest.skip('it needs two CPUs')
-    two_cpus = workspace.behind('taskset', '-c', f'{cpus[0]},{cpus[1]}')
+def test_in_a_first_run_a_process_that_is_seen_to_wait_makes_room(workspace, two_cpus):
     workspace.scripted(*(f'S.c{n} sleep=2000' for n in range(3)), mode='case')
     assert two_cpus.run().code == 0
     assert most_at_once(workspace) == 3
