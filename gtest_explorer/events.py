@@ -63,9 +63,9 @@ class CaseRetrying(NamedTuple):
 
 
 class ShortcutsRuledOut(NamedTuple):
-    """A target has passed only without these shortcuts, so later runs must not take them."""
+    """A target or a case has passed only without these shortcuts, so later runs avoid them."""
 
-    target_id: str
+    id: str
     shortcuts: frozenset[Shortcut]
 
 

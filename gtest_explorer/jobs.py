@@ -45,6 +45,8 @@ class Policy:
     cpus: float = 1.0
     memory: int = 0
     may_overcommit: bool = True
+    # Whether `-j auto` keeps two CPUs free for it, as one of its cases is fragile under load.
+    needs_room: bool = False
     # As in `RunOptions`. No setting changes these.
     shuffle_seed: int | None = None
     fail_fast: int | None = None

@@ -175,7 +175,7 @@ class History:
         return Setbacks(frozenset(flaky), dict(failures))
 
     def shortcuts(self) -> dict[str, ShortcutRecord]:
-        """Return what is known about the shortcuts for each target, by its id."""
+        """Return what is known about the shortcuts by the id of a target or a case."""
         flags = ', '.join(each.value for each in Shortcut)
         query = f'SELECT target, passed_unsplit, cpus, peak_megabytes, watched, shares, {flags} '
         query += 'FROM shortcuts'

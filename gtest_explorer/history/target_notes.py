@@ -57,7 +57,7 @@ class TargetNotes:
                 failed.add(subject)
                 wrong.add(subject)
             elif type(event) is ShortcutsRuledOut:
-                _note(db, event.target_id, {each.value: True for each in event.shortcuts})
+                _note(db, event.id, {each.value: True for each in event.shortcuts})
             elif type(event) is TargetObserved:
                 watched = self.permits[event.target_id]
                 _note(db, event.target_id, {'watched': watched, 'shares': storable(event.shares)})
@@ -95,8 +95,8 @@ class TargetNotes:
                 _note(db, id_, {'cpus': cpu / seconds, 'peak_megabytes': peak})
 
 
-def _note(db: sqlite3.Connection, target_id: str, columns: Mapping[str, object]) -> None:
-    db.execute('INSERT OR IGNORE INTO shortcuts (target) VALUES (?)', (storable(target_id),))
+def _note(db: sqlite3.Connection, id_: str, columns: Mapping[str, object]) -> None:
+    db.execute('INSERT OR IGNORE INTO shortcuts (target) VALUES (?)', (storable(id_),))
     changes = ', '.join(f'{name} = ?' for name in columns)
-    values = *columns.values(), storable(target_id)
+    values = *columns.values(), storable(id_)
     db.execute(f'UPDATE shortcuts SET {changes} WHERE target = ?', values)

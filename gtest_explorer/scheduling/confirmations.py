@@ -14,6 +14,7 @@ from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Case, Mode, Problem, Severity
 from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import CaseResult, Shortcut, Status
+from gtest_explorer.scheduling.priorities import is_confirmed_last
 from gtest_explorer.scheduling.resources import Grant
 from gtest_explorer.scheduling.retries import as_problems, passed_after
 from gtest_explorer.text import some
@@ -142,17 +143,19 @@ class Confirmations:
     def _plain(self, job: Job, purpose: Purpose) -> Job:
         """Return the planned job that this one is or is a part of, without any shortcut."""
         origin = self._origins[job.origin or 0]
-        keeps_apart = origin.policy.mode is Mode.AUTO
-        policy = replace(origin.policy, keeps_apart=keeps_apart, may_overcommit=False)
+        policy = replace(
+            origin.policy,
+            keeps_apart=origin.policy.mode is Mode.AUTO,
+            may_overcommit=False,
+            needs_room=origin.policy.needs_room or is_confirmed_last(origin),
+        )
         return replace(
             origin, policy=policy, purpose=purpose, prefers_fork=False, is_observed=False
         )
 
     def _after_confirmation(self, job: Job, outcome: Outcome, may_try: bool) -> Weighed:
         doubt = self._doubts[job.origin]
-        good = {r.id for r in outcome.results if not r.is_bad and r.status is not Status.CANCELLED}
-        before = _wrong_in(Outcome(tuple(doubt.earlier.values()), tuple(doubt.problems)))
-        doubt.suspects = (before & (good | {''})) - _wrong_in(outcome)
+        doubt.suspects = _recovered(doubt, outcome)
         if doubt.suspects and may_try:
             doubt.confirmed, doubt.trials = outcome, list(_TRIALS)
             return Weighed(job, jobs=self._next_trial(doubt))
@@ -206,9 +209,11 @@ class Confirmations:
         if doubt.suspects:
             problems.append(_warning(doubt))
             events.append(ShortcutsRuledOut(job.target.id, frozenset(doubt.shortcuts)))
-        elif Shortcut.OVERCOMMIT in doubt.shortcuts and not outcome.went_wrong:
-            # A crowded machine fails a test that watches the clock now and then, and never always.
-            events.append(ShortcutsRuledOut(job.target.id, frozenset([Shortcut.OVERCOMMIT])))
+        if Shortcut.OVERCOMMIT in doubt.shortcuts:
+            # A crowded machine fails a test with a race now and then, and never always.
+            fragile = sorted(_recovered(doubt, outcome) - doubt.suspects)
+            crowding = frozenset([Shortcut.OVERCOMMIT])
+            events += (ShortcutsRuledOut(id_ or job.target.id, crowding) for id_ in fragile)
         doubt.jobs, doubt.problems = [], []
         remaining = tuple(filter(None, (_without(group, done) for group in outcome.remaining)))
         outcome = replace(
@@ -233,6 +238,13 @@ def _wrong_in(outcome: Outcome) -> set[str]:
     """Return the ids of the bad cases, and '' if the process had a problem."""
     problems = {'' for each in outcome.problems if each.is_error}
     return {each.id for each in outcome.results if each.is_bad} | problems
+
+
+def _recovered(doubt: _Doubt, outcome: Outcome) -> set[str]:
+    """Return what went wrong under the shortcuts and not in `outcome`, as `_wrong_in` does."""
+    good = {r.id for r in outcome.results if not r.is_bad and r.status is not Status.CANCELLED}
+    before = _wrong_in(Outcome(tuple(doubt.earlier.values()), tuple(doubt.problems)))
+    return (before & (good | {''})) - _wrong_in(outcome)
 
 
 def _verdict(doubt: _Doubt, plain: CaseResult) -> CaseResult:

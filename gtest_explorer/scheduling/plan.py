@@ -11,7 +11,12 @@ from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.scheduling.caching import CacheRules
 from gtest_explorer.scheduling.ordering import needed_fixtures
 from gtest_explorer.scheduling.policies import Policies, runs_whole
-from gtest_explorer.scheduling.splitting import Estimates, balance, deal_round_robin
+from gtest_explorer.scheduling.splitting import (
+    Estimates,
+    balance,
+    deal_round_robin,
+    with_fragile_apart,
+)
 from gtest_explorer.scheduling.turns import in_turns
 
 # A seed must give the same processes whatever -j is.
@@ -47,7 +52,8 @@ def make_plan(
     cpus: int,
 ) -> Plan:
     """`cpus` is what the slots share."""
-    cases = listing.cases_by_target()
+    cases, is_auto = listing.cases_by_target(), cpus < slots
+    fragile = policies.fragile if is_auto else set()
     skipped: list[CaseResult] = []
     planned: list[Job] = []
     targets: list[Target] = []
@@ -68,6 +74,8 @@ def make_plan(
         for job in own:
             estimate = sum(estimates.of(target, job.cases))
             job = replace(job, estimate=estimate, prefers_fork=forks)
+            if fragile and any(case.id in fragile for case in job.cases):
+                job = replace(job, policy=replace(job.policy, needs_room=True))
             planned.append(cache_rules.applied_to(job))
     to_observe = {
         t.id for t in targets if t.id in listing.complete_targets and policies.may_observe(t)
@@ -79,11 +87,12 @@ def make_plan(
         if job.policy.mode is not Mode.REGISTERED:
             origins.append(job := replace(job, origin=len(origins)))
         (flexible if job.policy.mode is Mode.AUTO else fixed).append(job)
-    if cpus < slots:
+    if is_auto:
         slots = _busy_slots([*fixed, *flexible], slots, cpus)
     # A cached pass is found only for the same cases, so a job that is cached is never split.
     remembered = {job.target.id for job in planned if job.caching}
     splittable = frozenset(t.id for t in targets if policies.may_split(t)) - remembered
+    flexible = list(with_fragile_apart(flexible, splittable, fragile, estimates))
     jobs = (
         *fixed,
         *balance(flexible, splittable, sum(job.estimate for job in fixed), estimates, slots),

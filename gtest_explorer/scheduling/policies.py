@@ -1,10 +1,12 @@
 """Weighs flags, overrides and settings into each case's policy."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import chain
 
 from gtest_explorer import frameworks
 from gtest_explorer.conditions import Timeout
+from gtest_explorer.ids import target_of
 from gtest_explorer.jobs import Policy
 from gtest_explorer.model import Case, Catalog, Mode, Problem, Severity, Target
 from gtest_explorer.options import RunOptions
@@ -158,6 +160,17 @@ class Policies:
             return False
         is_one_process = runs_whole(target, self.of(target)) or target.binary.keeps_cases_together
         return record.passed_unsplit == self.build_of(target) and not is_one_process
+
+    @cached_property
+    def fragile(self) -> set[str]:
+        """The ids of the cases that have failed in a crowd of processes, and then passed."""
+        if self._options.excuses_nothing or self._options.is_experiment:
+            return set()  # Such a run wants to see them fail.
+        return {
+            id_
+            for id_, record in self._shortcuts.items()
+            if Shortcut.OVERCOMMIT in record.ruled_out and id_ != target_of(id_)
+        }
 
     def prefers_fork(self, target: Target, processes: int, slots: int) -> bool:
         """Return whether to fork the target's processes, where that turns out to be safe."""

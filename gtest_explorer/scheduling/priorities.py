@@ -21,13 +21,19 @@ def is_urgent(job: Job, urgent: Collection[str]) -> bool:
     return bool(urgent) and any(case.id in urgent for case in job.cases)
 
 
+def is_confirmed_last(job: Job) -> bool:
+    """A confirmation needs its package to itself, which costs least at the end of the run.
+
+    It comes at once for --fail-fast, and if the job had its package to itself anyway.
+    """
+    return not job.policy.fail_fast and job.remaining_seconds is None
+
+
 def priority(job: Job, estimates: Estimates, urgent: Collection[str]) -> Priority:
     """Return a key that is lower for a job that should start sooner."""
     policy, position = job.policy, position_of(job)
     if job.purpose in (Purpose.CONFIRMATION, Purpose.TRIAL, Purpose.NEIGHBOUR):
-        # It needs its package to itself. Unless it had that anyway, this costs least at the end.
-        is_in_turn = job.remaining_seconds is not None
-        return (_FIRST if policy.fail_fast or is_in_turn else _LAST, 0)
+        return (_LAST if is_confirmed_last(job) else _FIRST, 0)
     if policy.shuffle_seed:
         first_case = job.cases[0].id if job.cases else job.target.id
         return (_ORDINARY, random.Random(f'{policy.shuffle_seed} {first_case}').random())
@@ -38,6 +44,8 @@ def priority(job: Job, estimates: Estimates, urgent: Collection[str]) -> Priorit
     if job.policy.keeps_apart:
         # Within a package this is CTest's order. The package with the most work left goes first.
         return (_ORDINARY, -(job.remaining_seconds or 0), position)
+    if policy.needs_room:
+        return (_FIRST, 0)  # Once the CPUs are full, others would keep passing it.
     if job.position is None:
         return (_ORDINARY, -job.estimate)
     # We leave CTest's order only for a job that is known to be long.

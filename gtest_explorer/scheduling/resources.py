@@ -14,6 +14,8 @@ A_CPU = 'a CPU'
 OWN_PACKAGE = 'the other tests of its package'
 # Never 0, so that a test which waits and watches the clock always has a CPU to wake up on.
 _LEAST_CPUS = 0.01
+# A race between two threads or processes turns out otherwise if they must share a CPU.
+_ROOM_CPUS = 2
 
 
 @dataclass(eq=False)
@@ -131,7 +133,7 @@ class Resources:
         jobs = [job, *(each.job for each in self._granted)]
         policies = [each.policy for each in jobs]
         cpus = _cpus_at_start(job) + sum(each.cpus for each in self._granted)
-        if sum(each.target.rules.processors for each in jobs) > capacity.cpus and (
+        if sum(map(_reserved_cpus, jobs)) > capacity.cpus and (
             cpus > capacity.cpus or not all(each.may_overcommit for each in policies)
         ):
             return A_CPU
@@ -146,5 +148,9 @@ def _cpus_at_start(job: Job) -> float:
 
 def _counted_cpus(job: Job, used: float) -> float:
     """Leave a margin, since on a busy machine a process gets less of a CPU than it would use."""
-    processors = job.target.rules.processors
-    return max(used, min(1, 2 * used), _LEAST_CPUS, processors if processors > 1 else 0)
+    reserved = _reserved_cpus(job)
+    return max(used, min(1, 2 * used), _LEAST_CPUS, reserved if reserved > 1 else 0)
+
+
+def _reserved_cpus(job: Job) -> int:
+    return max(job.target.rules.processors, _ROOM_CPUS * job.policy.needs_room)

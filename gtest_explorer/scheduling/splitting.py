@@ -2,11 +2,12 @@
 
 import heapq
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from gtest_explorer.ids import target_of
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Case, Target, inseparable
+from gtest_explorer.plain_data import replace
 from gtest_explorer.scheduling.prefixes import MANY_CASES
 
 # A split must save this many seconds to be worth a second start-up.
@@ -91,6 +92,23 @@ def balance(
     return balanced
 
 
+def with_fragile_apart(
+    jobs: list[Job], splittable: Collection[str], fragile: Collection[str], estimates: Estimates
+) -> Iterator[Job]:
+    """Yield the jobs, split so that only the fragile cases hold the room that they need."""
+    for job in jobs:
+        sturdy: list[Case] = []
+        weak: list[Case] = []
+        if job.policy.needs_room and job.target.id in splittable:
+            for group in inseparable(job.cases):
+                (weak if any(case.id in fragile for case in group) else sturdy).extend(group)
+        if sum(estimates.of(job.target, sturdy)) < LEAST_SAVING:
+            yield job
+        else:
+            rest, apart = _split(job, [sturdy, weak], estimates)
+            yield from (replace(rest, policy=replace(rest.policy, needs_room=False)), apart)
+
+
 def slice_job(job: Job, seconds: float, estimates: Estimates) -> list[Job]:
     """Cut off a first part that should end within `seconds`, and so free its slot soon."""
     ends = itertools.accumulate(estimates.of(job.target, job.cases))
@@ -119,7 +137,8 @@ def _split(job: Job, groups: Sequence[Sequence[Case]], estimates: Estimates) -> 
 
 
 def is_worth_splitting(job: Job, estimates: Estimates) -> bool:
-    if job.policy.locks or job.target.rules.serial or job.target.rules.processors > 1:
+    policy, rules = job.policy, job.target.rules
+    if policy.locks or policy.needs_room or rules.serial or rules.processors > 1:
         return False  # The pieces could not run side by side.
     # Google Test may compare each name in a filter with each case, so long filters cost time.
     filter_seconds = len(job.cases) * job.target.binary.case_count * _SECONDS_PER_COMPARISON

@@ -77,12 +77,36 @@ def test_a_failure_among_too_many_is_confirmed_without_them(workspace, one_cpu):
     assert one_cpu.run().problems == []
 
 
-def test_after_an_intermittent_failure_among_too_many_a_target_runs_without_them(
-    workspace, one_cpu
+def overlapping(jobs, name):
+    """Return the jobs that ran beside the one with that case."""
+    (own,) = (job for job in jobs if name in job.names)
+    end = own.start + own.duration
+    return [j for j in jobs if j is not own and j.start < end and own.start < j.start + j.duration]
+
+
+def test_a_case_that_failed_now_and_then_in_a_crowd_gets_room_and_the_others_do_not(
+    workspace, two_cpus
 ):
-    workspace.scripted('S.a sleep=200 once=failed fail', 'S.b sleep=200', mode='case')
+    workspace.scripted(*(f'S.c{n} sleep=600' for n in range(4)), 'S.racy once=failed fail')
     marker = workspace.write('failed', '')
-    assert one_cpu.run().code == 0
+    assert [two_cpus.run().code for _ in range(2)] == [0, 0]
     marker.unlink()
-    assert one_cpu.run().results['S.a']['message'].startswith('intermittent')
-    assert (one_cpu.run().code, most_at_once(workspace)) == (0, 1)
+    assert two_cpus.run().results['S.racy']['message'].startswith('intermittent')
+    # After a failure, a split must be earned again.
+    assert [two_cpus.run().code for _ in range(2)] == [0, 0]
+    jobs = last_jobs(workspace)
+    assert ('S.racy',) in [job.names for job in jobs]
+    assert overlapping(jobs, 'S.racy') == []
+    assert len(overlapping(jobs, 'S.c0')) > 1
+
+
+def test_a_failure_in_a_crowd_is_confirmed_with_room(workspace, two_cpus):
+    failing = workspace.script('S.a sleep=300 absent=broken', 'S.b')
+    others = [workspace.script(f'{n}.a sleep=1500', name=n, group=n) for n in 'uv']
+    workspace.settings(executables=[failing, workspace.script('S.c', name='w'), *others])
+    assert two_cpus.run().code == 0
+    workspace.write('broken', '')
+    assert two_cpus.run().results['S.a']['attempts'] == 1
+    *earlier, confirmation = sorted(last_jobs(workspace), key=lambda job: job.start)
+    assert confirmation.bad_names == ('S.a',)
+    assert all(job.start + job.duration <= confirmation.start for job in earlier)
