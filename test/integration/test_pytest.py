@@ -41,6 +41,25 @@ def test_the_cases_after_a_registered_x_still_run(workspace):
     assert list(workspace.run().statuses.values()) == ['failed', 'passed']
 
 
+@pytest.mark.parametrize(
+    'verdict', ['terminalreporter._session.exitstatus = 1', 'raise RuntimeError("too slow")']
+)
+def test_a_plugin_that_fails_the_session_in_its_summary_fails_the_run(workspace, verdict):
+    hook = 'def pytest_terminal_summary(terminalreporter):\n'
+    hook += f'  if "passed" in terminalreporter.stats: {verdict}'
+    register(workspace, conftest=hook, test_a=cases('pass'))
+    answer = workspace.run()
+    assert (answer.code, list(answer.statuses.values())) == (1, ['passed'])
+
+
+def test_a_failure_is_told_once_and_an_unused_hypothesis_is_not_imported(workspace):
+    at_exit = 'import atexit, sys; atexit.register(lambda: print("hypothesis" in sys.modules))'
+    register(workspace, test_a=f'{at_exit}\n{cases("assert False")}')
+    outside = ''.join(e['text'] for e in workspace.run().events('output') if not e['id'])
+    assert 'FAILURES' not in outside
+    assert outside.split()[-1] == 'False'
+
+
 # launch_testing's plugin does this, wherever it is installed.
 IMPORTS_WHILE_LISTING = """
 import runpy, pytest

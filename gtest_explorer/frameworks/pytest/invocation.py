@@ -197,7 +197,7 @@ class PythonMonitor:
         self.trace = _RecordTrace(job, folder)
 
     def command(self, plain: Command) -> Command:
-        return steered(plain, self._folder, '--no-summary', ticks=True, **request_of(self._job))
+        return steered(plain, self._folder, ticks=True, is_brief=True, **request_of(self._job))
 
     def finish(self, ending: Ending) -> Evidence:
         self.trace.catch_up()  # Under a debugger, nothing has fed the trace.

@@ -1,5 +1,6 @@
 """The pytest plugin: chooses the cases, and reports on each. It works from pytest 6.2 on."""
 
+import gc
 import os
 from collections.abc import Generator
 from contextlib import ExitStack
@@ -13,13 +14,16 @@ from .module_faults import module_faults_plugin
 from .node_debugging import debugging_node
 from .records import Channel, shortened
 from .rewriting import keep_rewritten_in
+from .summaries import drop_idle_hypothesis, drop_own_summary
 
 _CHANNEL = Channel.open()
 if _CHANNEL and _CHANNEL.request['bytecode']:
     keep_rewritten_in(_CHANNEL.request['bytecode'])
 _DEBUGGING = ExitStack()
-if _CHANNEL:  # Now, before pytest captures the terminal.
+if _CHANNEL:
+    # Now, before pytest captures the terminal.
     _DEBUGGING.enter_context(debugging_node(_CHANNEL))
+    gc.freeze()  # So far there is only pytest, which each collection would go through again.
 
 
 def pytest_configure(config: Any) -> None:
@@ -50,6 +54,8 @@ class _Reporter:
         """Keep pytest's progress out of the cases' output. Plugins would notice a -q."""
         if terminal := session.config.pluginmanager.get_plugin('terminalreporter'):
             terminal.showfspath, terminal._show_progress_info = False, False
+            if self._channel.request.get('is_brief'):
+                drop_own_summary(terminal)
 
     def pytest_deselected(self, items: list[Any]) -> None:
         self._deselected += len(items)
@@ -148,6 +154,7 @@ class _Reporter:
             else:
                 message = 'a plugin of pytest has failed the session'
             self._channel.send('problem', message=message)
+        drop_idle_hypothesis(session.config.pluginmanager)
         _DEBUGGING.close()
         self._channel.send('finish', abandoned=sorted(self._unrun))
 
