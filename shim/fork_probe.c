@@ -180,13 +180,18 @@ __attribute__((visibility("hidden"))) void run_postponed(int count, char ** argu
   run(lttng, count, arguments);
 }
 
+static int has_variable(char ** variables, const char * start)
+{
+  while (*variables && strncmp(*variables, start, strlen(start))) {++variables;}
+  return *variables != NULL;
+}
+
 // This runs before any other initialiser, so the C library has not set `environ` yet.
 __attribute__((constructor)) static void probe(int count, char ** arguments, char ** variables)
 {
-  static const char channel[] = "GTEST_EXPLORER_FORK_CHANNEL=";
   (void)count, (void)arguments;
-  while (*variables && strncmp(*variables, channel, sizeof channel - 1)) {++variables;}
-  if (!*variables) {return;}
+  if (!has_variable(variables, "GTEST_EXPLORER_FORK_CHANNEL=") ||
+    has_variable(variables, "GTEST_EXPLORER_FORK_LATER=")) {return;}
   lttng = postpone("/liblttng-ust");
   if (lttng.count) {numa = postpone("/libnuma");}
   int status;

@@ -1,5 +1,6 @@
 // Preloaded into a test program, this stops it once its libraries are loaded, before its own
 // initialisers and main(). It then forks a child for each request of the explorer, one at a time.
+// An interpreter stops later instead: it calls gtest_explorer_serve() once it has imported.
 // gtest_explorer/system/fork_server.py is the other end.
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -22,6 +23,7 @@ struct answer {int64_t kind, value, cpu_microseconds, peak_kilobytes;};
 struct request {uint32_t size, arguments, variables;};
 
 typedef int start_function(void *, int, char **, void *, void *, void *, void *);
+typedef void hook(void);
 
 // Set by fork_probe.c in its throwaway process.
 extern int is_probe;
@@ -152,16 +154,17 @@ static void tell_end_of(pid_t child)
   tell(&ended, sizeof ended);
 }
 
-// A program's entry point calls this. The C library's version runs its initialisers and main().
-int __libc_start_main(
-  void * main, int argc, char ** argv, void * init, void * fini, void * loader_fini, void * stack)
+static void call(hook * function)
 {
-  start_function * start = (start_function *)dlsym(RTLD_NEXT, "__libc_start_main");
-  const char * descriptor = value_of("GTEST_EXPLORER_FORK_CHANNEL");
+  if (function) {function();}
+}
+
+// Serves requests for ever, and returns only in each child, with its arguments.
+// The hooks, which may be null, are called around each fork.
+char ** gtest_explorer_serve(hook * before, hook * in_parent, hook * in_child)
+{
   is_loading = 0;
-  if (is_probe) {_exit(0);}
-  if (!descriptor) {return start(main, argc, argv, init, fini, loader_fini, stack);}
-  channel = atoi(descriptor);
+  channel = atoi(value_of("GTEST_EXPLORER_FORK_CHANNEL"));
   read_layout();
   apply_layout();  // To find out now whether the kernel allows it.
   tell_ready();
@@ -169,15 +172,29 @@ int __libc_start_main(
     struct request request;
     int terminal;
     char * text = receive(&request, &terminal);
+    call(before);
     const pid_t child = fork();
     give_up_unless(child >= 0);
-    if (!child) {
-      argv = become_test(&request, text, terminal);
-      run_postponed((int)request.arguments, argv);
-      return start(main, (int)request.arguments, argv, init, fini, loader_fini, stack);
-    }
+    call(child ? in_parent : in_child);
+    if (!child) {return become_test(&request, text, terminal);}
     close(terminal);
     free(text);
     tell_end_of(child);
   }
+}
+
+// A program's entry point calls this. The C library's version runs its initialisers and main().
+int __libc_start_main(
+  void * main, int argc, char ** argv, void * init, void * fini, void * loader_fini, void * stack)
+{
+  start_function * start = (start_function *)dlsym(RTLD_NEXT, "__libc_start_main");
+  if (is_probe) {_exit(0);}
+  if (!value_of("GTEST_EXPLORER_FORK_CHANNEL")) {
+    is_loading = 0;
+  } else if (!value_of("GTEST_EXPLORER_FORK_LATER")) {
+    argv = gtest_explorer_serve(NULL, NULL, NULL);
+    for (argc = 0; argv[argc]; ++argc) {}
+    run_postponed(argc, argv);
+  }
+  return start(main, argc, argv, init, fini, loader_fini, stack);
 }

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
+from gtest_explorer import frameworks
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Command
 from gtest_explorer.system.elf import contains_any, has_our_loader, linked_libraries
@@ -21,7 +22,7 @@ _INSTRUMENTS = (
 )
 _SYSTEM_FOLDERS = ('/lib', '/usr/lib', '/opt/ros/')
 
-# A run's id and a target's.
+# A run's id; and a target's id, or the interpreter that several targets share.
 _Key = tuple[str, str]
 
 
@@ -37,9 +38,15 @@ class ForkServers:
     @contextmanager
     def borrowed(self, job: Job, command: Command, run_id: str) -> Iterator[ForkServer]:
         """Yield a server for the command. After CannotFork, the target is not forked again."""
-        key, server = (run_id, job.target.id), None
+        loading = frameworks.of(job.target).server_command(command)
+        assert loading
+        is_shared = loading is not command
+        key, server = (run_id, loading.program if is_shared else job.target.id), None
         try:
-            yield (server := self._take(key, command))
+            server = self._take_idle(key, loading, is_shared=is_shared) or self._start(
+                key, loading
+            )
+            yield server
             if server.is_lost:
                 raise CannotFork('the server has died')
         except BaseException:
@@ -62,15 +69,20 @@ class ForkServers:
         for server in ended:
             server.close()
 
-    def _take(self, key: _Key, command: Command) -> ForkServer:
+    def _take_idle(self, key: _Key, command: Command, *, is_shared: bool) -> ForkServer | None:
+        """An interpreter gets a server for each library path, which costs no more than an exec."""
         with self._lock:
-            places = (n for n, (each, _) in enumerate(self._idle) if each == key)
-            server = None if (place := next(places, None)) is None else self._idle.pop(place)[1]
-        if server and server.suits(command):
-            return server
-        if server:
-            server.close()
+            own = [each for each in self._idle if each[0] == key]
+            if suitable := next((each for each in own if each[1].suits(command)), None):
+                self._idle.remove(suitable)
+                return suitable[1]
+        if own and not is_shared:
             raise CannotFork('the program is new, or a library reads what differs between jobs')
+        return None
+
+    def _start(self, key: _Key, command: Command) -> ForkServer:
+        if 'LD_PRELOAD' in command.env:
+            raise CannotFork('it preloads a library of its own')
         try:
             if key not in self._is_safe:
                 self._is_safe.setdefault(key, bool(self._most_idle) and _is_safe(command))
@@ -84,7 +96,7 @@ class ForkServers:
 def _is_safe(command: Command) -> bool:
     """Return whether the loader would take the shim, and no instrument minds a fork."""
     program = command.program
-    if not shim_path() or 'LD_PRELOAD' in command.env or not has_our_loader(program):
+    if not shim_path() or not has_our_loader(program):
         return False
     if os.stat(program).st_mode & (stat.S_ISUID | stat.S_ISGID):
         return False

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from gtest_explorer.frameworks.protocol import Registered
-from gtest_explorer.model import Case, Target
+from gtest_explorer.model import Case, Command, Target
 
 
 class BasicFramework:
@@ -34,6 +34,9 @@ class BasicFramework:
 
     def body_pattern(self, case: Case) -> str:
         return ''
+
+    def server_command(self, command: Command) -> Command | None:
+        return command if self.program_signatures else None
 
     def is_test_file(self, path: str) -> bool:
         return False

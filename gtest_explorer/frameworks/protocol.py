@@ -108,6 +108,12 @@ class Framework(Protocol):
     def monitor(self, job: Job, folder: Path) -> Monitor:
         """Return the monitor for one process. `folder` is for scratch files."""
 
+    def server_command(self, command: Command) -> Command | None:
+        """Return the command of a fork server that could start this one; None if none can.
+
+        If that is another command, it is an interpreter's, and can serve other targets too.
+        """
+
     def debug_command(
         self, job: Job, plain: Command, options: DebugOptions, folder: Path | None
     ) -> Command:

@@ -1,5 +1,6 @@
 """Turns selected cases into jobs."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
 from gtest_explorer import frameworks
@@ -54,6 +55,7 @@ def make_plan(
     """`cpus` is what the slots share."""
     cases, is_auto = listing.cases_by_target(), cpus < slots
     fragile = policies.fragile if is_auto else set()
+    alike = Counter(each.binary.framework for each in listing.targets if each.id in cases)
     skipped: list[CaseResult] = []
     planned: list[Job] = []
     targets: list[Target] = []
@@ -70,7 +72,7 @@ def make_plan(
         groups = policies.group(target, runnable)
         is_complete = target.id in listing.complete_targets
         own = list(_jobs_of(target, groups, is_complete, cpus))
-        forks = policies.prefers_fork(target, len(own), cpus)
+        forks = policies.prefers_fork(target, len(own), alike[target.binary.framework], cpus)
         for job in own:
             estimate = sum(estimates.of(target, job.cases))
             job = replace(job, estimate=estimate, prefers_fork=forks)

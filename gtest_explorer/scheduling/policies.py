@@ -172,8 +172,11 @@ class Policies:
             if Shortcut.OVERCOMMIT in record.ruled_out and id_ != target_of(id_)
         }
 
-    def prefers_fork(self, target: Target, processes: int, slots: int) -> bool:
-        """Return whether to fork the target's processes, where that turns out to be safe."""
+    def prefers_fork(self, target: Target, processes: int, alike: int, slots: int) -> bool:
+        """Return whether to fork the target's processes, where that turns out to be safe.
+
+        `alike` counts the run's targets of its framework, which may share an interpreter's server.
+        """
         launcher, options = self._workspaces[target.workspace].launcher, self._options
         is_wrapped = (
             target.command.launcher or target.ros.runner_wrapper or target.binary.why_whole
@@ -181,9 +184,12 @@ class Policies:
         is_instrumented = options.wrapper or options.debug or options.backtrace or options.coverage
         if launcher == 'exec' or is_wrapped or is_instrumented or options.excuses_nothing:
             return False
-        pays = launcher == 'fork' or processes >= _FORKS_PER_SLOT * slots
-        is_compiled = bool(frameworks.of(target).program_signatures)
-        return pays and is_compiled and Shortcut.FORK not in self._record_of(target).ruled_out
+        loading = frameworks.of(target).server_command(target.command)
+        if not loading or Shortcut.FORK in self._record_of(target).ruled_out:
+            return False
+        if loading is not target.command:
+            return launcher == 'fork' or processes + alike - 1 > slots
+        return launcher == 'fork' or processes >= _FORKS_PER_SLOT * slots
 
     def group(self, target: Target, cases: list[Case]) -> dict[Policy, list[Case]]:
         """Return a target's cases by their policies."""

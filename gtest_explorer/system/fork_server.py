@@ -20,6 +20,8 @@ from gtest_explorer.system.files import stamp
 from gtest_explorer.system.supervisor import Supervisor
 
 _CHANNEL_VARIABLE = 'GTEST_EXPLORER_FORK_CHANNEL'
+# With this, the program itself says when it has loaded.
+LATER_VARIABLE = 'GTEST_EXPLORER_FORK_LATER'
 _ANSWER, _REQUEST = struct.Struct('=4q'), struct.Struct('=3I')
 _READY, _STARTED, _ENDED = range(3)
 _LOADING_SECONDS = 5.0

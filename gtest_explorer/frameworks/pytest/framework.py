@@ -17,6 +17,7 @@ from gtest_explorer.frameworks.pytest.invocation import (
     RecordFile,
     listed_cases,
     node_request,
+    pytest_server,
     request_of,
     steered,
 )
@@ -96,6 +97,9 @@ class Pytest(BasicFramework):
         if job.target.binary.why_whole:
             return _EmptyMonitor(job, folder)
         return PythonMonitor(job, folder)
+
+    def server_command(self, command: Command) -> Command | None:
+        return pytest_server(command)
 
     def debug_command(
         self, job: Job, plain: Command, options: DebugOptions, folder: Path | None

@@ -21,6 +21,7 @@ from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Failure, Status
 from gtest_explorer.system.files import bytecode_directory
+from gtest_explorer.system.fork_server import LATER_VARIABLE
 from gtest_explorer.text import shorten
 
 AGENT = 'gtest_explorer_agent'
@@ -61,6 +62,21 @@ def steered(plain: Command, folder: Path, *flags: str, **request: Any) -> Comman
     env['PYTEST_ADDOPTS'] = f'{env.get("PYTEST_ADDOPTS", "")} {shlex.join(own)}'
     arguments = tuple(cache if each.startswith('cache_dir=') else each for each in plain.args)
     return replace(command, args=arguments, env=env)
+
+
+def pytest_server(command: Command) -> Command | None:
+    """Return the command of the agent's fork server, if this one is a plain `python -m pytest`."""
+    is_unbuffered = command.args[:1] == ('-u',)
+    if command.args[is_unbuffered:][:2] != ('-m', 'pytest') or not os.path.isabs(command.program):
+        return None
+    # colcon and CMake have different names for one interpreter.
+    program = os.path.join(os.path.dirname(command.program), 'python3')
+    if os.path.realpath(program) != os.path.realpath(command.program):
+        program = command.program
+    env = {name: value for name, value in command.env.items() if name != 'PYTHONPATH'}
+    env |= {'PYTHONUNBUFFERED': '1'} if is_unbuffered else {}
+    script = f'{_AGENT_PATH}/{AGENT}/fork_server.py'
+    return Command(program, ('-S', script), '/', env | {LATER_VARIABLE: '1'})
 
 
 def _bytecode_folder() -> str:
