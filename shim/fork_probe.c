@@ -1,4 +1,4 @@
-// Finds out whether a program's libraries may be initialised once for many tests.
+// Finds out whether a program, or its libraries, may be initialised once for many tests.
 // An initialiser that asks for the time, the process id, a random number or a data file would give
 // every forked test the answer of the server. So a throwaway process runs the initialisers first,
 // and may only use memory and read the system's own files. The shim is linked with -z initfirst.
@@ -107,7 +107,7 @@ static void confine(void)
     HARMLESS(madvise), HARMLESS(futex), HARMLESS(rt_sigaction), HARMLESS(rt_sigprocmask),
     HARMLESS(rt_sigreturn), HARMLESS(sigaltstack), HARMLESS(exit_group), HARMLESS(uname),
     HARMLESS(sched_getaffinity), HARMLESS(getuid), HARMLESS(geteuid), HARMLESS(getgid),
-    HARMLESS(getegid), HARMLESS(prlimit64), HARMLESS(membarrier),
+    HARMLESS(getegid), HARMLESS(prlimit64), HARMLESS(membarrier), HARMLESS(getcwd),
     // For the files that it may open.
     HARMLESS(read), HARMLESS(pread64), HARMLESS(lseek), HARMLESS(close), HARMLESS(fstat),
     HARMLESS(getdents64),
@@ -180,18 +180,13 @@ __attribute__((visibility("hidden"))) void run_postponed(int count, char ** argu
   run(lttng, count, arguments);
 }
 
-static int has_variable(char ** variables, const char * start)
-{
-  while (*variables && strncmp(*variables, start, strlen(start))) {++variables;}
-  return *variables != NULL;
-}
-
 // This runs before any other initialiser, so the C library has not set `environ` yet.
 __attribute__((constructor)) static void probe(int count, char ** arguments, char ** variables)
 {
+  static const char point[] = "GTEST_EXPLORER_FORK_POINT=";
   (void)count, (void)arguments;
-  if (!has_variable(variables, "GTEST_EXPLORER_FORK_CHANNEL=") ||
-    has_variable(variables, "GTEST_EXPLORER_FORK_LATER=")) {return;}
+  while (*variables && strncmp(*variables, point, sizeof point - 1)) {++variables;}
+  if (!*variables || !strcmp(*variables + sizeof point - 1, "imported")) {return;}
   lttng = postpone("/liblttng-ust");
   if (lttng.count) {numa = postpone("/libnuma");}
   int status;

@@ -1,7 +1,6 @@
-// Preloaded into a test program, this stops it once its libraries are loaded, before its own
-// initialisers and main(). It then forks a child for each request of the explorer, one at a time.
-// An interpreter stops later instead: it calls gtest_explorer_serve() once it has imported.
-// gtest_explorer/system/fork_server.py is the other end.
+// Preloaded into a test program, this stops it where GTEST_EXPLORER_FORK_POINT says, and then
+// forks a child for each request of the explorer, one at a time.
+// gtest_explorer/system/fork_server.py is the other end, and describes the points.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -30,6 +29,7 @@ extern int is_probe;
 // Runs the initialisers that fork_probe.c has left to each child.
 void run_postponed(int count, char ** arguments);
 
+static int (* programs_main)(int, char **, char **);
 static int channel;
 static int is_loading = 1;
 // The names of the variables that libraries have read while loading, each with a NUL.
@@ -183,18 +183,35 @@ char ** gtest_explorer_serve(hook * before, hook * in_parent, hook * in_child)
   }
 }
 
+// Returns the count of the child's arguments.
+static int serve_program(char *** arguments)
+{
+  if (is_probe) {_exit(0);}
+  int count = 0;
+  *arguments = gtest_explorer_serve(NULL, NULL, NULL);
+  while ((*arguments)[count]) {++count;}
+  run_postponed(count, *arguments);
+  return count;
+}
+
+static int serve_in_place_of_main(int argc, char ** argv)
+{
+  argc = serve_program(&argv);
+  return programs_main(argc, argv, environ);
+}
+
 // A program's entry point calls this. The C library's version runs its initialisers and main().
 int __libc_start_main(
   void * main, int argc, char ** argv, void * init, void * fini, void * loader_fini, void * stack)
 {
   start_function * start = (start_function *)dlsym(RTLD_NEXT, "__libc_start_main");
-  if (is_probe) {_exit(0);}
-  if (!value_of("GTEST_EXPLORER_FORK_CHANNEL")) {
+  const char * point = value_of("GTEST_EXPLORER_FORK_POINT");
+  if (!point) {
     is_loading = 0;
-  } else if (!value_of("GTEST_EXPLORER_FORK_LATER")) {
-    argv = gtest_explorer_serve(NULL, NULL, NULL);
-    for (argc = 0; argv[argc]; ++argc) {}
-    run_postponed(argc, argv);
+  } else if (!strcmp(point, "loaded")) {
+    argc = serve_program(&argv);
+  } else if (!strcmp(point, "initialised")) {
+    programs_main = main, main = serve_in_place_of_main;
   }
   return start(main, argc, argv, init, fini, loader_fini, stack);
 }

@@ -4,7 +4,7 @@ import os
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 
 from gtest_explorer import frameworks
@@ -12,7 +12,7 @@ from gtest_explorer.jobs import Job
 from gtest_explorer.model import Command
 from gtest_explorer.system.elf import contains_any, has_our_loader, linked_libraries
 from gtest_explorer.system.files import stamp
-from gtest_explorer.system.fork_server import CannotFork, ForkServer, shim_path
+from gtest_explorer.system.fork_server import CannotFork, ForkPoint, ForkServer, shim_path
 from gtest_explorer.system.supervisor import Supervisor
 
 # Sanitizers, coverage and profilers set themselves up for one process while it loads.
@@ -33,24 +33,25 @@ class ForkServers:
         self._lock = threading.Lock()
         # The longest idle comes first.
         self._idle: list[tuple[_Key, ForkServer]] = []
-        self._is_safe: dict[_Key, bool] = {}
+        # The points at which a server may still be tried, the most saving first.
+        self._points: dict[_Key, tuple[ForkPoint, ...]] = {}
 
     @contextmanager
     def borrowed(self, job: Job, command: Command, run_id: str) -> Iterator[ForkServer]:
-        """Yield a server for the command. After CannotFork, the target is not forked again."""
+        """Yield a server for the command. After CannotFork, its program gets no new one."""
         loading = frameworks.of(job.target).server_command(command)
-        assert loading
+        if not loading or 'LD_PRELOAD' in command.env:
+            raise CannotFork('no server can start it')
         is_shared = loading is not command
         key, server = (run_id, loading.program if is_shared else job.target.id), None
+        points = (ForkPoint.IMPORTED,) if is_shared else (ForkPoint.INITIALISED, ForkPoint.LOADED)
         try:
-            server = self._take_idle(key, loading, is_shared=is_shared) or self._start(
-                key, loading
-            )
+            server = self._take_idle(key, loading) or self._start(key, loading, points)
             yield server
             if server.is_lost:
                 raise CannotFork('the server has died')
         except BaseException:
-            self._is_safe[key] = False
+            self._points[key] = ()
             if server:
                 server.close()
             raise
@@ -64,33 +65,37 @@ class ForkServers:
         with self._lock:
             ended = [server for key, server in self._idle if key[0] == run_id]
             self._idle = [each for each in self._idle if each[0][0] != run_id]
-            for key in [key for key in list(self._is_safe) if key[0] == run_id]:
-                del self._is_safe[key]
+            for key in [key for key in list(self._points) if key[0] == run_id]:
+                del self._points[key]
         for server in ended:
             server.close()
 
-    def _take_idle(self, key: _Key, command: Command, *, is_shared: bool) -> ForkServer | None:
-        """An interpreter gets a server for each library path, which costs no more than an exec."""
+    def _take_idle(self, key: _Key, command: Command) -> ForkServer | None:
         with self._lock:
-            own = [each for each in self._idle if each[0] == key]
-            if suitable := next((each for each in own if each[1].suits(command)), None):
-                self._idle.remove(suitable)
-                return suitable[1]
-        if own and not is_shared:
-            raise CannotFork('the program is new, or a library reads what differs between jobs')
+            own = [server for each, server in self._idle if each == key]
+            if suitable := next((each for each in own if each.suits(command)), None):
+                self._idle.remove((key, suitable))
+                return suitable
+        # The program is new, or has read what differs between jobs. An interpreter just gets
+        # another server, as each library path needs one, and it costs no more than an exec.
+        for point in {each.point for each in own} - {ForkPoint.IMPORTED}:
+            self._rule_out(key, point)
         return None
 
-    def _start(self, key: _Key, command: Command) -> ForkServer:
-        if 'LD_PRELOAD' in command.env:
-            raise CannotFork('it preloads a library of its own')
-        try:
-            if key not in self._is_safe:
-                self._is_safe.setdefault(key, bool(self._most_idle) and _is_safe(command))
-            if self._is_safe[key]:
-                return ForkServer(command, self._supervisor, key[0])
-        except OSError as error:
-            raise CannotFork(str(error)) from None
+    def _start(self, key: _Key, command: Command, points: tuple[ForkPoint, ...]) -> ForkServer:
+        with suppress(OSError):
+            if key not in self._points:
+                is_safe = self._most_idle and _is_safe(command)
+                self._points.setdefault(key, points if is_safe else ())
+            for point in self._points[key]:
+                with suppress(CannotFork):
+                    return ForkServer(command, point, self._supervisor, key[0])
+                self._rule_out(key, point)
         raise CannotFork('it is not safe')
+
+    def _rule_out(self, key: _Key, point: ForkPoint) -> None:
+        with self._lock:
+            self._points[key] = tuple(each for each in self._points[key] if each is not point)
 
 
 def _is_safe(command: Command) -> bool:

@@ -16,6 +16,8 @@ OWN_PACKAGE = 'the other tests of its package'
 _LEAST_CPUS = 0.01
 # A race between two threads or processes turns out otherwise if they must share a CPU.
 _ROOM_CPUS = 2
+# The explorer's own work on a quick process runs on one CPU at a time, and leaves others idle.
+_QUICK_SECONDS, _QUICK_CPUS = 0.01, 0.66
 
 
 @dataclass(eq=False)
@@ -143,7 +145,9 @@ class Resources:
 def _cpus_at_start(job: Job) -> float:
     """An interpreter is busy while it imports, however long its tests then wait."""
     is_compiled = frameworks.of(job.target).program_signatures
-    return _counted_cpus(job, job.policy.cpus if is_compiled else max(1, job.policy.cpus))
+    counted = _counted_cpus(job, job.policy.cpus if is_compiled else max(1, job.policy.cpus))
+    is_quick = is_compiled and job.estimate < _QUICK_SECONDS and _reserved_cpus(job) == 1
+    return min(counted, _QUICK_CPUS) if is_quick else counted
 
 
 def _counted_cpus(job: Job, used: float) -> float:

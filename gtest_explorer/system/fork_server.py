@@ -10,6 +10,7 @@ import socket
 import struct
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from enum import Enum
 from functools import cache
 from pathlib import Path
 
@@ -20,13 +21,23 @@ from gtest_explorer.system.files import stamp
 from gtest_explorer.system.supervisor import Supervisor
 
 _CHANNEL_VARIABLE = 'GTEST_EXPLORER_FORK_CHANNEL'
-# With this, the program itself says when it has loaded.
-LATER_VARIABLE = 'GTEST_EXPLORER_FORK_LATER'
+_POINT_VARIABLE = 'GTEST_EXPLORER_FORK_POINT'
 _ANSWER, _REQUEST = struct.Struct('=4q'), struct.Struct('=3I')
 _READY, _STARTED, _ENDED = range(3)
 _LOADING_SECONDS = 5.0
 # The C library reads these for itself, where the shim cannot see it.
 _READ_UNSEEN = ('LD_', 'GLIBC_', 'MALLOC_', 'LC_', 'LANG', 'TZ')
+
+
+class ForkPoint(Enum):
+    """Where a program stops to serve."""
+
+    # After its libraries' initialisers, and before its own.
+    LOADED = 'loaded'
+    # Right before main(), when Google Test has registered its cases.
+    INITIALISED = 'initialised'
+    # Where an interpreter calls the shim.
+    IMPORTED = 'imported'
 
 
 class CannotFork(Exception):
@@ -44,7 +55,10 @@ def shim_path() -> str:
 class ForkServer:
     """Serves one child at a time. Each method may raise CannotFork."""
 
-    def __init__(self, command: Command, supervisor: Supervisor, group: str) -> None:
+    def __init__(
+        self, command: Command, point: ForkPoint, supervisor: Supervisor, group: str
+    ) -> None:
+        self.point = point
         self.is_lost = False
         self._env = command.env
         self._program = command.program, stamp(command.program)
@@ -55,7 +69,7 @@ class ForkServer:
             self._poll.register(self._channel, select.POLLIN)
             with theirs:
                 extras = {'LD_PRELOAD': shim_path(), _CHANNEL_VARIABLE: str(theirs.fileno())}
-                env = {**command.env, **extras}
+                env = {**command.env, **extras, _POINT_VARIABLE: point.value}
                 self._process = supervisor.start(
                     command.argv, command.cwd, env, group=group, pass_fds=[theirs.fileno()]
                 )
@@ -67,7 +81,7 @@ class ForkServer:
             self.close = stack.pop_all().close
 
     def suits(self, command: Command) -> bool:
-        """Return whether the libraries would have loaded in the same way for this command."""
+        """Return whether the program would have started in the same way for this command."""
         names = {name for name, _ in self._env.items() ^ command.env.items()}
         return self._program == (command.program, stamp(command.program)) and not any(
             name in self._names_read or name.startswith(_READ_UNSEEN) for name in names

@@ -61,7 +61,23 @@ def test_each_child_has_a_process_of_its_own_and_no_shim(workspace, forks):
 def test_a_library_that_a_fork_would_upset_gets_exec(forks, does):
     answer, count = forks(*NAMES[:3], env={'LOADED_DOES': does}, ros_isolation=True)
     assert (answer.code, answer.problems) == (0, [])
-    assert count == (does == 'getenv')  # The first job has the server's own domain.
+    assert count == 2 * (does == 'getenv')  # A server's first job has the server's own domain.
+
+
+@pytest.mark.parametrize(
+    ('does', 'starts'),
+    [('cpus', 1), ('getenv', 3), ('pid', 3), ('clock', 3), ('setenv', 3), ('thread', 3)],
+)
+def test_a_programs_own_initialisers_run_once_unless_a_fork_would_upset_them(
+    workspace, does, starts
+):
+    workspace.install('initialised', name='t')
+    entry = {'id': 't', 'group': 'p', 'path': 'bin/t', 'env': {'LOADED_DOES': does}}
+    workspace.settings(executables=[entry], launcher='fork', mode='case', ros_isolation=True)
+    answer = workspace.run('-j', 1, '--strict')
+    said = [answer.output_of(name).split() for name in answer.statuses]
+    assert (answer.code, [forked for forked, _ in said]) == (0, ['forked'] * 3)
+    assert len({ticks for _, ticks in said}) == starts
 
 
 @pytest.mark.parametrize(

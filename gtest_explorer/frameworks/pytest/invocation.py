@@ -21,7 +21,6 @@ from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Failure, Status
 from gtest_explorer.system.files import bytecode_directory
-from gtest_explorer.system.fork_server import LATER_VARIABLE
 from gtest_explorer.text import shorten
 
 AGENT = 'gtest_explorer_agent'
@@ -76,7 +75,7 @@ def pytest_server(command: Command) -> Command | None:
     env = {name: value for name, value in command.env.items() if name != 'PYTHONPATH'}
     env |= {'PYTHONUNBUFFERED': '1'} if is_unbuffered else {}
     script = f'{_AGENT_PATH}/{AGENT}/fork_server.py'
-    return Command(program, ('-S', script), '/', env | {LATER_VARIABLE: '1'})
+    return Command(program, ('-S', script), '/', env)
 
 
 def _bytecode_folder() -> str:
