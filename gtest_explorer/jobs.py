@@ -47,6 +47,8 @@ class Policy:
     may_overcommit: bool = True
     # Whether `-j auto` keeps two CPUs free for it, as one of its cases is fragile under load.
     needs_room: bool = False
+    # Whether `-j auto` runs nothing at all beside it.
+    needs_machine: bool = False
     # As in `RunOptions`. No setting changes these.
     shuffle_seed: int | None = None
     fail_fast: int | None = None

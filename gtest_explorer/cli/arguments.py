@@ -52,13 +52,14 @@ def make_parser(
 
 
 def add_commands(parser: Any, only: str = '') -> dict[str, argparse.ArgumentParser]:
-    """Add every command, and the options of all or `only` one."""
+    """Add every command with its options, or `only` one."""
     subparsers = parser.add_subparsers(dest='command', metavar='COMMAND')
     commands = {
         name: subparsers.add_parser(
             name, help=text, description=text, allow_abbrev=False, conflict_handler='resolve'
         )
         for name, text in _COMMANDS.items()
+        if only in ('', name)
     }
     for name, add in (
         ('list', _list),
@@ -69,7 +70,7 @@ def add_commands(parser: Any, only: str = '') -> dict[str, argparse.ArgumentPars
         ('show', _show),
         ('serve', _serve),
     ):
-        if only not in ('', name):
+        if name not in commands:
             continue
         add(commands[name])
         # argparse would list every option here, and spend time on that at each start.

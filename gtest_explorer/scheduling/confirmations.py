@@ -2,63 +2,29 @@
 
 What goes wrong under a shortcut is held back, and runs again without any. If it passes then, it is
 tried some more times in both ways. The failure is excused only if it comes back each time with the
-shortcut, and never without. Otherwise it stands, as intermittent.
+shortcut, and never without, or if load_trials.py shows that busy CPUs cause it.
+Otherwise it stands, as intermittent.
 """
 
-import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import field
 
 from gtest_explorer.events import CaseRetrying, Event, ShortcutsRuledOut
 from gtest_explorer.jobs import Job, Outcome, Purpose
-from gtest_explorer.model import Case, Mode, Problem, Severity
+from gtest_explorer.model import Case, Mode
 from gtest_explorer.plain_data import dataclass, replace
-from gtest_explorer.results import CaseResult, Shortcut, Status
+from gtest_explorer.results import Shortcut
+from gtest_explorer.scheduling.doubts import Doubt, wrong_in
+from gtest_explorer.scheduling.load_trials import LoadTrials
 from gtest_explorer.scheduling.priorities import is_confirmed_last
 from gtest_explorer.scheduling.resources import Grant
-from gtest_explorer.scheduling.retries import as_problems, passed_after
-from gtest_explorer.text import some
+from gtest_explorer.scheduling.retries import as_problems
 
-_WORDS = {
-    Shortcut.FORK: 'forked',
-    Shortcut.OVERCOMMIT: 'among more processes than CPUs',
-    Shortcut.SPLIT: 'split over several processes',
-    Shortcut.OBSERVE: 'observed',
-}
 # Whether each trial takes the shortcuts. A case that fails at random, however often, gets through
 # the confirmation and these less than one time in a hundred, and none with a short period does.
 _TRIALS = (True, True, False, True, False, False)
 # Of two that want one thing, the later fails. So a trial's neighbours start this much sooner.
 _HEAD_START = 0.05
-
-
-@dataclass
-class _Doubt:
-    """What is held back for one planned job, and the circumstances in which it went wrong."""
-
-    # The jobs that went wrong, which are several after a split, and those that ran beside them.
-    jobs: list[Job] = field(default_factory=list)
-    neighbours: list[Job] = field(default_factory=list)
-    # The ids of the cases that still lack a final verdict.
-    open_cases: set[str] = field(default_factory=set)
-    earlier: dict[str, CaseResult] = field(default_factory=dict)
-    problems: list[Problem] = field(default_factory=list)
-    shortcuts: set[Shortcut] = field(default_factory=set)
-    is_queued: bool = False
-    # While trials go on: what the confirmation has shown, and the trials that are still to come.
-    confirmed: Outcome | None = None
-    trials: list[bool] = field(default_factory=list)
-    # How many jobs of the present trial have yet to end, and what has gone wrong in the others.
-    running: int = 0
-    wrong: set[str] = field(default_factory=set)
-    # The ids of the cases that have behaved as the shortcut's victims so far; '' for the process.
-    suspects: set[str] = field(default_factory=set)
-
-    def __str__(self) -> str:
-        parts = [words for each, words in _WORDS.items() if each in self.shortcuts]
-        if Shortcut.OVERLAP in self.shortcuts:
-            parts.append(f'beside {some({each.target.id for each in self.neighbours})}')
-        return ' and '.join(parts)
 
 
 @dataclass(frozen=True)
@@ -96,7 +62,7 @@ class Confirmations:
         self._origins = origins
         # The ids of the cases that went wrong with no shortcut to blame.
         self._known_bad: set[str] = set()
-        self._doubts: dict[int | None, _Doubt] = {}
+        self._doubts: dict[int | None, Doubt] = {}
 
     def weigh(self, job: Job, outcome: Outcome, grant: Grant, *, may_confirm: bool) -> Weighed:
         if job.purpose is Purpose.NEIGHBOUR:
@@ -112,7 +78,7 @@ class Confirmations:
         if not (may_confirm and shortcuts):
             self._known_bad.update(result.id for result in outcome.results if result.is_bad)
             return Weighed(job, outcome)
-        doubt = self._doubts.setdefault(job.origin, _Doubt())
+        doubt = self._doubts.setdefault(job.origin, Doubt())
         doubt.jobs.append(job)
         doubt.neighbours = _neighbours(job, grant)
         doubt.open_cases.update(case.id for case in job.cases)
@@ -155,32 +121,49 @@ class Confirmations:
 
     def _after_confirmation(self, job: Job, outcome: Outcome, may_try: bool) -> Weighed:
         doubt = self._doubts[job.origin]
-        doubt.suspects = _recovered(doubt, outcome)
+        doubt.suspects = doubt.recovered(outcome)
         if doubt.suspects and may_try:
             doubt.confirmed, doubt.trials = outcome, list(_TRIALS)
-            return Weighed(job, jobs=self._next_trial(doubt))
+            if Shortcut.OVERCOMMIT in doubt.shortcuts:
+                failures = [doubt.earlier[id_] for id_ in doubt.suspects - {''}]
+                doubt.load_trials = LoadTrials(job, failures)
+            return self._go_on(job, doubt, outcome)
         doubt.suspects.clear()
         return self._settle(job, doubt, outcome)
 
-    def _after_trial(self, doubt: _Doubt, outcome: Outcome, may_try: bool) -> Weighed:
+    def _after_trial(self, doubt: Doubt, outcome: Outcome, may_try: bool) -> Weighed:
         plain = self._plain(doubt.jobs[0], Purpose.CONFIRMATION)
-        doubt.wrong |= _wrong_in(outcome)
+        doubt.wrong |= wrong_in(outcome)
         doubt.running -= 1
         if doubt.running or not doubt.confirmed:
             return Weighed(plain)
-        had_shortcuts = doubt.trials.pop(0)
-        doubt.suspects &= doubt.wrong if had_shortcuts else doubt.suspects - doubt.wrong
+        if doubt.load_trials:
+            doubt.load_trials.note(doubt.wrong)
+        else:
+            had_shortcuts = doubt.trials.pop(0)
+            doubt.suspects &= doubt.wrong if had_shortcuts else doubt.suspects - doubt.wrong
         if not may_try:
-            doubt.suspects.clear()
+            doubt.suspects, doubt.load_trials = set(), None
+        return self._go_on(plain, doubt, doubt.confirmed)
+
+    def _go_on(self, plain: Job, doubt: Doubt, confirmed: Outcome) -> Weighed:
+        """Queue the next trial, or give the verdicts if none is left."""
+        doubt.wrong = set()
+        if trials := doubt.load_trials:
+            if job := trials.next_job():
+                doubt.running = 1
+                return Weighed(plain, jobs=[job])
+            doubt.fragile, doubt.load_trials = trials.proven, None
+            doubt.suspects -= trials.proven | trials.refuted
         if doubt.suspects and doubt.trials:
             return Weighed(plain, jobs=self._next_trial(doubt))
-        return self._settle(plain, doubt, doubt.confirmed)
+        return self._settle(plain, doubt, confirmed)
 
-    def _next_trial(self, doubt: _Doubt) -> list[Job]:
+    def _next_trial(self, doubt: Doubt) -> list[Job]:
         jobs, neighbours = [self._plain(doubt.jobs[0], Purpose.TRIAL)], []
         if doubt.trials[0]:
             jobs, neighbours = doubt.jobs, [j for j in doubt.neighbours if j not in doubt.jobs]
-        doubt.running, doubt.wrong = len(jobs), set()
+        doubt.running = len(jobs)
         return [
             *(replace(each, purpose=Purpose.NEIGHBOUR) for each in neighbours),
             *(
@@ -189,11 +172,11 @@ class Confirmations:
             ),
         ]
 
-    def _settle(self, job: Job, doubt: _Doubt, outcome: Outcome) -> Weighed:
+    def _settle(self, job: Job, doubt: Doubt, outcome: Outcome) -> Weighed:
         """Give the cases that are still open their verdicts. `outcome` is the confirmation's."""
         doubt.is_queued, doubt.confirmed = False, None
         done = {case.id for case in job.cases} - doubt.open_cases
-        results = [_verdict(doubt, each) for each in outcome.results if each.id not in done]
+        results = [doubt.verdict(each) for each in outcome.results if each.id not in done]
         doubt.open_cases.difference_update(
             (r.id for r in results), (c.id for c in outcome.replaced)
         )
@@ -206,15 +189,17 @@ class Confirmations:
                 if each.is_error
             )
         events = []
+        if doubt.fragile:
+            problems.append(doubt.fragility_warning())
         if doubt.suspects:
-            problems.append(_warning(doubt))
+            problems.append(doubt.warning())
             events.append(ShortcutsRuledOut(job.target.id, frozenset(doubt.shortcuts)))
         if Shortcut.OVERCOMMIT in doubt.shortcuts:
             # A crowded machine fails a test with a race now and then, and never always.
-            fragile = sorted(_recovered(doubt, outcome) - doubt.suspects)
+            fragile = sorted(doubt.recovered(outcome) - doubt.suspects)
             crowding = frozenset([Shortcut.OVERCOMMIT])
             events += (ShortcutsRuledOut(id_ or job.target.id, crowding) for id_ in fragile)
-        doubt.jobs, doubt.problems = [], []
+        doubt.jobs, doubt.problems, doubt.fragile = [], [], set()
         remaining = tuple(filter(None, (_without(group, done) for group in outcome.remaining)))
         outcome = replace(
             outcome, results=tuple(results), problems=tuple(problems), remaining=remaining
@@ -232,52 +217,6 @@ def _neighbours(job: Job, grant: Grant) -> list[Job]:
         and not (each.target.rules.fixtures_required and each.target.id != job.target.id)
         and not (each.target.rules.fixtures_setup or each.target.rules.fixtures_cleanup)
     ]
-
-
-def _wrong_in(outcome: Outcome) -> set[str]:
-    """Return the ids of the bad cases, and '' if the process had a problem."""
-    problems = {'' for each in outcome.problems if each.is_error}
-    return {each.id for each in outcome.results if each.is_bad} | problems
-
-
-def _recovered(doubt: _Doubt, outcome: Outcome) -> set[str]:
-    """Return what went wrong under the shortcuts and not in `outcome`, as `_wrong_in` does."""
-    good = {r.id for r in outcome.results if not r.is_bad and r.status is not Status.CANCELLED}
-    before = _wrong_in(Outcome(tuple(doubt.earlier.values()), tuple(doubt.problems)))
-    return (before & (good | {''})) - _wrong_in(outcome)
-
-
-def _verdict(doubt: _Doubt, plain: CaseResult) -> CaseResult:
-    """Return a case's verdict, given its result without any shortcut."""
-    earlier = doubt.earlier.get(plain.id)
-    if earlier and plain.status is Status.CANCELLED:
-        return earlier
-    if not (earlier and earlier.is_bad) or plain.is_bad:
-        return plain
-    if plain.id in doubt.suspects:
-        return passed_after(earlier, plain) if plain.status is Status.PASSED else plain
-    message = f'intermittent: {earlier.message} (it {plain.status.value} when run again)'
-    return replace(earlier, message=message, attempts=earlier.attempts + 1)
-
-
-def _warning(doubt: _Doubt) -> Problem:
-    """Say what happened, and give the setting that prevents it on every machine."""
-    target, shortcuts = doubt.jobs[0].target, doubt.shortcuts
-    remedies = []
-    if Shortcut.OVERLAP in shortcuts:
-        match, lock = json.dumps(f'{target.package_id}/*'), json.dumps(target.package)
-        remedies.append(f'overrides: [{{match: {match}, lock: {lock}}}]')
-    elif shortcuts & {Shortcut.SPLIT, Shortcut.OBSERVE}:
-        remedies.append(f'overrides: [{{match: {json.dumps(target.id)}, mode: executable}}]')
-    remedies += ['launcher: exec'] * (Shortcut.FORK in shortcuts)
-    remedies += ['concurrency: 0'] * (Shortcut.OVERCOMMIT in shortcuts)
-    message = (
-        f'{some(doubt.suspects - {""}) or "it"} went wrong each time that it ran {doubt}, and '
-        'never without that. Later runs here avoid it, and this setting makes it permanent: '
-        + ' and '.join(remedies)
-    )
-    output = '\n'.join(f'{each.message}\n{each.output}' for each in doubt.problems)
-    return Problem(Severity.WARNING, target.id, message, output, fails_strict=True)
 
 
 def _without(cases: Iterable[Case], ids: Collection[str]) -> tuple[Case, ...]:

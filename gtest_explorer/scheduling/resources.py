@@ -135,6 +135,8 @@ class Resources:
         jobs = [job, *(each.job for each in self._granted)]
         policies = [each.policy for each in jobs]
         cpus = _cpus_at_start(job) + sum(each.cpus for each in self._granted)
+        if any(each.needs_machine for each in policies):
+            return A_CPU
         if sum(map(_reserved_cpus, jobs)) > capacity.cpus and (
             cpus > capacity.cpus or not all(each.may_overcommit for each in policies)
         ):

@@ -110,3 +110,33 @@ def test_a_failure_in_a_crowd_is_confirmed_with_room(workspace, two_cpus):
     *earlier, confirmation = sorted(last_jobs(workspace), key=lambda job: job.start)
     assert confirmation.bad_names == ('S.a',)
     assert all(job.start + job.duration <= confirmation.start for job in earlier)
+
+
+RACY = """
+tries=$(echo x >>tries; wc -l <tries)
+# The first try loses its race. The second is the confirmation.
+((tries <= 2)) && exit $((tries == 1))
+explorer=$(cut -d' ' -f4 /proc/$1/stat)
+loops=$(cat /proc/$explorer/task/*/children | wc -w)
+exit $(({}))
+"""
+
+
+@pytest.mark.parametrize(
+    ('fails_if', 'code'),
+    [('loops > 5 && tries % 3', 0), ('1', 1), ('0', 1)],
+)
+def test_a_quick_case_is_excused_only_if_it_fails_now_and_then_under_load_and_never_without(
+    workspace, two_cpus, fails_if, code
+):
+    script = workspace.write('racy.sh', '')
+    racy = workspace.script('S.racy sleep=100 shell=exec%20bash%20racy.sh%20$PPID', 'S.b')
+    others = [workspace.script(f'{n}.a sleep=1000', name=n, group=n) for n in 'uv']
+    workspace.settings(executables=[racy, workspace.script('S.c', name='w'), *others])
+    assert two_cpus.run().code == 0
+    script.write_text(RACY.format(fails_if))
+    answer = two_cpus.run()
+    assert (answer.code, answer.results['S.racy']['flaky']) == (code, not code)
+    assert ['with the CPUs busy' in each['message'] for each in answer.problems] == [True] * (
+        not code
+    )

@@ -1,0 +1,70 @@
+"""Finds out whether a quick case fails only while the CPUs are busy.
+
+Such a case has a race, and loses it now and then, never always. So it runs many times, and a coin
+decides each time whether the CPUs are kept busy. If that makes no difference to a case, its first
+seven failures all fall on busy tries less than one time in a hundred.
+"""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Collection
+
+from gtest_explorer.jobs import Job, Purpose
+from gtest_explorer.model import inseparable
+from gtest_explorer.plain_data import replace
+from gtest_explorer.results import CaseResult
+from gtest_explorer.scheduling.policies import runs_whole
+
+FAILURES_NEEDED, _QUIET_TRIES_NEEDED = 7, 3
+_MOST_TRIES, _MOST_SECONDS = 100, 30.0
+# After this many busy tries without a failure, seven are out of reach.
+_PATIENCE = 10
+
+
+class LoadTrials:
+    def __init__(self, plain: Job, failures: Collection[CaseResult]) -> None:
+        """`plain` is the process, without any shortcut, in which those cases have passed."""
+        ids = {each.id for each in failures}
+        groups = (g for g in inseparable(plain.cases) if any(case.id in ids for case in g))
+        is_whole = (
+            runs_whole(plain.target, plain.policy) or plain.target.binary.keeps_cases_together
+        )
+        self._job = plain if is_whole else plain.with_cases(c for each in groups for c in each)
+        is_quick = 2 * FAILURES_NEEDED * sum(each.duration for each in failures) < _MOST_SECONDS
+        self._open = ids if is_quick else set()
+        self._failures: Counter[str] = Counter()
+        self._tries = self._quiet_tries = self._busy_passes = 0
+        self._deadline: float | None = None
+        self._is_busy = False
+        # The ids of the cases that have failed often enough; and of those that failed unloaded.
+        self.proven: set[str] = set()
+        self.refuted: set[str] = set()
+
+    def next_job(self) -> Job | None:
+        is_late = self._deadline is not None and time.monotonic() > self._deadline
+        if (
+            is_late
+            or not self._open
+            or self._tries >= _MOST_TRIES
+            or self._busy_passes >= _PATIENCE
+        ):
+            return None
+        self._is_busy = random.random() < 0.5
+        policy = replace(self._job.policy, busy_cpus=self._is_busy, needs_machine=True)
+        return replace(self._job, policy=policy, purpose=Purpose.TRIAL)
+
+    def note(self, wrong: set[str]) -> None:
+        """Take in the ids of the cases that went wrong in the last job."""
+        self._deadline = self._deadline or time.monotonic() + _MOST_SECONDS
+        self._tries += 1
+        if self._is_busy:
+            self._failures.update(wrong & self._open)
+            self._busy_passes = 0 if wrong & self._open else self._busy_passes + 1
+        else:
+            self._quiet_tries += 1
+            self.refuted |= wrong
+        if self._quiet_tries >= _QUIET_TRIES_NEEDED:
+            self.proven |= {id_ for id_ in self._open if self._failures[id_] >= FAILURES_NEEDED}
+        self.proven -= self.refuted
+        self._open -= self.proven | self.refuted
