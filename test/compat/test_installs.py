@@ -59,6 +59,7 @@ def test_a_wheel_on_python_3_10_with_the_libraries_of_ubuntu_22_04(wheel, tmp_pa
     chosen = [
         'unit',
         *(f'integration/test_{n}.py' for n in ('terminal', 'run_options', 'history', 'pytest')),
+        'integration/test_forking_python.py',
     ]
     # That argcomplete cannot write its answers to a file, which is how the test reads them.
     flags = ('-q', '-p', 'no:cacheprovider', '-k', 'not tab_completes')

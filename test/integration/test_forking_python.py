@@ -101,6 +101,7 @@ def test_a_variable_that_is_read_at_the_start_has_each_suites_value(seen, python
     'line',
     [
         'sys.noted = os.getcwd()',
+        'os.getpid()',
         'sys.noted = dict(os.environ).get("OUT")',
         'os.environ["ROBOT"] = "arm"',
         'sys.path.insert(0, "/nowhere")',

@@ -86,13 +86,15 @@ def _cmake(need: Need, settings: Settings, records: BuildRecords) -> Iterator[St
     cache = read_cmake_cache(package.build)
     cmake = cache.get('CMAKE_COMMAND', '')
     argv = [cmake if os.path.isfile(cmake) else 'cmake', '--build', package.build]
-    is_chosen = 'CMAKE_BUILD_PARALLEL_LEVEL' in os.environ or 'MAKEFLAGS' in os.environ
+    level = os.environ.get('CMAKE_BUILD_PARALLEL_LEVEL')
+    is_chosen = level is not None or 'MAKEFLAGS' in os.environ
     argv += [] if is_chosen else ['--parallel', str(usable_cpus())]
     script = f'{package.build}/{DEPENDENCIES_SCRIPT}'
     scripts = (*underlays(settings), *filter(os.path.isfile, [script]))
     if folder := _lone_make_folder(need, records):
         make = [cache.get('CMAKE_MAKE_PROGRAM', 'make'), '-s', '-C', package.build]
-        make += ['-f', f'{folder}/build.make', *[f'-j{usable_cpus()}'] * (not is_chosen)]
+        make += ['-f', f'{folder}/build.make']
+        make += [f'-j{level or usable_cpus()}'] if level or 'MAKEFLAGS' not in os.environ else []
         script = ' && '.join(shlex.join([*make, f'{folder}/{goal}']) for goal in _MAKE_GOALS)
         yield Step((need,), ('sh', '-c', script), settings, scripts)
         return

@@ -11,7 +11,7 @@ import os
 import runpy
 import site
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import PathFinder
 from typing import Any, NoReturn
@@ -38,19 +38,29 @@ def _refuse(*_: object) -> NoReturn:
 
 @contextmanager
 def _observed() -> Iterator[set[str]]:
-    """Tell the shim of each variable that the block reads. Yield the modules that it looks for."""
+    """Tell the shim of each variable that the block reads. Yield the modules that it looks for.
+
+    Refuse if the block asks for what differs in each child: its folder, its id or all variables.
+    """
     environ: Any = type(os.environ)
-    usual, log = (environ.__getitem__, environ.__iter__, os.getcwd), _ImportLog()
+    get, iterate, log = environ.__getitem__, environ.__iter__, _ImportLog()
+    asking = {name: getattr(os, name) for name in ('getcwd', 'getpid')}
 
     def read(variables: Any, name: str | bytes) -> Any:
         _SHIM.getenv(os.fsencode(name))
-        return usual[0](variables, name)
+        return get(variables, name)
 
-    environ.__getitem__, environ.__iter__, os.getcwd = read, _refuse, _refuse
+    def forbidden(function: Callable[[], object]) -> object:
+        """A module may keep this for later, as pathlib does as a method before Python 3.11."""
+        return staticmethod(lambda: _refuse() if log in sys.meta_path else function())
+
+    environ.__getitem__, environ.__iter__ = read, _refuse
+    vars(os).update((name, forbidden(each)) for name, each in asking.items())
     sys.meta_path.insert(0, log)
     yield log.names
     sys.meta_path.remove(log)
-    environ.__getitem__, environ.__iter__, os.getcwd = usual
+    vars(os).update(asking)
+    environ.__getitem__, environ.__iter__ = get, iterate
 
 
 def _import_site() -> None:
