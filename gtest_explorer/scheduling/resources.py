@@ -16,7 +16,7 @@ OWN_PACKAGE = 'the other tests of its package'
 _LEAST_CPUS = 0.01
 # A race between two threads or processes turns out otherwise if they must share a CPU.
 _ROOM_CPUS = 2
-# The explorer's own work on a quick process runs on one CPU at a time, and leaves others idle.
+# A quick forked process spends a third of its turn waiting for the explorer.
 _QUICK_SECONDS, _QUICK_CPUS = 0.01, 0.66
 
 
@@ -148,8 +148,8 @@ def _cpus_at_start(job: Job) -> float:
     """An interpreter is busy while it imports, however long its tests then wait."""
     is_compiled = frameworks.of(job.target).program_signatures
     counted = _counted_cpus(job, job.policy.cpus if is_compiled else max(1, job.policy.cpus))
-    is_quick = is_compiled and job.estimate < _QUICK_SECONDS and _reserved_cpus(job) == 1
-    return min(counted, _QUICK_CPUS) if is_quick else counted
+    is_quick = is_compiled and job.may_fork and job.estimate < _QUICK_SECONDS
+    return min(counted, _QUICK_CPUS) if is_quick and _reserved_cpus(job) == 1 else counted
 
 
 def _counted_cpus(job: Job, used: float) -> float:

@@ -116,6 +116,19 @@ def test_a_header_that_an_edit_has_brought_in_is_followed(workspace):
     assert 'Building' not in workspace.call('run', '--build').text
 
 
+def test_the_rebuild_of_one_program_takes_cmakes_parallel_level(workspace):
+    write_plain_project(workspace)
+    workspace.write('launcher', '#!/bin/sh\necho "$MAKEFLAGS" >"$0.flags"; exec "$@"\n').chmod(
+        0o755
+    )
+    shell(workspace, 'cmake -B build -DCMAKE_C_COMPILER_LAUNCHER="$PWD/launcher"')
+    env = {'CMAKE_BUILD_PARALLEL_LEVEL': '7'}
+    assert workspace.run('--build', env=env).code == 0
+    workspace.write('test/one.c', c_test('one', holds='2 == 2'))
+    assert workspace.run('--build', env=env).code == 0
+    assert '-j7' in (workspace.root / 'launcher.flags').read_text().split()
+
+
 @pytest.mark.parametrize('folder', ['more', 'more tests'])
 def test_an_edit_reaches_a_test_through_a_library_of_its_own(workspace, folder):
     write_plain_project(workspace)
