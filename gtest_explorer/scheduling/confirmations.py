@@ -125,8 +125,7 @@ class Confirmations:
         if doubt.suspects and may_try:
             doubt.confirmed, doubt.trials = outcome, list(_TRIALS)
             if Shortcut.OVERCOMMIT in doubt.shortcuts:
-                failures = [doubt.earlier[id_] for id_ in doubt.suspects - {''}]
-                doubt.load_trials = LoadTrials(job, failures)
+                doubt.load_trials = LoadTrials(job, outcome.results, doubt.suspects)
             return self._go_on(job, doubt, outcome)
         doubt.suspects.clear()
         return self._settle(job, doubt, outcome)

@@ -23,16 +23,12 @@ _PATIENCE = 10
 
 
 class LoadTrials:
-    def __init__(self, plain: Job, failures: Collection[CaseResult]) -> None:
-        """`plain` is the process, without any shortcut, in which those cases have passed."""
-        ids = {each.id for each in failures}
-        groups = (g for g in inseparable(plain.cases) if any(case.id in ids for case in g))
-        is_whole = (
-            runs_whole(plain.target, plain.policy) or plain.target.binary.keeps_cases_together
-        )
-        self._job = plain if is_whole else plain.with_cases(c for each in groups for c in each)
-        is_quick = 2 * FAILURES_NEEDED * sum(each.duration for each in failures) < _MOST_SECONDS
-        self._open = ids if is_quick else set()
+    def __init__(self, plain: Job, results: Collection[CaseResult], suspects: set[str]) -> None:
+        """`plain` is the process without any shortcut, and `results` are its own."""
+        self._job = _narrowed(plain, suspects)
+        ids = {case.id for case in self._job.cases}
+        seconds = sum(each.duration for each in results if each.id in ids)
+        self._open = suspects & ids if 2 * FAILURES_NEEDED * seconds < _MOST_SECONDS else set()
         self._failures: Counter[str] = Counter()
         self._tries = self._quiet_tries = self._busy_passes = 0
         self._deadline: float | None = None
@@ -43,12 +39,8 @@ class LoadTrials:
 
     def next_job(self) -> Job | None:
         is_late = self._deadline is not None and time.monotonic() > self._deadline
-        if (
-            is_late
-            or not self._open
-            or self._tries >= _MOST_TRIES
-            or self._busy_passes >= _PATIENCE
-        ):
+        is_hopeless = self._tries >= _MOST_TRIES or self._busy_passes >= _PATIENCE
+        if is_late or is_hopeless or not self._open:
             return None
         self._is_busy = random.random() < 0.5
         policy = replace(self._job.policy, busy_cpus=self._is_busy, needs_machine=True)
@@ -68,3 +60,11 @@ class LoadTrials:
             self.proven |= {id_ for id_ in self._open if self._failures[id_] >= FAILURES_NEEDED}
         self.proven -= self.refuted
         self._open -= self.proven | self.refuted
+
+
+def _narrowed(job: Job, ids: set[str]) -> Job:
+    """Return the smallest job that runs those cases."""
+    if runs_whole(job.target, job.policy) or job.target.binary.keeps_cases_together:
+        return job
+    groups = (each for each in inseparable(job.cases) if any(case.id in ids for case in each))
+    return job.with_cases(case for each in groups for case in each)

@@ -17,7 +17,7 @@ _LEAST_CPUS = 0.01
 # A race between two threads or processes turns out otherwise if they must share a CPU.
 _ROOM_CPUS = 2
 # A quick forked process spends a third of its turn waiting for the explorer.
-_QUICK_SECONDS, _QUICK_CPUS = 0.01, 0.66
+_QUICK_SECONDS, _QUICK_CPUS = 0.01, 2 / 3
 
 
 @dataclass(eq=False)
