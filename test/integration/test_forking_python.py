@@ -114,5 +114,6 @@ def test_a_start_that_a_fork_would_upset_gets_exec(seen, python_with, line):
 
 def test_a_preloaded_library_is_loaded(seen):
     library = compile_program('loaded', '-shared', '-fPIC', libraries=())
-    were_forked, suites = seen('', f'LD_PRELOAD={library}')
+    # The loader splits LD_PRELOAD at spaces, which the checkout's path may have.
+    were_forked, suites = seen('', f'LD_PRELOAD={library.name};LD_LIBRARY_PATH={library.parent}')
     assert (were_forked, [each['loaded'] for each in suites]) == ([True, False], [False, True])
