@@ -18,6 +18,8 @@ BINARIES = (
         for name in ('death-test', 'filepath', 'message', 'options', 'port')
     ),
 )
+# Each suite's cases use one path in TempDir(), so they need a lock in a mode that overlaps them.
+SHARING_A_FOLDER = ('DirectoryCreationTest', 'FlagfileTest')
 
 
 def bare_verdicts(target, report):
@@ -37,6 +39,9 @@ def test_our_verdicts_are_the_bare_binaries_in_every_mode(workspace, tmp_path):
     assert len(built) == len(BINARIES)
     expected = dict(pair for each in built for pair in bare_verdicts(each, tmp_path / 'bare.xml'))
     for mode in MODES:
+        locked = SHARING_A_FOLDER if mode in ('case', 'batch') else ()
+        locks = [{'match': f'{suite}.*', 'lock': suite} for suite in locked]
+        workspace.settings(kinds=['gtest'], overrides=locks)
         answer = workspace.run('--mode', mode, *(each['id'] for each in built))
         assert {each['id']: each['status'] for each in answer.events('case_finished')} == expected
         assert answer.code == 0
