@@ -62,7 +62,9 @@ def waiting() -> None:
 
 def discovered() -> None:
     root = workloads.discovered_cases()
-    batch, auto, peer, *others = in_turn(
+    cold, serial, batch, auto, peer, *others = in_turn(
+        command('gtest-explore run', root, '2000 passed', cold=True),
+        command('ctest', root / 'build', '0 tests failed out of 2000'),
         command('gtest-explore run --mode batch', root, '2000 passed'),
         command('gtest-explore run', root, '2000 passed'),
         command('ctest -j2', root / 'build', '0 tests failed out of 2000'),
@@ -71,6 +73,7 @@ def discovered() -> None:
     )
     report_faster('2,000 cases against ctest -j2, batch', batch, peer, 40)
     report_faster('2,000 cases against ctest -j2, auto', auto, peer, 2.5, root)
+    report_faster('2,000 cases against ctest, no cache', cold, serial, 2.5)
     for other in others:
         report_faster('2,000 cases against gtest-parallel, auto', auto, other, 2.5)
 

@@ -142,8 +142,9 @@ class Job:
 
     @property
     def may_fork(self) -> bool:
-        """Only a job whose failure can be confirmed by exec may."""
-        return self.prefers_fork and self.origin is not None and not self.is_observed
+        """Its failure must be open to confirmation, and the cache must see all that it loads."""
+        is_for_cache = self.is_observed and self.caching
+        return self.prefers_fork and self.origin is not None and not is_for_cache
 
     @property
     def is_exact(self) -> bool:

@@ -677,6 +677,21 @@ struct observer * observer_start(int with_reads, int with_groups)
   return error ? NULL : observer;
 }
 
+// Moves the records so far to `to`, and goes on recording. Returns their size, or -1 if some were
+// lost. If they need more than `room` bytes, they stay where they are.
+ssize_t observer_take(struct observer * observer, char * to, size_t room)
+{
+  pthread_mutex_lock(&observer->lock);
+  const ssize_t size = observer->is_full ? -1 : (ssize_t)observer->size;
+  if (size && size <= (ssize_t)room) {
+    if (size > 0) {memcpy(to, observer->records, size);}
+    if (observer->table) {memset(observer->table, 0, observer->slots * sizeof *observer->table);}
+    observer->size = observer->count = observer->is_full = 0;
+  }
+  pthread_mutex_unlock(&observer->lock);
+  return size;
+}
+
 // Stops recording, on the observed thread. Returns the size of the records, or -1 if they did not fit.
 ssize_t observer_stop(struct observer * observer, const char ** records)
 {

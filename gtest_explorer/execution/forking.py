@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from typing import NamedTuple
 
 from gtest_explorer import frameworks
 from gtest_explorer.jobs import Job
@@ -13,6 +14,7 @@ from gtest_explorer.model import Command
 from gtest_explorer.system.elf import contains_any, has_our_loader, linked_libraries
 from gtest_explorer.system.files import stamp
 from gtest_explorer.system.fork_server import CannotFork, ForkPoint, ForkServer, shim_path
+from gtest_explorer.system.observer import why_unobservable
 from gtest_explorer.system.supervisor import Supervisor
 
 # Sanitizers, coverage and profilers set themselves up for one process while it loads.
@@ -22,8 +24,12 @@ _INSTRUMENTS = (
 )
 _SYSTEM_FOLDERS = ('/lib', '/usr/lib', '/opt/ros/')
 
-# A run's id; and a target's id, or the interpreter that several targets share.
-_Key = tuple[str, str]
+
+class _Key(NamedTuple):
+    run_id: str
+    # A target's id, or the interpreter that several targets share.
+    program: str
+    is_observed: bool
 
 
 class ForkServers:
@@ -43,7 +49,9 @@ class ForkServers:
         if not loading or 'LD_PRELOAD' in command.env:
             raise CannotFork('no server can start it')
         is_shared = loading is not command
-        key, server = (run_id, loading.program if is_shared else job.target.id), None
+        is_observed = job.is_observed and not why_unobservable()
+        key = _Key(run_id, loading.program if is_shared else job.target.id, is_observed)
+        server = None
         points = (ForkPoint.IMPORTED,) if is_shared else (ForkPoint.INITIALISED, ForkPoint.LOADED)
         try:
             server = self._take_idle(key, loading) or self._start(key, loading, points)
@@ -63,9 +71,9 @@ class ForkServers:
 
     def end_run(self, run_id: str) -> None:
         with self._lock:
-            ended = [server for key, server in self._idle if key[0] == run_id]
-            self._idle = [each for each in self._idle if each[0][0] != run_id]
-            for key in [key for key in list(self._points) if key[0] == run_id]:
+            ended = [server for key, server in self._idle if key.run_id == run_id]
+            self._idle = [each for each in self._idle if each[0].run_id != run_id]
+            for key in [key for key in list(self._points) if key.run_id == run_id]:
                 del self._points[key]
         for server in ended:
             server.close()
@@ -89,7 +97,9 @@ class ForkServers:
                 self._points.setdefault(key, points if is_safe else ())
             for point in self._points[key]:
                 with suppress(CannotFork):
-                    return ForkServer(command, point, self._supervisor, key[0])
+                    return ForkServer(
+                        command, point, self._supervisor, key.run_id, is_observed=key.is_observed
+                    )
                 self._rule_out(key, point)
         raise CannotFork('it is not safe')
 

@@ -143,6 +143,8 @@ class LocalExecutor:
             if not job.is_observed or why_unobservable():
                 return run(), None
             private = (job.target.rules.result_file or '//',)
+            if server and server.observer:
+                return run(), server.observer.take(private)
             return observe(run, with_reads=bool(job.caching), private=private)
 
     def _debug(self, job: Job, plain: Command, placement: Placement) -> Outcome:

@@ -49,8 +49,9 @@ def shortcuts_of(job: Job, grant: Grant, *, is_forked: bool, is_observed: bool) 
         Shortcut.OVERLAP: overlaps and job.policy.mode is Mode.AUTO,
         Shortcut.FORK: is_forked,
         Shortcut.OVERCOMMIT: grant.was_overcommitted,
-        # A retry is never observed, so it serves as the confirmation.
-        Shortcut.OBSERVE: is_observed and not job.policy.retries,
+        # A retry is never observed, so it serves as the confirmation. Beside a fork, which is the
+        # likelier cause, observing is not blamed: ruling it out would cost the target the cache.
+        Shortcut.OBSERVE: is_observed and not (job.policy.retries or is_forked),
     }
     return {shortcut for shortcut, is_taken in taken.items() if is_taken}
 

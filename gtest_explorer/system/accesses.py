@@ -191,6 +191,7 @@ def library() -> ctypes.CDLL:
     signatures: tuple[tuple[Any, Any, list[Any]], ...] = (
         (loaded.observer_start, pointer, [number, number]),
         (loaded.observer_stop, ctypes.c_ssize_t, [pointer, pointer]),
+        (loaded.observer_take, ctypes.c_ssize_t, [pointer, pointer, size]),
         (loaded.observer_release, None, [pointer]),
         (loaded.observer_first_change, size, [text, size, size, pointer, size]),
         (loaded.observer_look, None, [pointer, number, text]),

@@ -9,15 +9,16 @@ import signal
 import socket
 import struct
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from gtest_explorer.jobs import Usage
 from gtest_explorer.model import Command
 from gtest_explorer.system.descendants import MARK_VARIABLE
 from gtest_explorer.system.files import stamp
+from gtest_explorer.system.server_observer import ServerObserver
 from gtest_explorer.system.supervisor import Supervisor
 
 _CHANNEL_VARIABLE = 'GTEST_EXPLORER_FORK_CHANNEL'
@@ -56,13 +57,20 @@ class ForkServer:
     """Serves one child at a time. Each method may raise CannotFork."""
 
     def __init__(
-        self, command: Command, point: ForkPoint, supervisor: Supervisor, group: str
+        self,
+        command: Command,
+        point: ForkPoint,
+        supervisor: Supervisor,
+        group: str,
+        *,
+        is_observed: bool,
     ) -> None:
         self.point = point
         self.is_lost = False
         self._env = command.env
         self._program = command.program, stamp(command.program)
         with ExitStack() as stack:
+            self.observer = stack.enter_context(closing(ServerObserver())) if is_observed else None
             self._channel, theirs = socket.socketpair()
             stack.enter_context(self._channel)
             self._poll = select.poll()
@@ -70,14 +78,16 @@ class ForkServer:
             with theirs:
                 extras = {'LD_PRELOAD': shim_path(), _CHANNEL_VARIABLE: str(theirs.fileno())}
                 env = {**command.env, **extras, _POINT_VARIABLE: point.value}
-                self._process = supervisor.start(
-                    command.argv, command.cwd, env, group=group, pass_fds=[theirs.fileno()]
-                )
+                argv, cwd, passed = command.argv, command.cwd, [theirs.fileno()]
+                start = partial(supervisor.start, argv, cwd, env, group=group, pass_fds=passed)
+                self._process = self.observer.call(start) if self.observer else start()
             stack.enter_context(self._process)
             self._names_read = self._await_loading(env)
             # Besides the standard three and the channel. The children would share its offset.
             if len(os.listdir(f'/proc/{self._process.pid}/fd')) > 4:
                 raise CannotFork('a library keeps a file open')
+            if self.observer:
+                self.observer.note_loaded()
             self.close = stack.pop_all().close
 
     def suits(self, command: Command) -> bool:

@@ -32,6 +32,7 @@ from gtest_explorer.system.elf import loader_of
 from gtest_explorer.system.supervisor import scratch_prefix
 from gtest_explorer.system.threads import attempt, start_thread
 
+TOO_MANY_FILES = 'it uses too many files'
 _Result = TypeVar('_Result')
 _INTERPRETER = expression(rb'#![ \t]*(/\S+)')
 # These describe the process or the machine, and are no input.
@@ -81,7 +82,7 @@ def observe(
             result = work()
             size = loaded.observer_stop(observer, ctypes.byref(records))
             if size < 0:
-                return result, 'it uses too many files'
+                return result, TOO_MANY_FILES
             return result, ctypes.string_at(records, size)
         finally:
             loaded.observer_stop(observer, ctypes.byref(records))
@@ -98,8 +99,13 @@ def observe(
     result, records = done[0]()
     if isinstance(records, str):
         return result, Observation(why_incomplete=records)
-    private = scratch_prefix(), *private
-    return result, (_by_group if with_groups else _as_one)(records, private)
+    return result, observation_from(records, private, with_groups=with_groups)
+
+
+def observation_from(
+    records: bytes, private: tuple[str, ...], *, with_groups: bool = False
+) -> Observation:
+    return (_by_group if with_groups else _as_one)(records, (scratch_prefix(), *private))
 
 
 def is_observed() -> bool:

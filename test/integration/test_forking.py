@@ -3,13 +3,9 @@
 import pytest
 
 from support.programs import compile_program
-from support.workspace import is_alive
+from support.workspace import IS_FORKED, is_alive
 
 NAMES = [f'S.c{n}' for n in range(6)]
-
-
-# Prints 1 in a forked test, and 0 in any other.
-IS_FORKED = 'shell=grep%20-q%20fork_shim%20/proc/$PPID/maps;echo%20forked%20$((1-$?))'
 
 
 @pytest.fixture

@@ -13,6 +13,8 @@ import yaml
 from support.programs import compile_program
 
 MODES = ('auto', 'case', 'executable', 'batch')
+# A step that prints 1 in a forked test, and 0 in any other.
+IS_FORKED = 'shell=grep%20-q%20fork_shim%20/proc/$PPID/maps;echo%20forked%20$((1-$?))'
 
 
 @dataclass
