@@ -73,7 +73,7 @@ def discovered() -> None:
     )
     report_faster('2,000 cases against ctest -j2, batch', batch, peer, 40)
     report_faster('2,000 cases against ctest -j2, auto', auto, peer, 2.5, root)
-    report_faster('2,000 cases against ctest, no cache', cold, serial, 2.5)
+    report_faster('2,000 cases against ctest, no cache', cold, serial, 2.5, root)
     for other in others:
         report_faster('2,000 cases against gtest-parallel, auto', auto, other, 2.5)
 

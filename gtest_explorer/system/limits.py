@@ -16,7 +16,7 @@ MOST_PROCESSES_PER_CPU = 8
 # What the explorer keeps open for itself, and at most for each process that it runs.
 _OWN_DESCRIPTORS = 20
 _DESCRIPTORS_PER_PROCESS = 6
-_DESCRIPTORS_PER_FORK_SERVER = 2
+_DESCRIPTORS_PER_FORK_SERVER = 3
 _MOST_FORK_SERVERS = 64
 
 
