@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from queue import SimpleQueue
 from typing import TypeVar
 
 from gtest_explorer.expressions import expression
@@ -30,7 +29,7 @@ from gtest_explorer.system.accesses import (
 )
 from gtest_explorer.system.elf import loader_of
 from gtest_explorer.system.supervisor import scratch_prefix
-from gtest_explorer.system.threads import attempt, start_thread
+from gtest_explorer.system.threads import Errands, attempt, start_thread
 
 TOO_MANY_FILES = 'it uses too many files'
 _Result = TypeVar('_Result')
@@ -71,7 +70,7 @@ def observe(
     if why := _why_off() or (is_observed() and 'it is a part of other work'):
         return work(), Observation(why_incomplete=why)
     loaded, done = library(), list[Callable[[], tuple[_Result, bytes | str]]]()
-    errands = SimpleQueue[Callable[[], None] | None]()
+    errands = Errands()
 
     def observed() -> tuple[_Result, bytes | str]:
         if not (observer := loaded.observer_start(with_reads, with_groups)):
@@ -90,12 +89,11 @@ def observe(
 
     def run() -> None:
         done.append(attempt(observed))
-        errands.put(None)
+        errands.close()
 
     # A thread cannot get rid of the filter, so each observation has a new one.
     start_thread(run, 'observed')
-    while errand := errands.get():
-        errand()
+    errands.serve()
     result, records = done[0]()
     if isinstance(records, str):
         return result, Observation(why_incomplete=records)
@@ -117,9 +115,8 @@ def unobserved(work: Callable[[], _Result]) -> _Result:
     """Do a part of some observed work that reads nothing but what another part reads too."""
     if not is_observed():
         return work()
-    done = SimpleQueue[Callable[[], _Result]]()
-    _this_thread.errands.put(lambda: done.put(attempt(work)))
-    return done.get()()
+    errands: Errands = _this_thread.errands
+    return errands.call(work)
 
 
 @cache

@@ -4,13 +4,12 @@ import ctypes
 import os
 from collections.abc import Callable
 from functools import partial
-from queue import SimpleQueue
 from typing import TypeVar
 
 from gtest_explorer.observations import Observation
 from gtest_explorer.system.accesses import library
 from gtest_explorer.system.observer import TOO_MANY_FILES, observation_from
-from gtest_explorer.system.threads import attempt, start_thread
+from gtest_explorer.system.threads import Errands, start_thread
 
 _Result = TypeVar('_Result')
 _USUAL_BYTES = 4096
@@ -21,20 +20,18 @@ class ServerObserver:
 
     def __init__(self) -> None:
         """Raise OSError if the system refuses."""
-        self._errands = SimpleQueue[Callable[[], None] | None]()
+        self._errands = Errands()
         self._shared: bytes | None = b''
-        start_thread(self._serve, 'observed')
+        start_thread(self._errands.serve, 'observed')
         try:
             self._observer = self.call(_start)
         except OSError:
-            self._errands.put(None)
+            self._errands.close()
             raise
 
     def call(self, work: Callable[[], _Result]) -> _Result:
         """Do `work` on the thread that has the filter."""
-        done = SimpleQueue[Callable[[], _Result]]()
-        self._errands.put(lambda: done.put(attempt(work)))
-        return done.get()()
+        return self._errands.call(work)
 
     def note_loaded(self) -> None:
         """Count all that has happened so far as a part of every later observation."""
@@ -51,7 +48,7 @@ class ServerObserver:
         records = ctypes.byref(ctypes.c_void_p())
         self.call(partial(library().observer_stop, self._observer, records))
         library().observer_release(self._observer)
-        self._errands.put(None)
+        self._errands.close()
 
     def _take_records(self) -> bytes | None:
         room, size = 0, _USUAL_BYTES
@@ -59,10 +56,6 @@ class ServerObserver:
             buffer = ctypes.create_string_buffer(room := size)
             size = library().observer_take(self._observer, buffer, room)
         return None if size < 0 else buffer.raw[:size]
-
-    def _serve(self) -> None:
-        while errand := self._errands.get():
-            errand()
 
 
 def _start() -> int:

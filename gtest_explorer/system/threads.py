@@ -34,6 +34,27 @@ def _raise(error: BaseException) -> NoReturn:
     raise error
 
 
+class Errands:
+    """Work that other threads hand to the one that calls `serve`."""
+
+    def __init__(self) -> None:
+        self._queue = SimpleQueue[Callable[[], None] | None]()
+
+    def call(self, work: Callable[[], _Result]) -> _Result:
+        """Wait until `work` is done there. Return its result, or raise its exception."""
+        done = SimpleQueue[Callable[[], _Result]]()
+        self._queue.put(lambda: done.put(attempt(work)))
+        return done.get()()
+
+    def serve(self) -> None:
+        """Do each piece of work on the calling thread, until `close`."""
+        while errand := self._queue.get():
+            errand()
+
+    def close(self) -> None:
+        self._queue.put(None)
+
+
 class Workers:
     """Runs each piece of work at once, on a thread that is idle or else new."""
 

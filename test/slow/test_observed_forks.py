@@ -16,11 +16,14 @@ def test_it():
 """
 
 
-def shared_by_targets(workspace):
+def shortcuts_in(workspace):
     history = History([str(workspace.root)])
     with closing(history.database):
-        observed = {id_: each for id_, each in history.shortcuts().items() if each.observed_build}
-    return {id_: each.shares for id_, each in observed.items()}
+        return history.shortcuts()
+
+
+def shared_by_targets(workspace):
+    return {id_: r.shares for id_, r in shortcuts_in(workspace).items() if r.observed_build}
 
 
 def register_apart(workspace, *steps):
@@ -57,9 +60,7 @@ def test_suites_with_one_server_each_answer_for_their_own_files(workspace):
 def test_a_failure_under_a_fork_does_not_cost_the_target_its_cache(workspace):
     register_apart(workspace, 'shell=!%20grep%20-q%20fork_shim%20/proc/$PPID/maps', '')
     assert workspace.run('-j', 2).results['S.c0']['flaky']
-    history = History([str(workspace.root)])
-    with closing(history.database):
-        assert [each.name for each in history.shortcuts()['p/t'].ruled_out] == ['FORK']
+    assert [each.name for each in shortcuts_in(workspace)['p/t'].ruled_out] == ['FORK']
 
 
 def test_the_cache_needs_all_that_a_process_reads_and_so_forks_nothing(workspace):
