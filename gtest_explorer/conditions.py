@@ -1,10 +1,9 @@
 """What registrations and settings demand of the processes of a target."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from typing import NamedTuple
 
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 
 
 class Change(NamedTuple):

@@ -3,7 +3,6 @@
 import signal
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
-from dataclasses import field
 from enum import Enum, auto
 from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
@@ -12,7 +11,7 @@ from gtest_explorer.conditions import Timeout
 from gtest_explorer.events import Event
 from gtest_explorer.model import Case, Mode, Problem, Registration, Target
 from gtest_explorer.options import DebugOptions
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.results import BAD_STATUSES, CaseResult, Status
 
 

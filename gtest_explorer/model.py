@@ -1,7 +1,6 @@
 """What discovery finds: workspaces, targets, cases and problems."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
 from enum import Enum
 from functools import cached_property
 from itertools import groupby
@@ -10,7 +9,7 @@ from operator import attrgetter
 from gtest_explorer.conditions import Conditions, RosNeeds, Rules, Timeout
 from gtest_explorer.ids import Id
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 
 GLOBAL_NAMESPACE = '::'
 

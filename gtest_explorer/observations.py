@@ -1,10 +1,9 @@
 """What some work did to the world, as the observer saw it."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from typing import NamedTuple
 
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 
 
 class Write(NamedTuple):

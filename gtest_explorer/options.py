@@ -7,13 +7,12 @@ and ROS request all follow from that.
 import math
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import Field, field, fields
 from typing import Any, TypeVar
 
 from gtest_explorer.errors import UsageError
 from gtest_explorer.kinds import KINDS, kinds_named
 from gtest_explorer.model import Command, Mode
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import Field, dataclass, field, fields, replace
 from gtest_explorer.results import StoredRun
 
 MAX_RETRIES = 100

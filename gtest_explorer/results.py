@@ -1,7 +1,6 @@
 """What runs produce: verdicts, summaries and their stored forms."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
 from enum import Enum
 from itertools import takewhile
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from gtest_explorer.errors import ExitCode
 from gtest_explorer.expressions import expression
 from gtest_explorer.ids import Id
 from gtest_explorer.model import Problem
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 
 
 class Status(str, Enum):

@@ -3,14 +3,13 @@
 import os
 import re
 from collections import Counter
-from dataclasses import field
 
 from gtest_explorer import frameworks
 from gtest_explorer.conditions import Change, Rules, Timeout
 from gtest_explorer.frameworks.protocol import Framework, Registered
 from gtest_explorer.model import Registration, TargetState
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.settings.model import Executable
 
 

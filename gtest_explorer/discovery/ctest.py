@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from gtest_explorer.discovery.ctest_options import CTestOptions
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.expressions import expression
 from gtest_explorer.inputs.environments import for_listing
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.settings.model import Settings
 from gtest_explorer.system.elf import without_library_path
 from gtest_explorer.system.files import text_of

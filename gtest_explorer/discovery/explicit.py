@@ -1,7 +1,6 @@
 """Adds the `executables` entries of the settings, which override registrations."""
 
 import os
-from dataclasses import fields
 from typing import Any
 
 from gtest_explorer import frameworks
@@ -10,7 +9,7 @@ from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.packages import PackageFinder
 from gtest_explorer.model import Registration
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import replace
+from gtest_explorer.plain_data import fields, replace
 from gtest_explorer.settings.model import Executable, Settings
 
 DEFAULT_GROUP = 'executables'

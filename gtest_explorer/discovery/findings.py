@@ -3,13 +3,12 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import field
 from itertools import starmap
 from typing import TypeVar
 
 from gtest_explorer.inputs.memo import Answer, Key, Memo
 from gtest_explorer.model import Note, Problem, Severity
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.system.accesses import Access, encoded, look_at
 from gtest_explorer.system.observer import why_unobservable
 from gtest_explorer.text import shorten

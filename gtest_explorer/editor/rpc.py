@@ -6,14 +6,13 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from dataclasses import field
 from functools import partial
 from http.client import HTTPException, parse_headers
 from io import BufferedReader
 from typing import Any, BinaryIO
 
 from gtest_explorer.errors import ExplorerError, Interrupted, UsageError, is_internal, problem_from
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.system.threads import start_thread
 
 MOST_BYTES = 64 * 1024 * 1024

@@ -1,11 +1,10 @@
 """What a framework tells the judge about a process that has ended."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import field
 
 from gtest_explorer.frameworks.trace import Trace, TracedCase
 from gtest_explorer.jobs import Ending
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.results import Failure, Status
 
 

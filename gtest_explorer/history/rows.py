@@ -6,12 +6,11 @@ SQLite does not check types, so reading does: a damaged row raises TypeError or 
 import itertools
 import json
 from collections.abc import Sequence
-from dataclasses import fields
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from gtest_explorer.model import Case, Problem, Severity
-from gtest_explorer.plain_data import replace
+from gtest_explorer.plain_data import fields, replace
 from gtest_explorer.results import (
     CaseHistory,
     CaseResult,

@@ -3,7 +3,6 @@
 import sqlite3
 import time
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import field
 
 from gtest_explorer.events import (
     CaseFinished,
@@ -15,7 +14,7 @@ from gtest_explorer.events import (
 )
 from gtest_explorer.history.rows import storable
 from gtest_explorer.ids import Id, target_of
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.results import Status
 
 

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import field
 from itertools import takewhile
 from typing import TextIO
 
@@ -22,7 +21,7 @@ from gtest_explorer.events import (
 from gtest_explorer.ids import Id
 from gtest_explorer.kinds import left_out_text
 from gtest_explorer.model import Problem
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.reporting.excerpts import Excerpts
 from gtest_explorer.reporting.failures import Details, Group, Groups
 from gtest_explorer.reporting.reruns import Reruns

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import field
 
 from gtest_explorer.expressions import expression
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.reporting.excerpts import Excerpts
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.reporting.style import Style, one_line

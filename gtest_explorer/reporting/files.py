@@ -5,14 +5,13 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import field
 from pathlib import Path
 
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import CaseFinished, Event, JobFinished, ProblemFound, RunFinished
 from gtest_explorer.history.artifacts import write_below
 from gtest_explorer.model import Case, Problem, Severity
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.reporting.excerpts import sources_of
 from gtest_explorer.reporting.reruns import Reruns
 from gtest_explorer.results import (

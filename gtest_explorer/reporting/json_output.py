@@ -1,7 +1,6 @@
 """The JSON of `list`, `run` and `show`. Keys may be added, and are never removed."""
 
 import json
-from dataclasses import asdict
 from typing import Any, TextIO
 
 from gtest_explorer.diagnoses import Diagnosis
@@ -16,6 +15,7 @@ from gtest_explorer.events import (
     RunStarted,
 )
 from gtest_explorer.model import Listing, Problem
+from gtest_explorer.plain_data import fields
 from gtest_explorer.results import CaseHistory, CaseResult, CaseStory, Status, StoredRun, Summary
 from gtest_explorer.text import KEPT_OUTPUT, shorten
 
@@ -63,7 +63,7 @@ def listing_json(listing: Listing, *, explain: bool) -> Json:
         'problems': list(map(problem_json, listing.problems)),
         'left_out': dict(listing.left_out),
     }
-    return {**data, 'explanation': list(map(asdict, listing.notes))} if explain else data
+    return {**data, 'explanation': list(map(vars, listing.notes))} if explain else data
 
 
 def stored_run_json(run: StoredRun) -> Json:
@@ -105,7 +105,7 @@ def story_json(story: CaseStory) -> Json:
 
 
 def case_history_json(case: CaseHistory) -> Json:
-    return {**asdict(case), 'status': case.status.value}
+    return {**{f.name: getattr(case, f.name) for f in fields(case)}, 'status': case.status.value}
 
 
 def summary_json(summary: Summary) -> Json:

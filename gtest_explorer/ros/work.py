@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import field
 from typing import Any
 
 import gtest_explorer.msg as msg
@@ -13,7 +12,7 @@ from gtest_explorer.history.pruning import KEPT_RUNS
 from gtest_explorer.history.texts import story_text
 from gtest_explorer.model import Catalog
 from gtest_explorer.options import DEFAULT_BUDGET, RunOptions, Selection
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.reporting.files import with_ending
 from gtest_explorer.reporting.junit import junit_xml
 from gtest_explorer.reporting.page.render import html_page

@@ -7,12 +7,11 @@ Otherwise it stands, as intermittent.
 """
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import field
 
 from gtest_explorer.events import CaseRetrying, Event, ShortcutsRuledOut
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Case, Mode
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.results import Shortcut
 from gtest_explorer.scheduling.doubts import Doubt, wrong_in
 from gtest_explorer.scheduling.load_trials import LoadTrials

@@ -1,11 +1,10 @@
 """What went wrong under a shortcut, and the verdicts and warnings that its trials lead to."""
 
 import json
-from dataclasses import field
 
 from gtest_explorer.jobs import Job, Outcome
 from gtest_explorer.model import Problem, Severity
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.results import CaseResult, Shortcut, Status
 from gtest_explorer.scheduling.load_trials import FAILURES_NEEDED, LoadTrials
 from gtest_explorer.scheduling.retries import passed_after

@@ -1,10 +1,9 @@
 """Works out which CTest fixtures a run needs, and the order that they and DEPENDS impose."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import field
 
 from gtest_explorer.model import Target
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,11 @@
 """The slots, locks and ROS domains that all runs of an explorer share."""
 
-from dataclasses import field
 from typing import NamedTuple
 
 from gtest_explorer import frameworks
 from gtest_explorer.jobs import Job, Worker
 from gtest_explorer.model import Problem
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.system.domains.policy import Assignment, DomainPolicy
 from gtest_explorer.system.limits import Capacity
 

@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import field
 from functools import partial
 
 from gtest_explorer.errors import problem_from
@@ -26,7 +25,7 @@ from gtest_explorer.invocations import seed_in_round
 from gtest_explorer.jobs import Job, Outcome, Purpose
 from gtest_explorer.model import Mode, Problem, Severity
 from gtest_explorer.options import RunOptions
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.results import BAD_STATUSES, CaseResult, JobRecord, RunState, Status, Summary
 from gtest_explorer.scheduling.backlog import Backlog
 from gtest_explorer.scheduling.confirmations import Confirmations, shortcuts_of

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import field
 
 from gtest_explorer import frameworks
 from gtest_explorer.discovery.builds.records import BuildRecords
 from gtest_explorer.errors import UsageError
 from gtest_explorer.model import Problem, Severity, Target
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.system import git
 from gtest_explorer.system.files import is_within
 

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import field
 from enum import Enum
 
 from gtest_explorer.model import GLOBAL_NAMESPACE, Case, Grouping, Listing, Target
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.settings.split_by import cutter
 
 GROUP_BY = ('executable', 'namespace', 'name')

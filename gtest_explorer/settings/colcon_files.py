@@ -3,10 +3,9 @@
 import glob
 import os
 from collections.abc import Iterator
-from dataclasses import field
 from typing import Any
 
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.system.files import text_of
 
 DEFAULTS_FILE = 'colcon_defaults.yaml'

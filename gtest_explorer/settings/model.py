@@ -1,7 +1,6 @@
 """A workspace's settings, with every path made absolute."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from gtest_explorer.options import (
     declared_in,
     option,
 )
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.settings.colcon_files import Defaults
 
 _EVERYWHERE = {'commands': f'{EVERY_COMMAND} serve', 'in_rerun': True}

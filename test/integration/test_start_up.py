@@ -32,7 +32,7 @@ def test_a_warm_green_run_imports_no_library_and_no_feature_that_it_does_not_use
     modules = imported_by(answer)
     assert (answer.code, 'gtest_explorer.frameworks.judge' in modules) == (0, True)
     assert list(filter(UNUSED.match, modules)) == []
-    assert modules.isdisjoint({'logging', 'traceback'})
+    assert modules.isdisjoint({'logging', 'traceback', 'dataclasses', 'inspect'})
     # Before 3.12, Python's own `copy` and `pickle` look for Jython's `org`.
     libraries = {name.partition('.')[0] for name in modules} - sys.stdlib_module_names - {'org'}
     assert libraries == {'gtest_explorer'}

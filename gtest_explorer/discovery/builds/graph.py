@@ -3,14 +3,13 @@
 import functools
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import field
 from functools import cached_property
 from typing import NamedTuple, cast
 
 from gtest_explorer.discovery.builds.rules import Rules, reachable
 from gtest_explorer.inputs.memo import Answer, Memo
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.system.files import exists, is_within, real_path_finder
 from gtest_explorer.system.sources import files_in
 

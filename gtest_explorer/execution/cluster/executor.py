@@ -10,7 +10,6 @@ import threading
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import field
 from typing import Any, cast
 
 import distributed
@@ -22,7 +21,7 @@ from gtest_explorer.execution.cluster.tasks import TOPIC
 from gtest_explorer.ids import Id
 from gtest_explorer.jobs import Job, Outcome, Placement, Worker
 from gtest_explorer.model import Problem, Severity, Target
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.system.files import checksum
 from gtest_explorer.system.threads import start_thread
 from gtest_explorer.system.version import code_digest

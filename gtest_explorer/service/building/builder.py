@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import field
 from functools import partial
 
 from gtest_explorer.conditions import Environment
@@ -15,7 +14,7 @@ from gtest_explorer.model import Catalog, Problem, Severity, TargetState
 from gtest_explorer.observations import Observation
 from gtest_explorer.options import Selection
 from gtest_explorer.packages import Package
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.service.building.commands import Step, own_command, steps_for, underlays
 from gtest_explorer.service.building.evidence import Evidence
 from gtest_explorer.service.building.needs import needs_of

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from concurrent.futures import wait
-from dataclasses import field
 from typing import Any, NamedTuple
 
 from gtest_explorer.events import CaseFinished, CaseStarted
 from gtest_explorer.model import Case, Catalog, Mode
 from gtest_explorer.options import RunOptions, Selection
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.results import Status
 from gtest_explorer.service.explorer import Explorer, LocalRun
 from gtest_explorer.system.domains.environment import RMW_VARIABLE

@@ -2,11 +2,10 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import field
 
 from gtest_explorer.ids import target_of
 from gtest_explorer.model import Case, Listing
-from gtest_explorer.plain_data import dataclass
+from gtest_explorer.plain_data import dataclass, field
 from gtest_explorer.results import CaseResult
 
 

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import field
 
 from gtest_explorer.model import Case, Catalog, Listing
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.rqt.explorer.state.latest_results import LatestResults
 from gtest_explorer.rqt.widgets.states import BAD_STATES, STATES
 from gtest_explorer.selection.grouping import Kind, Node, build_tree
