@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, repeat
 from typing import NamedTuple, Protocol
 
 from gtest_explorer.model import Listing, Problem
@@ -129,6 +130,18 @@ Event = (
 )
 
 
+def events_of_passes(ids: Sequence[str]) -> Iterator[Event]:
+    """Yield the start and the provisional pass of each case, without a step in Python for each."""
+    _, *rest = CaseEnded('', Status.PASSED)
+    starts = map(tuple.__new__, repeat(CaseStarted), zip(ids))
+    ends = map(tuple.__new__, repeat(CaseEnded), zip(ids, *map(repeat, rest), strict=False))
+    return chain.from_iterable(zip(starts, ends, strict=True))
+
+
+def events_of_results(results: Iterable[CaseResult]) -> list[Event]:
+    return list(map(tuple.__new__, repeat(CaseFinished), zip(results)))
+
+
 class RunHandle(Protocol):
     """A started run, local or on a server."""
 
@@ -156,18 +169,23 @@ class EventStream:
     def unread(self) -> int:
         return len(self._events)
 
-    def put(self, events: Iterable[Event]) -> None:
+    def put(self, events: Sequence[Event]) -> None:
         with self._arrived:
-            for event in () if self._has_ended else events:
-                self._has_ended = type(event) is RunFinished
-                if type(event) is Output:
-                    if self._unread_output > MAX_UNREAD_OUTPUT:
-                        continue
-                    self._unread_output += len(event.text)
-                    if self._unread_output > MAX_UNREAD_OUTPUT:
-                        event = event._replace(text=DROPPED_OUTPUT)
-                self._events.append(event)
-            self._arrived.notify()
+            if events and not self._has_ended:
+                has_output = Output in map(type, events)
+                self._events += self._within_backlog(events) if has_output else events
+                self._has_ended = type(events[-1]) is RunFinished
+                self._arrived.notify()
+
+    def _within_backlog(self, events: Sequence[Event]) -> Iterator[Event]:
+        for event in events:
+            if type(event) is Output:
+                if self._unread_output > MAX_UNREAD_OUTPUT:
+                    continue
+                self._unread_output += len(event.text)
+                if self._unread_output > MAX_UNREAD_OUTPUT:
+                    event = event._replace(text=DROPPED_OUTPUT)
+            yield event
 
     def batches(self) -> Iterator[list[Event]]:
         began = time.monotonic()

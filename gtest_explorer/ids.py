@@ -1,5 +1,8 @@
 """The ids of packages, targets and cases: `[WORKSPACE:]PACKAGE[/TARGET[::NAME]]`."""
 
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from operator import itemgetter
 from typing import NamedTuple
 
 _BEFORE_NAME = '::'
@@ -53,5 +56,10 @@ def case_id(target_id: str, name: str) -> str:
 
 
 def target_of(id_: str) -> str:
-    """Return the target id in a case's id. It is the quick way, for loops over all cases."""
+    """Return the target id in a case's id. It is quicker than `Id.parse`."""
     return id_.partition(_BEFORE_NAME)[0]
+
+
+def targets_of(ids: Iterable[str]) -> Iterator[str]:
+    """Yield `target_of` each, without a step in Python for each."""
+    return map(itemgetter(0), map(str.partition, ids, repeat(_BEFORE_NAME)))

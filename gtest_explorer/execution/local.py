@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -185,5 +185,10 @@ def _judged(job: Job, monitor: Monitor, ended: Ended) -> Outcome:
         problems=problems,
         usage=ended.usage,
         order=monitor.trace.cases.keys(),
-        confirms_case_list=names is not None and set(names) == {c.full_name for c in job.cases},
+        confirms_case_list=names is not None and _are_the_same(names, monitor.trace.ids),
     )
+
+
+def _are_the_same(names: Collection[str], others: Collection[str]) -> bool:
+    """They are mostly in one order, and lists of many compare much faster than sets."""
+    return list(names) == list(others) or set(names) == set(others)

@@ -180,16 +180,10 @@ class _Judge:
         if status in BAD_STATUSES:
             failures = report.failures
             message = _with_remarks(message or gist_of(failures), report)
-        return CaseResult(
-            id_,
-            status,
-            duration,
-            message,
-            failures,
-            output,
-            attempts=report.attempts,
-            properties=report.properties,
-        )
+        result = CaseResult(id_, status, duration, message, failures, output)
+        if report.attempts != 1 or report.properties:
+            return replace(result, attempts=report.attempts, properties=report.properties)
+        return result
 
     def _blamed_for_early_end(self, case: Case) -> CaseResult:
         evidence, trace, traced = self._evidence, self._trace, self._evidence.last_case

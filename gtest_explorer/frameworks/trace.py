@@ -1,8 +1,10 @@
 """Records a process's output, and which case printed each part of it."""
 
 import time
+from collections.abc import Sequence
+from itertools import repeat
 
-from gtest_explorer.events import CaseEnded, CaseStarted, Event, Output
+from gtest_explorer.events import CaseEnded, CaseStarted, Event, Output, events_of_passes
 from gtest_explorer.ids import case_id
 from gtest_explorer.jobs import Job
 from gtest_explorer.plain_data import dataclass
@@ -37,7 +39,8 @@ class Trace:
 
     def __init__(self, job: Job) -> None:
         self._target_id = job.target.id
-        self._ids = {case.full_name: case.id for case in job.cases}
+        # The id of each case that the job asks for, by its full name.
+        self.ids = {case.full_name: case.id for case in job.cases}
         self._is_listed = job.target.binary.is_listed
         self._events: list[Event] = []
         self._case_text: BoundedText | None = None
@@ -91,7 +94,7 @@ class Trace:
 
     def _start_case(self, name: str) -> None:
         earlier = self.cases.get(name)
-        id_ = self._ids.get(name, '') if self._is_listed else case_id(self._target_id, name)
+        id_ = self.ids.get(name, '') if self._is_listed else case_id(self._target_id, name)
         self.current = TracedCase(name, id_, self.now)
         # A program may repeat a case, and its failure must stand.
         if not (earlier and earlier.status is Status.FAILED):
@@ -100,14 +103,19 @@ class Trace:
         if self.current.id:
             self._events.append(CaseStarted(self.current.id))
 
-    def _pass_new_case(self, name: str) -> TracedCase | None:
-        """Start and end a case that printed nothing, if it is asked for and has not run yet."""
-        if name in self.cases or not (self._is_listed and (id_ := self._ids.get(name))):
-            return None
-        now = self.last_boundary = self.now
-        case = self.cases[name] = TracedCase(name, id_, now, now, Status.PASSED)
-        self._events += CaseStarted(id_), CaseEnded(id_, Status.PASSED)
-        return case
+    def _pass_new_cases(self, names: Sequence[str]) -> bool:
+        """Start and end cases that printed nothing, if all are asked for and have not run yet."""
+        ids = list(filter(None, map(self.ids.get, names)))
+        is_each_once = len(set(ids)) == len(names) and self.cases.keys().isdisjoint(names)
+        if not (self._is_listed and is_each_once):
+            return False
+        self.last_boundary = self.now
+        times, passed = repeat(self.now), repeat(Status.PASSED)
+        self.cases.update(
+            zip(names, map(TracedCase, names, ids, times, times, passed), strict=True)
+        )
+        self._events += events_of_passes(ids)
+        return True
 
     def _end_case(self, case: TracedCase, status: Status | None) -> None:
         case.status, case.ended, self.last_boundary = status, self.now, self.now

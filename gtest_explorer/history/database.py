@@ -238,6 +238,8 @@ def _connect(path: str) -> sqlite3.Connection:
         if version > FORMAT_VERSION:
             raise _Unusable(f'{path} has format {version}, from a newer gtest_explorer')
         connection.execute('PRAGMA synchronous = NORMAL')
+        # Or a statement that changes many cases copies their pages to a temporary file.
+        connection.execute('PRAGMA temp_store = MEMORY')
         connection.execute('PRAGMA journal_mode = WAL')
         for number, step in enumerate(_MIGRATIONS[version:], version + 1):
             connection.executescript(f'BEGIN; {step} PRAGMA user_version = {number}; COMMIT;')

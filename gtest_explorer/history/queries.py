@@ -140,7 +140,15 @@ class History:
         query = "SELECT id, duration FROM cases WHERE (duration > 0 OR status != 'errored')"
         ids = [] if len(case_ids) > _FEW else list(map(storable, case_ids))
         query += f' AND id IN ({", ".join("?" * len(ids))})' if ids else ''
-        return dict(self._read(_id_and_duration, query, *ids))
+
+        def read(db: sqlite3.Connection) -> dict[str, float]:
+            found: dict[str, float] = dict(db.execute(query, ids))
+            with converting():
+                if not (min(found.values(), default=0) >= 0 and sum(found.values()) < math.inf):
+                    raise ValueError('a stored duration is out of range')
+            return found
+
+        return self.database.transact(read, write=False)
 
     def failed_cases(self) -> set[str]:
         return {case.id for case in self._cases(f'{_CASES} WHERE {_BAD}')}
@@ -205,9 +213,3 @@ class History:
                 return tuple(map(convert, rows))
 
         return self.database.transact(read, write=False)
-
-
-def _id_and_duration(row: tuple[str, float]) -> tuple[str, float]:
-    if not 0 <= row[1] < math.inf:
-        raise ValueError(f'a stored duration is {row[1]}')
-    return row

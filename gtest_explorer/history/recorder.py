@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Mapping
 from functools import partial
-from itertools import groupby
+from itertools import starmap
 from typing import Any
 
 from gtest_explorer import errors
@@ -20,29 +20,29 @@ from gtest_explorer.events import (
 )
 from gtest_explorer.history.database import Database, GaveUp
 from gtest_explorer.history.pruning import RUN_BYTES, ActiveMark, prune
+from gtest_explorer.history.result_tables import (
+    CaseUpdates,
+    Rows,
+    insert_results,
+    rows_of_passes,
+    stretches_of,
+)
 from gtest_explorer.history.rows import (
     EXCERPT,
-    PASS_COLUMNS,
-    PASS_VALUES,
-    RESULT_COLUMNS,
     excerpt_of,
     job_row,
-    pass_row,
     problem_row,
     result_row,
     summary_text,
 )
 from gtest_explorer.history.target_notes import TargetNotes
-from gtest_explorer.ids import target_of
 from gtest_explorer.model import Case, Problem, Severity
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import (
-    RECENT_VERDICTS,
     CaseResult,
     RunState,
     Status,
     Summary,
-    verdict_letter,
 )
 from gtest_explorer.text import KEPT_OUTPUT
 
@@ -52,38 +52,6 @@ _STORED = (CaseFinished, ProblemFound, JobFinished, ShortcutsRuledOut, TargetObs
 
 # Of a case that passed, this much of the head and of the tail is kept, up to that much in a run.
 _PASSING_OUTPUT, _ALL_PASSING_OUTPUT = 4 * 1024, 2 * 1024 * 1024
-_INSERT = 'INSERT INTO results (run, position, {}) VALUES (?, ?, {})'
-# By the number of their values.
-_INSERTS = {
-    each.count('?'): each
-    for each in (
-        _INSERT.format(PASS_COLUMNS, PASS_VALUES),
-        _INSERT.format(RESULT_COLUMNS, ', '.join('?' for _ in RESULT_COLUMNS.split())),
-    )
-}
-_IS_FLIP = """(substr(recent, -1) != excluded.recent
-    AND build = excluded.build AND build != '' AND excluded.recent != 's'
-    AND rtrim(recent, 's') != ''
-    AND (rtrim(recent, 's') GLOB '*[pk]') != (excluded.status = 'passed'))"""
-# Within one run, a bad verdict outlasts the passes of later rounds.
-_UPDATE_CASES = f"""
-    INSERT INTO cases
-    SELECT id, status, duration * :is_timed, :run_id, :letter, :seen, :build,
-        2 * (:letter = 'k'), :seen * (:letter = 'k')
-    FROM results WHERE run = :run AND position BETWEEN :first AND :last AND status != 'cancelled'
-    ORDER BY position
-    ON CONFLICT (id) DO UPDATE SET
-        status = CASE WHEN run_id = excluded.run_id AND status NOT IN ('passed', 'skipped')
-            THEN status ELSE excluded.status END,
-        duration = CASE WHEN :is_timed AND excluded.status != 'errored'
-            THEN excluded.duration ELSE duration END,
-        run_id = excluded.run_id,
-        recent = substr(recent || excluded.recent, -{RECENT_VERDICTS}),
-        seen = excluded.seen,
-        build = CASE WHEN excluded.recent = 's' THEN build ELSE excluded.build END,
-        flips = flips + excluded.flips + {_IS_FLIP},
-        flipped = CASE WHEN excluded.flips OR {_IS_FLIP} THEN excluded.seen ELSE flipped END
-"""
 
 
 class Recorder:
@@ -110,6 +78,7 @@ class Recorder:
         self._start = start
         self._targets = targets
         self._timed = timed
+        self._case_updates = CaseUpdates(start.run_id, start.started, targets.builds, timed)
         self._tally = Tally(start)
         self._position = 0
         self._size = 0
@@ -163,17 +132,21 @@ class Recorder:
         if not events:
             return
         results = [event.result for event in events if type(event) is CaseFinished]
-        rows = list(map(self._row_of, results))
+        rows = list(starmap(self._rows_of, stretches_of(results)))
         write = partial(self._write, events=events, results=results, rows=rows)
         self._database.transact(write, write=True, is_hurried=lambda: self._is_hurried)
         self._position += len(results)
 
+    def _rows_of(self, are_plain_passes: bool, results: list[CaseResult]) -> Rows:
+        if not are_plain_passes:
+            return Rows(list(zip(*map(self._row_of, results), strict=True)))
+        ids, _, files, _ = (rows := rows_of_passes(results, self._cases)).columns
+        self._size += _ROW_BYTES * len(ids) + sum(map(len, ids)) + sum(map(len, files))
+        return rows
+
     def _row_of(self, result: CaseResult) -> tuple[Any, ...]:
         """Return a result's row, with less text as the run nears its share of the history."""
         case = self._cases.get(result.id)
-        if short := pass_row(result, case):
-            self._size += _ROW_BYTES + len(short[0]) + len(short[2])
-            return short
         if result.output and result.status is Status.PASSED and result.attempts == 1:
             has_room = self._passing_output < _ALL_PASSING_OUTPUT
             row = result_row(result, case, _PASSING_OUTPUT * has_room)
@@ -193,16 +166,14 @@ class Recorder:
         db: sqlite3.Connection,
         events: list[Event],
         results: list[CaseResult],
-        rows: list[Any],
+        rows: list[Rows],
     ) -> None:
         last = events[-1]
         run = self._write_run(
             db, last.summary if type(last) is RunFinished else self._tally.summary
         )
-        numbered = [(run, position, *row) for position, row in enumerate(rows, self._position)]
-        for width, alike in groupby(numbered, len):
-            db.executemany(_INSERTS[width], alike)
-        self._write_cases(db, run, results)
+        insert_results(db, run, self._position, rows)
+        self._case_updates.write(db, run, self._position, results)
         for event in events:
             if type(event) is ProblemFound:
                 problem = event.problem
@@ -226,28 +197,6 @@ class Recorder:
         if not db.execute('UPDATE runs SET summary = ?, size = ? WHERE id = ?', values).rowcount:
             db.execute('INSERT INTO runs (summary, size, id) VALUES (?, ?, ?)', values)
         return int(db.execute('SELECT number FROM runs WHERE id = ?', values[2:]).fetchone()[0])
-
-    def _write_cases(self, db: sqlite3.Connection, run: int, results: list[CaseResult]) -> None:
-        """Update each case from its stored result. Results that are alike share one statement."""
-        values = {'run': run, 'run_id': self._start.run_id, 'seen': self._start.started}
-        first = self._position
-        for (target_id, letter, is_replayed), alike in groupby(results, _likeness):
-            last = first + len(list(alike)) - 1
-            build = self._targets.builds.get(target_id, '')
-            is_timed = self._timed and not is_replayed
-            own = {
-                'first': first,
-                'last': last,
-                'letter': letter,
-                'build': build,
-                'is_timed': is_timed,
-            }
-            db.execute(_UPDATE_CASES, values | own)
-            first = last + 1
-
-
-def _likeness(result: CaseResult) -> tuple[str, str, bool]:
-    return target_of(result.id), verdict_letter(result), bool(result.cached_from)
 
 
 def _size_of(row: tuple[Any, ...]) -> int:

@@ -37,13 +37,6 @@ _details_of = attrgetter(*(each.name for each in _DETAILS))
 _NO_DETAILS = tuple(each.default for each in _DETAILS)
 # An enum's `value` is slow to read, for a million results.
 _STATUS_TEXTS = {each: each.value for each in Status}
-# Most results are passes with nothing to tell. These columns vary, and the others are as here.
-PASS_COLUMNS = (
-    'id, duration, file, line, status, message, failures, output, round, attempts, leaked'
-)
-PASS_VALUES = "?, ?, ?, ?, 'passed', '', '', '', 1, 1, 0"
-_rest_of = attrgetter(*(f.name for f in fields(CaseResult) if f.name not in ('id', 'duration')))
-_REST_OF_PASS = _rest_of(CaseResult('', Status.PASSED))
 EXCERPT = 200
 _NAME_LISTS = ('names', 'bad_names')
 _Record = TypeVar('_Record', CaseHistory, CaseResult, Failure, JobRecord, Problem, Summary)
@@ -87,13 +80,6 @@ def result_row(
         (case or result).line,
         result.host,
     )
-
-
-def pass_row(result: CaseResult, case: Case | None) -> tuple[str, float, str, int] | None:
-    """Return the values for PASS_VALUES; None unless the result is a pass with nothing to tell."""
-    if case and _rest_of(result) == _REST_OF_PASS:
-        return storable(result.id), result.duration, storable(case.file), case.line
-    return None
 
 
 def excerpt_of(result: CaseResult) -> CaseResult:

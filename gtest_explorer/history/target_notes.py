@@ -42,9 +42,11 @@ class TargetNotes:
 
     def write(self, db: sqlite3.Connection, events: Iterable[Event]) -> None:
         """Store bad news at once, so that even a killed explorer leaves no stale pass behind."""
-        failed, wrong = set(), set()
+        failed, wrong, passed = set(), set(), Status.PASSED
         for event in events:
-            if type(event) is CaseFinished and event.result.status is not Status.PASSED:
+            if type(event) is CaseFinished:
+                if event.result.status is passed:
+                    continue
                 if event.result.is_bad:
                     failed.add(target_of(event.result.id))
                     wrong.add(event.result.id)

@@ -73,6 +73,8 @@ class ConsoleReporter:
     def report(self, events: list[Event]) -> None:
         now = time.monotonic()
         lines: list[str] = []
+        options, passed = self._options, Status.PASSED
+        tells_passes = options.verbose or options.tally or options.live_output
         for event in events:
             if type(event) is CaseStarted:
                 self._running[event.id] = now, now + _SLOW_SECONDS
@@ -81,7 +83,10 @@ class ConsoleReporter:
                 if event.status in BAD_STATUSES or (event.status and self._options.verbose):
                     self._waiting[event.id] = now, event
             elif type(event) is CaseFinished:
-                lines += self._finished(event.result)
+                result = event.result
+                is_plain = result.status is passed and result.attempts == 1 and not result.leaked
+                if not is_plain or tells_passes or self._running or self._waiting or self._shown:
+                    lines += self._finished(result)
             else:
                 lines += self._lines(event)
         lines += self._early_lines(now) + self._slow_lines(now)

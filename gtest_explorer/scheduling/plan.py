@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from operator import attrgetter
 
 from gtest_explorer import frameworks
 from gtest_explorer.jobs import Job, Policy, Purpose
@@ -62,7 +64,7 @@ def make_plan(
     for target in listing.targets:
         base_policy, runnable = policies.of(target), []
         for case in cases.get(target.id, ()):
-            if reason := why_skipped(case, base_policy):
+            if (case.disabled or case.skip_reason) and (reason := why_skipped(case, base_policy)):
                 skipped.append(CaseResult(case.id, Status.SKIPPED, message=reason))
             else:
                 runnable.append(case)
@@ -201,8 +203,8 @@ def _in_known_domain(target: Target) -> Target:
 def _by_registration(target: Target, job: Job) -> Iterator[Job]:
     """Yield a job for each registration that has any of the job's cases, in CTest's order."""
     owned: dict[int, list[Case]] = {}
-    for case in job.cases:
-        owned.setdefault(case.registration, []).append(case)
+    for index, cases in groupby(job.cases, attrgetter('registration')):
+        owned.setdefault(index, []).extend(cases)
     is_forced, seen = runs_whole(target, job.policy), set()
     for index, registration in enumerate(target.registrations):
         position = registration.position

@@ -7,7 +7,6 @@ from functools import partial
 from gtest_explorer.errors import problem_from
 from gtest_explorer.events import (
     CaseEnded,
-    CaseFinished,
     Event,
     EventStream,
     FilesWritten,
@@ -20,6 +19,7 @@ from gtest_explorer.events import (
     RunStarted,
     Tally,
     TotalChanged,
+    events_of_results,
 )
 from gtest_explorer.invocations import seed_in_round
 from gtest_explorer.jobs import Job, Outcome, Purpose
@@ -339,7 +339,8 @@ class Run:
 
     def _finish_cases(self, results: Iterable[CaseResult]) -> list[CaseResult]:
         number, judged = self._round_number, self._expectations.applied_to_all(results)
-        self._emit([CaseFinished(r if number == 1 else replace(r, round=number)) for r in judged])
+        numbered = judged if number == 1 else (replace(each, round=number) for each in judged)
+        self._emit(events_of_results(numbered))
         return judged
 
     def _report(self, problems: Iterable[Problem]) -> None:

@@ -4,7 +4,7 @@ import heapq
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from gtest_explorer.ids import target_of
+from gtest_explorer.ids import targets_of
 from gtest_explorer.jobs import Job
 from gtest_explorer.model import Case, Target, inseparable
 from gtest_explorer.plain_data import replace
@@ -25,18 +25,13 @@ class Estimates:
     """Recorded durations. A case without one counts as the mean of its target's others."""
 
     def __init__(self, durations: Mapping[str, float]) -> None:
-        self._durations: dict[str, float] = {}
+        self._durations = durations
         # For each target, how many of its cases have a duration, and their sum.
         self._known: dict[str, tuple[int, float]] = {}
-        self.learn(durations)
-
-    def learn(self, durations: Mapping[str, float]) -> None:
-        new = ((id_, seconds) for id_, seconds in durations.items() if id_ not in self._durations)
-        for target_id, pairs in itertools.groupby(new, lambda pair: target_of(pair[0])):
-            count, total = self._known.get(target_id, (0, 0.0))
-            seconds = [each for _, each in pairs]
-            self._known[target_id] = count + len(seconds), total + sum(seconds)
-        self._durations.update(durations)
+        seconds = iter(durations.values())
+        for target_id, alike in itertools.groupby(targets_of(durations)):
+            (count, total), more = self._known.get(target_id, (0, 0.0)), len(list(alike))
+            self._known[target_id] = count + more, total + sum(itertools.islice(seconds, more))
 
     def of(self, target: Target, cases: Sequence[Case]) -> list[float]:
         """Return the seconds that each of these cases is expected to take."""

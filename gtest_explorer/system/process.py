@@ -27,8 +27,9 @@ _CHUNK = 128 * 1024
 # Waking for each line costs a quick test more than its work, so a trickle is left to gather.
 _GATHER_MS = 15
 _TRICKLE_BYTES = 1024
-# A terminal holds a few times this much, and then blocks its writer.
-_FLOOD_BYTES = 16 * 1024
+# A terminal holds a few times this much, and then blocks its writer. So a flood is taken in
+# pieces of about this size, and without a pause.
+_FLOOD_BYTES = 4 * 1024
 # A longer gap between two reads means that we were stopped, and the process stopped or blocked.
 _LONGEST_GAP = 0.25
 
@@ -126,7 +127,7 @@ class Process:
         # This much is more than the terminal holds, so the process's own text is all read.
         for _ in range(4):
             if not self._at_end:
-                yield self._read(_LEAK_GRACE / 4)
+                yield self._read(_LEAK_GRACE / 4, _CHUNK)
         yield self._decoder.decode(b'', final=True)
 
     def terminate(self) -> None:
@@ -169,13 +170,13 @@ class Process:
             return False
         return True
 
-    def _read(self, timeout: float) -> str:
+    def _read(self, timeout: float, enough: int = _FLOOD_BYTES) -> str:
         data = bytearray()
         if self._pause_ms:
             self._hang_up.poll(self._pause_ms)
         if self._poll.poll(timeout * 1000):
             try:
-                while len(data) < _CHUNK and not self._at_end:
+                while len(data) < enough and not self._at_end:
                     data += (chunk := os.read(self._terminal, _CHUNK))
                     self._at_end = not chunk
             except BlockingIOError:
@@ -184,7 +185,7 @@ class Process:
                 self._at_end = True
         # A read without a pause may find little even in a flood.
         is_trickle = self._pause_ms and len(data) < _TRICKLE_BYTES
-        self._pause_ms = _GATHER_MS if is_trickle else 0 if len(data) >= _FLOOD_BYTES else 1
+        self._pause_ms = _GATHER_MS if is_trickle else 0 if len(data) >= _FLOOD_BYTES // 2 else 1
         return self._decoder.decode(data)
 
 

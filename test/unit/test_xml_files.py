@@ -40,9 +40,12 @@ def report_of(workspace, *cases):
 
 def test_passes_that_are_read_in_bulk_are_as_any_other(workspace):
     lines = [PASS.format(f'c/{n}') for n in range(5000)]
-    in_bulk = report_of(workspace, *lines)
-    assert in_bulk == report_of(workspace, *(each.lstrip() for each in lines))
-    assert (len(in_bulk.cases), in_bulk.cases['S.c/4999'].duration) == (5000, 0.5)
+    expected = [(('S', f'c/{n}'), 'passed', 0.5) for n in range(5000)]
+    for report in (report_of(workspace, *lines), report_of(workspace, *map(str.lstrip, lines))):
+        assert expected == [
+            (report.suite_and_name(name), case.status.value, case.duration)
+            for name, case in report.cases.items()
+        ]
 
 
 def test_passes_keep_their_place_among_other_cases(workspace):

@@ -74,11 +74,13 @@ class Remains:
 
     def _from_report(self, known: Evidence, report: Report) -> Evidence:
         trace, hooks = self.trace, self._failed_hooks(report)
-        cases, asked = dict(report.cases), {case.full_name: case.line for case in self.job.cases}
+        cases, asked = dict(report.cases), trace.ids
+        is_as_asked = list(cases) == list(asked)  # The usual, and much quicker than the rest.
         # Before 1.12, the XML drops every byte that is not ASCII.
-        for name in asked.keys() - cases.keys():
+        for name in () if is_as_asked else asked.keys() - cases.keys():
             if (plain := ascii_only(name)) in cases and plain not in asked:
                 cases[name] = cases.pop(plain)
+        unasked = () if is_as_asked else (name for name in cases if name not in asked)
         reports: dict[str, CaseReport] = dict(cases)
         passed, failed = Status.PASSED, Status.FAILED
         doubtful = {name for name, each in cases.items() if each.status is not passed}
@@ -96,10 +98,10 @@ class Remains:
             reports=reports,
             unasked=self._all_named()
             if self._is_unlisted
-            else {n: (each.suite, each.name) for n, each in cases.items() if n not in asked},
+            else {name: report.suite_and_name(name) for name in unasked},
             outside_failures=self._told(hooks),
             explains_code=is_explained,
-            abandoned=_stopped_by_fail_fast(cases, asked) if may_resume else (),
+            abandoned=_stopped_by_fail_fast(cases, self.job) if may_resume else (),
             unreported=CaseReport(Status.ERRORED, 0.0, message=_GONE),
         )
 
@@ -192,8 +194,9 @@ def _as_traced(traced: TracedCase) -> ReportedCase:
     return told
 
 
-def _stopped_by_fail_fast(cases: Mapping[str, ReportedCase], lines: Mapping[str, int]) -> set[str]:
+def _stopped_by_fail_fast(cases: Mapping[str, ReportedCase], job: Job) -> set[str]:
     """Return the cases that look skipped by fail_fast: with no reason, at their first line."""
+    lines = {case.full_name: case.line for case in job.cases}
     return {
         name
         for name, told in cases.items()

@@ -8,7 +8,8 @@ from gtest_explorer.expressions import expression
 from gtest_explorer.plain_data import dataclass
 
 # U+FFFD stands for a byte that was not UTF-8.
-_SPECIAL_IN_POSITIVE = expression('[-:*?\n\r\ufffd]')
+_SPECIAL_CHARACTERS = '-:*?\n\r\ufffd'
+_SPECIAL_IN_POSITIVE = expression(f'[{_SPECIAL_CHARACTERS}]')
 _SPECIAL_IN_NEGATIVE = expression('[:*?\n\r\ufffd]')
 
 
@@ -47,7 +48,7 @@ def prefix_filter(prefixes: Collection[tuple[str, bool]]) -> str:
 
 def lookalikes(names: Collection[str]) -> tuple[str, ...]:
     """Return the names that a filter for some other name may select too. Mostly there are none."""
-    if not _SPECIAL_IN_POSITIVE.search(''.join(names)):
+    if not any(map(''.join(names).__contains__, _SPECIAL_CHARACTERS)):
         return ()
     patterns = [_SPECIAL_IN_POSITIVE.sub('?', n) for n in names if _SPECIAL_IN_POSITIVE.search(n)]
     return tuple(filter(_any_pattern(':'.join(patterns)), names))

@@ -26,31 +26,28 @@ def with_cases(target: Target, content: Any) -> Target:
     owner_of = _owner_finder(target.registrations)
     # A program with a filter of its own runs all these cases in every process.
     fallback = 0 if content['why_whole'] else None
+    places = {f'{each[0]}.{each[1]}': each for each in content['cases']}
+    may_be_disabled = not runs_disabled and 'DISABLED_' in '\n'.join(places)
+    reasons = ['disabled in CTest' * each.disabled for each in target.registrations]
     cases: dict[str, Case] = {}
-    full_names = [f'{suite}.{name}' for suite, name, _, _ in content['cases']]
-    for full_name, (suite, name, file, line) in zip(full_names, content['cases'], strict=True):
-        owner = index if (index := owner_of(full_name)) is not None else fallback
-        if owner is not None and full_name not in cases:
-            disabled = not runs_disabled and is_disabled(suite, name)
-            reason = (
-                'disabled in CTest'
-                if target.registrations[owner].disabled and not disabled
-                else ''
-            )
-            file, id_ = where(file), case_id(target.id, full_name)
-            cases[full_name] = Case(
-                id_, target.id, suite, name, file, line if file else 0, disabled, reason, '', owner
-            )
+    target_id, prefix = target.id, case_id(target.id, '')
+    for full_name, (suite, name, file, line) in places.items():
+        if (owner := owner_of(full_name)) is None and (owner := fallback) is None:
+            continue
+        disabled, file = may_be_disabled and is_disabled(suite, name), where(file)
+        line, reason = line if file else 0, '' if disabled else reasons[owner]
+        cases[full_name] = Case(
+            prefix + full_name, target_id, suite, name, file, line, disabled, reason, '', owner
+        )
     kept = (
         {case.full_name: case for case in _in_shard(cases, variables)}
         if SHARD_VARIABLES[0] in variables
         else cases
     )
-    names = dict.fromkeys(full_names)
     binary = replace(
         target.binary,
-        unregistered=tuple(name for name in names if name not in kept),
-        lookalikes=lookalikes(names),
+        unregistered=() if len(kept) == len(places) else tuple(n for n in places if n not in kept),
+        lookalikes=lookalikes(places),
         why_whole=content['why_whole'],
         is_listed=True,
     )

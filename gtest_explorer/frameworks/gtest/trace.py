@@ -1,5 +1,7 @@
 """Follows Google Test's markers, to know which case or suite is running."""
 
+from itertools import compress, count
+
 from gtest_explorer.events import Event
 from gtest_explorer.frameworks.gtest import markers
 from gtest_explorer.frameworks.gtest.markers import Marker, MarkerParser
@@ -49,17 +51,25 @@ class MarkerTrace(Trace):
         return super().close()
 
     def _take(self, text: str) -> None:
-        """Take quiet passes in one step each, as a large binary prints little else."""
-        parser, parts = self._parser, markers.QUIET_PASS.split(text)
-        for before, lines, name in zip(parts[::3], parts[1::3], parts[2::3], strict=False):
-            if before:
-                self._take_pieces(parser.feed(before))
-            is_busy = self.current or self._between or parser.holds_text or self._is_frozen
-            if self.has_markers and not is_busy and (case := self._pass_new_case(name)):
-                self.just_ended, self._suite_has_begun = case, True
-            else:
-                self._take_pieces(parser.feed(lines))
-        self._take_pieces(parser.feed(parts[-1]))
+        """Take each stretch of quiet passes in one step, as a large binary prints little else."""
+        parts = markers.QUIET_PASS.split(text)
+        # The text before each pass, and after the last. Between two of them there is mostly none.
+        others, lines, names = parts[::3], parts[1::3], parts[2::3]
+        done = 0
+        for index in compress(count(), others):
+            self._take_passes(names[done:index], lines[done:index])
+            self._take_pieces(self._parser.feed(others[index]))
+            done = index
+        self._take_passes(names[done:], lines[done:])
+
+    def _take_passes(self, names: list[str], lines: list[str]) -> None:
+        if not names:
+            return
+        is_busy = self.current or self._between or self._parser.holds_text or self._is_frozen
+        if self.has_markers and not is_busy and self._pass_new_cases(names):
+            self.just_ended, self._suite_has_begun = self.cases[names[-1]], True
+        else:
+            self._take_pieces(self._parser.feed(''.join(lines)))
 
     def _take_pieces(self, pieces: list[str | Marker]) -> None:
         for piece in pieces:
@@ -100,7 +110,7 @@ class MarkerTrace(Trace):
     def _take_start(self, name: str) -> bool:
         if self.current:
             # Another thread can garble an end marker, but a nested runner prints its own.
-            if name not in self._ids or name in self.cases:
+            if name not in self.ids or name in self.cases:
                 return False
             self._end_case(self.current, None)
         if self._between:

@@ -3,7 +3,8 @@
 import itertools
 import os
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 from xml.parsers import expat
@@ -27,8 +28,8 @@ _PLAIN_PASS = expression(
     r'\n    <testcase name="([\w/]+)" (?:\w+_param="[^"]*" )*file="[^"]*" line="\d+" status="run" '
     r'result="completed" time="(\d+\.?\d*)" timestamp="2[^"]*" classname="([\w/]+)" />'
 )
-# The name, the seconds and the suite of each.
-_Passes = list[tuple[str, str, str]]
+# The full names of some plain passes, and the seconds of each.
+_Passes = tuple[list[str], list[str]]
 
 
 class BadXml(Exception):
@@ -59,7 +60,7 @@ class ListedCase(NamedTuple):
 
 @dataclass(slots=True)
 class ReportedCase(CaseReport):
-    """Its status is None if it never started."""
+    """Its status is None if it never started. A plain pass may lack its suite and name."""
 
     suite: str = ''
     name: str = ''
@@ -76,7 +77,11 @@ class Report:
 
     @property
     def has_failed_case(self) -> bool:
-        return any(case.failures for case in self.cases.values())
+        return any(map(attrgetter('failures'), self.cases.values()))
+
+    def suite_and_name(self, full_name: str) -> tuple[str, str]:
+        told = self.cases[full_name]
+        return (told.suite, told.name) if told.name else full_name.partition('.')[::2]
 
 
 def read_case_list(path: Path, printed: str) -> list[ListedCase]:
@@ -108,15 +113,11 @@ def read_report(*paths: Path) -> Report:
     cases: dict[str, ReportedCase] = {}
     other_failures: list[Failure] = []
     is_old = False
+    pass_of = cache(lambda time: ReportedCase(Status.PASSED, float(time)))
+    failed: dict[str, ReportedCase] = {}
     for suite, element in itertools.chain(*map(_test_cases, paths)):
-        if isinstance(element, list):
-            passes = {
-                f'{suite}.{name}': ReportedCase(Status.PASSED, float(time), suite=suite, name=name)
-                for name, time, suite in element
-            }
-            cases |= passes | {
-                n: cases[n] for n in cases.keys() & passes.keys() if cases[n].failures
-            }
+        if isinstance(element, tuple):
+            cases.update(zip(element[0], map(pass_of, element[1]), strict=True))
             continue
         if element.get('status') == 'notrun':
             continue
@@ -125,10 +126,11 @@ def read_report(*paths: Path) -> Report:
             other_failures += case.failures
             continue
         is_old = element.get('file') is None
-        # RegisterTest allows one name twice, and so do two processes: a failure must stand.
-        twin = cases.get(name := f'{suite}.{case.name}')
-        if not (twin and twin.failures):
-            cases[name] = case
+        cases[name := f'{suite}.{case.name}'] = case
+        if case.failures:
+            failed.setdefault(name, case)
+    # RegisterTest allows one name twice, and so do two processes: a failure must stand.
+    cases |= failed
     return Report(cases, tuple(other_failures), is_old)
 
 
@@ -207,17 +209,18 @@ class _Reader:
         self._in_bulk &= '<!' not in text
         parts = _PLAIN_PASS.split(text) if self._in_bulk else [text]
         # The text before each pass, and after the last. Between two of them there is mostly none.
-        others, passes = parts[::4], list(zip(parts[1::4], parts[2::4], parts[3::4], strict=True))
+        others, times = parts[::4], parts[2::4]
+        names = list(map('.'.join, zip(parts[3::4], parts[1::4], strict=True)))
         done = 0
         for index in itertools.compress(itertools.count(), others):
-            self._add_passes(passes[done:index])
+            self._add_passes(names[done:index], times[done:index])
             self._parse(others[index])
             done = index
-        self._add_passes(passes[done:])
+        self._add_passes(names[done:], times[done:])
 
-    def _add_passes(self, passes: _Passes) -> None:
-        if passes:
-            self.cases.append((self._suite, passes))
+    def _add_passes(self, names: list[str], times: list[str]) -> None:
+        if names:
+            self.cases.append((self._suite, (names, times)))
 
     def _parse(self, text: str) -> None:
         self.parser.Parse(text.replace('\ufffe', '\ufffd').replace('\uffff', '\ufffd'))
