@@ -76,7 +76,7 @@ def _shown(self: Any) -> str:
 def _shared_initialiser(kind: Any) -> Callable[..., None]:
     defaults = {each.name: each.default for each in _fields(kind)}
     unset = [(f.name, f.default_factory) for f in _fields(kind) if f.default is _MISSING]
-    finish = getattr(kind, '__post_init__', None)
+    finish = kind._finish
 
     def initialise(self: Any, /, *values: Any, **named: Any) -> None:
         count = len(values) + len(named)
@@ -104,7 +104,7 @@ def _compiled_initialiser(kind: Any) -> Any:
         if each.default_factory is not _MISSING:
             lines.append(f'if {name} is _MISSING: {name} = {declared}.default_factory()')
         lines.append(f'self.{name} = {name}')
-    lines += ['self.__post_init__()'] * hasattr(kind, '__post_init__')
+    lines += ['self.__post_init__()'] * bool(kind._finish)
     names = {'_declared': kind._fields_by_name, '_MISSING': _MISSING}
     exec('\n '.join((f'def __init__(self, {", ".join(parameters)}):', *lines)), names)
     return names['__init__']
@@ -135,6 +135,7 @@ def _dataclass(
     kind.__match_args__ = tuple(kind._fields_by_name)  # type: ignore[misc]
     # With the class as one more value, these getters give a tuple even for one field.
     kind._field_values = attrgetter(*kind._fields_by_name, '__class__')
+    kind._finish = getattr(kind, '__post_init__', None)
     kind.__init__ = (_compiled_initialiser if slots else _shared_initialiser)(kind)
     kind.__repr__ = _shown
     for name in ('__dataclass_fields__', '__dataclass_params__'):
@@ -148,15 +149,18 @@ def _dataclass(
 
 def _replace(data: Any, /, **changes: Any) -> Any:
     kind, names = type(data), data.__match_args__
-    values = dict(zip(names, data._field_values(data), strict=False), **changes)
-    if len(values) != len(names):
+    values = getattr(data, '__dict__', None)
+    # It may have slots, or hold the value of a cached property.
+    if values is None or len(values) != len(names):
+        values = dict(zip(names, data._field_values(data), strict=False))
+    if len(values := values | changes) != len(names):
         raise TypeError(f'{kind.__name__} has no {min(changes.keys() - names)}')
-    if hasattr(kind, '__slots__'):
+    if not kind.__dictoffset__:
         return kind(*values.values())
     changed = object.__new__(kind)
     changed.__dict__ = values
-    if hasattr(kind, '__post_init__'):
-        changed.__post_init__()
+    if kind._finish:
+        kind._finish(changed)
     return changed
 
 

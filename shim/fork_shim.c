@@ -1,5 +1,5 @@
 // Preloaded into a test program, this stops it where GTEST_EXPLORER_FORK_POINT says, and then
-// forks a child for each request of the explorer, one at a time.
+// has a child ready for each request of the explorer, one at a time.
 // gtest_explorer/system/fork_server.py is the other end, and describes the points.
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -8,11 +8,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+// Newer than Ubuntu 22.04's headers.
+#define POPULATE_WRITE 23
+#define SMALL_HEAP (8 << 20)
 
 enum {READY, STARTED, ENDED};
 
@@ -154,12 +159,21 @@ static void tell_end_of(pid_t child)
   tell(&ended, sizeof ended);
 }
 
+// Google Test frees all its cases at the end, and so writes to most pages of the heap. One call
+// copies them in less time than a fault for each takes. Before Linux 5.14 it does nothing.
+static void copy_small_heap(void)
+{
+  const uintptr_t start = layout.start_brk & -(uintptr_t)getpagesize();
+  const size_t size = (uintptr_t)sbrk(0) - start;
+  if (size <= SMALL_HEAP) {madvise((void *)start, size, POPULATE_WRITE);}
+}
+
 static void call(hook * function)
 {
   if (function) {function();}
 }
 
-// Serves requests for ever, and returns only in each child, with its arguments.
+// Forks for ever, and returns only in each child, with the arguments of its request.
 // The hooks, which may be null, are called around each fork.
 char ** gtest_explorer_serve(hook * before, hook * in_parent, hook * in_child)
 {
@@ -169,16 +183,18 @@ char ** gtest_explorer_serve(hook * before, hook * in_parent, hook * in_child)
   apply_layout();  // To find out now whether the kernel allows it.
   tell_ready();
   for (;;) {
-    struct request request;
-    int terminal;
-    char * text = receive(&request, &terminal);
+    // Each child is ready before its request comes, and receives that itself.
     call(before);
     const pid_t child = fork();
     give_up_unless(child >= 0);
     call(child ? in_parent : in_child);
-    if (!child) {return become_test(&request, text, terminal);}
-    close(terminal);
-    free(text);
+    if (!child) {
+      copy_small_heap();
+      struct request request;
+      int terminal;
+      char * text = receive(&request, &terminal);
+      return become_test(&request, text, terminal);
+    }
     tell_end_of(child);
   }
 }

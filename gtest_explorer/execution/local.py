@@ -32,6 +32,7 @@ from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
 from gtest_explorer.system.domains.policy import pinned_domain
 from gtest_explorer.system.elf import FileKind, file_kind
+from gtest_explorer.system.files import stamp
 from gtest_explorer.system.fork_server import CannotFork
 from gtest_explorer.system.limits import spare_fork_servers
 from gtest_explorer.system.observer import observe, why_unobservable
@@ -54,6 +55,8 @@ class LocalExecutor:
         self._caches_lock = threading.Lock()
         self._allowance = StackAllowance()
         self._gone_since: dict[str, float] = {}
+        # The stamp that each program had when it was last seen whole.
+        self._whole_programs: dict[str, str] = {}
 
     def execute(self, job: Job, placement: Placement) -> Outcome:
         start = time.monotonic() + job.delay
@@ -107,8 +110,8 @@ class LocalExecutor:
     ) -> tuple[Outcome, Footprint | None]:
         places, emit, supervisor = Places(job.target), placement.emit, self._supervisor
         placement = replace(placement, emit=lambda events: emit(places.in_events(events)))
-        with supervisor.scratch() as folder:
-            gatherer = Gatherer(job, plain, placement, supervisor, folder, self._allowance)
+        with supervisor.scratch() as folder, supervisor.scratch() as kept:
+            gatherer = Gatherer(job, plain, placement, supervisor, folder, kept, self._allowance)
             monitor = frameworks.of(job.target).monitor(job, folder)
             with gatherer.recording():
                 ended, seen = self._run_process(job, monitor, gatherer, placement, forks=forks)
@@ -163,12 +166,17 @@ class LocalExecutor:
 
     def _wait_for_linker(self, program: str, placement: Placement) -> None:
         """Wait while a build replaces the program. A missing program costs only one wait."""
+        if self._whole_programs.get(program) == (version := stamp(program)):
+            return
         while file_kind(program) is not FileKind.NATIVE:
             since = self._gone_since.setdefault(program, time.monotonic())
             if time.monotonic() - since > _LINKER_SECONDS or placement.should_stop():
                 return
             time.sleep(0.05)
+            version = stamp(program)
         self._gone_since.pop(program, None)
+        if version:
+            self._whole_programs[program] = version
 
 
 def _judged(job: Job, monitor: Monitor, ended: Ended) -> Outcome:

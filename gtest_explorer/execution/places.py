@@ -1,5 +1,6 @@
 """Gives what went wrong its place in the sources on this machine."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
@@ -18,8 +19,11 @@ if TYPE_CHECKING:
 
 class Places:
     def __init__(self, target: Target) -> None:
-        self._locate = cache(lambda file: locate(file, target.sources) or file)
         self._target = target
+
+    @cached_property
+    def _locate(self) -> Callable[[str], str]:
+        return cache(lambda file: locate(file, self._target.sources) or file)
 
     @cached_property
     def _stacks(self) -> 'Stacks':

@@ -68,11 +68,12 @@ def with_settings(
     if folder and len(settings.get('filter', '').encode()) > _MAX_FILTER_BYTES:
         (folder / 'flags').write_text(f'{_PREFIX}filter={settings.pop("filter")}\n', 'utf-8')
         flags.append(f'{"--" if _uses_abseil(command) else _PREFIX}flagfile={folder}/flags')
+    present = list(map(setting_of, command.args))
     args = [
-        f'{_PREFIX}{name}={settings[name]}' if (name := setting_of(each)) in settings else each
-        for each in command.args
+        f'{_PREFIX}{name}={settings[name]}' if name in settings else each
+        for name, each in zip(present, command.args, strict=True)
     ]
-    added = {name: settings[name] for name in settings if name not in map(setting_of, args)}
+    added = {name: settings[name] for name in settings if name not in present}
     env = dict(command.env)
     if keep_arguments:
         env |= {f'GTEST_{name.upper()}': value for name, value in added.items()}

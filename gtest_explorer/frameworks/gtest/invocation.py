@@ -1,5 +1,6 @@
 """The command of a job, and the evidence that its process leaves in files."""
 
+import os
 from functools import partial
 from pathlib import Path
 
@@ -37,7 +38,7 @@ class Monitor:
 
     def _remains(self, ending: Ending) -> Remains:
         folder, remains = self._folder, partial(Remains, self._job, self.trace, ending)
-        if (folder / _UNFINISHED).exists():
+        if os.path.exists(f'{folder}/{_UNFINISHED}'):
             return remains(why_no_report='did not get to the end of its tests')
         files = sorted(folder.glob('*.xml')) if self._job.target.binary.launched_files else []
         try:
@@ -83,7 +84,7 @@ def _steered(job: Job, plain: Command, folder: Path | None, extra: dict[str, str
         # Given a folder, each of the processes that a launcher starts writes a file of its own.
         settings['output'] = f'xml:{folder}/{"" if binary.launched_files else _REPORT}'
         files = {'GTEST_SHARD_STATUS_FILE': _BEGUN, 'TEST_PREMATURE_EXIT_FILE': _UNFINISHED}
-        env = {name: str(folder / file) for name, file in files.items()}
+        env = {name: f'{folder}/{file}' for name, file in files.items()}
         command = replace(command, env={**command.env, **env})
     else:
         command = flags.without(command, ['output'])

@@ -3,7 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import lru_cache, partial
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -113,11 +113,10 @@ def read_report(*paths: Path) -> Report:
     cases: dict[str, ReportedCase] = {}
     other_failures: list[Failure] = []
     is_old = False
-    pass_of = cache(lambda time: ReportedCase(Status.PASSED, float(time)))
     failed: dict[str, ReportedCase] = {}
     for suite, element in itertools.chain(*map(_test_cases, paths)):
         if isinstance(element, tuple):
-            cases.update(zip(element[0], map(pass_of, element[1]), strict=True))
+            cases.update(zip(element[0], map(_plain_pass, element[1]), strict=True))
             continue
         if element.get('status') == 'notrun':
             continue
@@ -136,6 +135,12 @@ def read_report(*paths: Path) -> Report:
 
 def ascii_only(name: str) -> str:
     return name.encode('ascii', 'ignore').decode()
+
+
+@lru_cache(1024)
+def _plain_pass(time: str) -> ReportedCase:
+    """All passes of one duration share it, so nobody may change it."""
+    return ReportedCase(Status.PASSED, float(time))
 
 
 def _reported_case(suite: str, element: _Element) -> ReportedCase:
@@ -171,7 +176,9 @@ def _line(element: _Element) -> int:
     return int(line) if line.isdecimal() else 0 if '-' in line else whole_number(line)
 
 
-def _test_cases(path: Path, *, in_bulk: bool = True) -> Iterator[tuple[str, _Element | _Passes]]:
+def _test_cases(
+    path: Path, *, in_bulk: bool = True
+) -> Iterator[tuple[str, _Element | _Passes]]:
     """Yield each case with its suite, without ever holding the whole file."""
     reader = _Reader(in_bulk)
     try:
