@@ -176,9 +176,7 @@ def _line(element: _Element) -> int:
     return int(line) if line.isdecimal() else 0 if '-' in line else whole_number(line)
 
 
-def _test_cases(
-    path: Path, *, in_bulk: bool = True
-) -> Iterator[tuple[str, _Element | _Passes]]:
+def _test_cases(path: Path, *, in_bulk: bool = True) -> Iterator[tuple[str, _Element | _Passes]]:
     """Yield each case with its suite, without ever holding the whole file."""
     reader = _Reader(in_bulk)
     try:
