@@ -5,7 +5,7 @@ import time
 import workloads
 from measuring import Cost, command, in_turn, report, report_faster
 
-from gtest_explorer.discovery.builds.staleness import stale_problems
+from gtest_explorer.discovery.builds.staleness import Staleness, stale_problems
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.service.explorer import Explorer
 from gtest_explorer.settings.model import SettingsSource
@@ -39,7 +39,9 @@ def stale_check() -> None:
             catalog = explorer.discover()
             start = time.perf_counter()
             records = explorer.build_records(catalog)
-            assert not stale_problems(records, catalog.targets, Selection(), RunOptions())
+            assert not stale_problems(
+                Staleness(records), catalog.targets, Selection(), RunOptions()
+            )
             return Cost(time.perf_counter() - start)
 
     part, whole = in_turn(check, command('gtest-explore run', root, '1200 passed'))

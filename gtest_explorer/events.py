@@ -27,6 +27,8 @@ DROPPED_OUTPUT = '\n[... output dropped: the reader is too slow ...]\n'
 
 class RunStarted(NamedTuple):
     summary: Summary
+    # False if some targets name their cases only as they run.
+    is_total_known: bool = True
 
 
 class CaseStarted(NamedTuple):

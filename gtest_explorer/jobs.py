@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from gtest_explorer.conditions import Timeout
 from gtest_explorer.events import Event
-from gtest_explorer.model import Case, Mode, Problem, Registration, Target
+from gtest_explorer.model import Case, CaseList, Mode, Problem, Registration, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.results import BAD_STATUSES, CaseResult, Status
@@ -30,6 +30,8 @@ class Policy:
 
     mode: Mode = Mode.AUTO
     timeout: Timeout = field(default_factory=Timeout)
+    # The limit on the time in which a deferred target's process must get to its cases.
+    listing_seconds: float = 0.0
     retries: int = 0
     locks: frozenset[str] = frozenset()
     # On a cluster, the Dask resources of which each process needs one.
@@ -206,6 +208,15 @@ class Ending:
         return f'was killed by signal {-self.code}'
 
 
+class Listed(NamedTuple):
+    """What has become of a deferred job, now that its cases are known."""
+
+    job: Job
+    # The cases that needed no process, and what went wrong in the listing.
+    skipped: tuple[CaseResult, ...]
+    problems: tuple[Problem, ...]
+
+
 @dataclass(frozen=True)
 class Outcome:
     """What one process has shown."""
@@ -224,6 +235,8 @@ class Outcome:
     confirms_case_list: bool = False
     usage: Usage = field(default_factory=Usage)
     was_forked: bool = False
+    # For a deferred job. All the rest is about the job in here.
+    listed: Listed | None = None
     # What it shares with other processes, as in "it writes /tmp/map". None if it was not observed.
     shares: str | None = None
     # What it read, if that is all that it depends on; and the paths that it wrote.
@@ -271,6 +284,8 @@ class Placement:
     worker: Worker | None = None
     # Under `-j auto`, this hears how many CPUs the process has lately kept busy.
     tell_cpus: Callable[[float], None] | None = None
+    # For a deferred job, this takes the list from its process, or else lists its target.
+    list_cases: Callable[[CaseList | None], Listed] | None = None
 
 
 class Cluster(Protocol):

@@ -1,10 +1,11 @@
 """What discovery finds: workspaces, targets, cases and problems."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
 from gtest_explorer.conditions import Conditions, RosNeeds, Rules, Timeout
 from gtest_explorer.ids import Id
@@ -132,6 +133,21 @@ class Registration:
 
 
 @dataclass(frozen=True)
+class CaseList:
+    """What a program has said about its cases."""
+
+    # Plain data, for the memo; None if it could not be listed.
+    content: Any
+    # What went wrong, as the predicate of a sentence, and what the program printed then.
+    fault: str = ''
+    output: str = ''
+    # Whether the same program would give the same answer again, so that it may be cached.
+    is_lasting: bool = True
+    # The files that it read to answer, besides the program and its libraries.
+    inputs: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Binary:
     """What discovery has learned about a target's program."""
 
@@ -153,6 +169,8 @@ class Binary:
     why_whole: str = ''
     # Without a case list, each registration has one placeholder case, which has no suite.
     is_listed: bool = True
+    # Whether the list is yet to come, from its run. `case_count` is then a guess.
+    is_deferred: bool = False
     # Where an unknown launcher starts the program: the launcher's file, and the program's.
     launched_files: tuple[str, ...] = ()
     # Only where it differs from the framework, as for a Google Test behind a runner of its own.
@@ -306,6 +324,10 @@ class Catalog:
     @cached_property
     def targets_by_id(self) -> dict[str, Target]:
         return {target.id: target for target in self.targets}
+
+    @property
+    def has_deferred(self) -> bool:
+        return any(target.binary.is_deferred for target in self.targets)
 
     @cached_property
     def cases_by_id(self) -> dict[str, Case]:

@@ -40,7 +40,13 @@ class RemoteService:
         )
 
     def prepare(
-        self, selection: Selection, options: RunOptions, progress: Progress, *, refresh: bool
+        self,
+        selection: Selection,
+        options: RunOptions,
+        progress: Progress,
+        *,
+        refresh: bool,
+        needs_cases: bool = True,
     ) -> None:
         self._kinds, self._progress = selection.chosen_kinds, progress
         # Wait for the server's discovery here, where Ctrl-C leaves no run behind.

@@ -72,7 +72,10 @@ def _execute(
         if arguments.watch:
             return _watch(arguments, service, selection, options)
         stack.callback(console.erase_progress)
-        service.prepare(selection, options, console, refresh=arguments.refresh)
+        # The first line of JSON has the run's total.
+        service.prepare(
+            selection, options, console, refresh=arguments.refresh, needs_cases=arguments.json
+        )
         if options.coverage:
             show = partial(console.coverage, options.coverage)
             options = stack.enter_context(service.measuring(selection, options, show))

@@ -2,27 +2,29 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from gtest_explorer import frameworks
+from gtest_explorer.conditions import Rules
 from gtest_explorer.discovery.findings import Findings
 from gtest_explorer.discovery.probe import settled_kind
-from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.inputs.environments import command_of, for_listing
 from gtest_explorer.inputs.memo import Memo
-from gtest_explorer.model import Command, Target, TargetState
+from gtest_explorer.model import CaseList, Command, Target, TargetState
 from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.system.domains.policy import DomainPolicy
 from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
-from gtest_explorer.system.files import digest, stamp
+from gtest_explorer.system.files import changed_since, digest, stamp
 from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.sources import files_in
 from gtest_explorer.system.supervisor import Captured, Supervisor
 from gtest_explorer.text import plural
 
 _ATTEMPTS = 3
+_USUAL_CASES_IN_A_FILE = 5
 
 
 class _Listed(NamedTuple):
@@ -44,27 +46,48 @@ class Lister:
 
     def list_cases(self, target: Target, memo: Memo, findings: Findings) -> Target:
         """Return the target with its cases, or marked as broken."""
-        command, framework = command_of(target), frameworks.of(target)
+        command = command_of(target)
         how = command.argv, command.cwd, bool(target.filters), target.binary
         listed, is_cached = findings.recall(
             memo, ('cases', target.id, how), partial(self._list, target, command), command.env
         )
-        if not listed:
-            return replace(target, state=TargetState.BROKEN, cases=())
-        if listed.content is None:
-            launcher = os.path.basename(command.argv[0])
-            target = with_placeholders(target, framework.why_whole or f'{launcher} starts it')
+        return _with_listed(target, listed, findings, is_cached=is_cached)
+
+    def deferred(self, target: Target) -> Target | None:
+        """Return the target with one placeholder, if its run can serve as its listing."""
+        command, framework = command_of(target), frameworks.of(target)
+        with suppress(OSError):  # Its listing will report that.
+            is_whole = file_kind(command.program) in (FileKind.NATIVE, FileKind.SCRIPT)
+            if is_whole and _is_one_plain_process(target) and framework.can_defer(target, command):
+                files = tuple(_files_of(target, command))
+                test_files = 1 if target.ctest_names else sum(map(framework.is_test_file, files))
+                target = with_placeholders(target, '')
+                count = _USUAL_CASES_IN_A_FILE * test_files
+                binary = replace(target.binary, is_deferred=True, files=files, case_count=count)
+                return replace(target, binary=binary)
+        return None
+
+    def list_deferred(
+        self,
+        target: Target,
+        case_list: CaseList | None,
+        began: int,
+        memo: Memo,
+        findings: Findings,
+    ) -> Target:
+        """Return a deferred target with its cases. `began` is its run's start, in nanoseconds."""
+        files = target.binary.files
+        binary = replace(target.binary, is_deferred=False, is_listed=True, files=(), case_count=0)
+        target = replace(target, cases=(), binary=binary)
+        if case_list:
+            listed = _listed(case_list.content, _stamps((*files, *case_list.inputs)))
+            target = _with_listed(target, listed, findings, is_cached=False)
         else:
-            target = framework.with_cases(target, listed.content)
-        _explain(target, is_cached and listed.content is not None, findings)
-        binary = replace(
-            target.binary,
-            fingerprint=listed.fingerprint,
-            files=listed.files,
-            cases_digest=listed.cases_digest,
-            case_count=len(target.cases),
-        )
-        return replace(target, binary=binary)
+            target = self.list_cases(target, memo, findings)
+        # What the run has shown must not count for a build that came after it.
+        if any(changed_since(file, began) for file in target.binary.files):
+            return replace(target, binary=replace(target.binary, fingerprint=''))
+        return target
 
     def _list(self, target: Target, command: Command, findings: Findings) -> _Listed | None:
         """Ask the program, and again if it or its libraries changed meanwhile."""
@@ -109,6 +132,43 @@ class Lister:
             plain = command_of(target, domain)
             plain = replace(plain, env=for_listing(plain.env, folder))
             return frameworks.of(target).list_cases(target, plain, folder, run)
+
+
+def _with_listed(
+    target: Target, listed: _Listed | None, findings: Findings, *, is_cached: bool
+) -> Target:
+    if not listed:
+        return replace(target, state=TargetState.BROKEN, cases=())
+    framework = frameworks.of(target)
+    if listed.content is None:
+        launcher = os.path.basename(target.command.argv[0])
+        target = with_placeholders(target, framework.why_whole or f'{launcher} starts it')
+    else:
+        target = framework.with_cases(target, listed.content)
+    _explain(target, is_cached and listed.content is not None, findings)
+    binary = replace(
+        target.binary,
+        fingerprint=listed.fingerprint,
+        files=listed.files,
+        cases_digest=listed.cases_digest,
+        case_count=len(target.cases),
+    )
+    return replace(target, binary=binary)
+
+
+def _is_one_plain_process(target: Target) -> bool:
+    """Return whether one process runs all its cases, under no rule that needs to know them."""
+    rules, (first, *others) = target.rules, target.registrations
+    plain = Rules(
+        required_files=rules.required_files,
+        needs_report=rules.needs_report,
+        result_file=rules.result_file,
+        replaces_report=rules.replaces_report,
+    )
+    is_launched = target.command.launcher or target.binary.launched_files
+    return (
+        rules == plain and first.filter is None and not (others or first.disabled or is_launched)
+    )
 
 
 def _files_of(target: Target, command: Command) -> list[str]:

@@ -12,7 +12,7 @@ from gtest_explorer.discovery.namespaces import with_namespaces
 from gtest_explorer.discovery.workspace import WorkspaceDiscovery
 from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.inputs.memo import IDS_FILE, Memo
-from gtest_explorer.model import Catalog, Problem, Severity, Target, TargetState
+from gtest_explorer.model import CaseList, Catalog, Problem, Severity, Target, TargetState
 from gtest_explorer.options import Selection
 from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.settings.model import Settings
@@ -39,7 +39,8 @@ class Discoverer:
     slots: int
     tell_progress: Callable[[str], None]
 
-    def discover(self, selection: Selection, *, refresh: bool) -> Catalog:
+    def discover(self, selection: Selection, *, refresh: bool, defers: bool = False) -> Catalog:
+        """If it `defers`, the run gives those case lists that it can, and the memo lacks."""
         catalogs = []
         environments = Environments(self.supervisor, frameworks.CALLERS_VARIABLES, refresh=refresh)
         memos = [Memo(each.root, refresh=refresh) for each in self.workspaces.values()]
@@ -57,14 +58,14 @@ class Discoverer:
                     self._map_in_parallel,
                     self.tell_progress,
                 )
-                catalogs.append(discovery.discover(selection))
+                catalogs.append(discovery.discover(selection, defers=defers))
         finally:
             self.tell_progress('')
         catalog = _combined(catalogs)
         catalog = replace(
             catalog, is_partial=not all(map(selection.wants_package, catalog.packages))
         )
-        if not catalog.is_partial:
+        if not (catalog.is_partial or catalog.has_deferred):
             _store_ids(catalog, memos[0])
         if failure := next((memo.failure for memo in memos if memo.failure), ''):
             warning = Problem(Severity.WARNING, '', failure)
@@ -77,6 +78,14 @@ class Discoverer:
         memo = Memo(self.workspaces[target.workspace].root, refresh=True)
         target = self._lister(target.workspace).list_cases(target, memo, findings)
         return target, [problem for problem in findings.problems if problem.is_error]
+
+    def list_deferred(
+        self, target: Target, case_list: CaseList | None, began: int
+    ) -> tuple[Target, list[Problem]]:
+        """See `Lister.list_deferred`. Return the target, and the problems that this met."""
+        findings, memo = Findings(), Memo(self.workspaces[target.workspace].root, refresh=True)
+        lister = self._lister(target.workspace)
+        return lister.list_deferred(target, case_list, began, memo, findings), findings.problems
 
     def add_namespaces(self, catalog: Catalog, target_ids: Collection[str]) -> Catalog:
         def add(target: Target) -> Target:

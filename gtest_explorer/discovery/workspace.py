@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from gtest_explorer.discovery.builds.graph import graph_of
@@ -52,7 +53,7 @@ class WorkspaceDiscovery:
         self._findings = Findings()
         self._finder = PackageFinder(self.settings, self.prefix, self._findings)
 
-    def discover(self, selection: Selection) -> Catalog:
+    def discover(self, selection: Selection, *, defers: bool) -> Catalog:
         wants_package = selection.wants_package
         self._kinds = selection.chosen_kinds or self.settings.kinds
         settings, findings, finder = self.settings, self._findings, self._finder
@@ -83,6 +84,7 @@ class WorkspaceDiscovery:
             self._list,
             [maker.make(c, findings) for c in candidates if wants_package(c.package.name)],
             'targets listed',
+            self._defer if defers else None,
         )
         report_unregistered_cases(targets, findings)
         if unchosen := [(t.package, kind) for t in targets for kind in self._unchosen_kinds(t)]:
@@ -126,16 +128,21 @@ class WorkspaceDiscovery:
         return replace(target, cases=cases, binary=binary) if cases else None
 
     def _in_parallel(
-        self, work: Callable[[_Item, Findings], _Result], items: Sequence[_Item], done: str
+        self,
+        work: Callable[[_Item, Findings], _Result],
+        items: Sequence[_Item],
+        done: str,
+        in_pool: Callable[[_Item, Findings], _Result] | None = None,
     ) -> list[_Result]:
         """Do the work for each item, and add the findings in the items' order.
 
         Only what the memo cannot answer goes to the pool, as threads would slow down the rest.
+        `in_pool` takes the place of `work` there.
         """
 
         answers: dict[int, tuple[_Result, Findings]] = {}
 
-        def answer(index: int) -> None:
+        def answer(work: Callable[[_Item, Findings], _Result], index: int) -> None:
             answers[index] = work(items[index], findings := Findings()), findings
             self.tell_progress(f'{len(answers)} of {len(items)} {done}')
 
@@ -143,9 +150,9 @@ class WorkspaceDiscovery:
         with from_memory_only():
             for index in range(len(items)):
                 with suppress(NotRemembered):
-                    answer(index)
+                    answer(work, index)
         if rest := [index for index in range(len(items)) if index not in answers]:
-            self.map_in_parallel(answer, rest)
+            self.map_in_parallel(partial(answer, in_pool or work), rest)
         for index in range(len(items)):
             self._findings.extend(answers[index][1])
         return [answers[index][0] for index in range(len(items))]
@@ -210,6 +217,9 @@ class WorkspaceDiscovery:
         if target.state is not TargetState.READY:
             return target
         return self.lister.list_cases(target, self.memo, findings)
+
+    def _defer(self, target: Target, findings: Findings) -> Target:
+        return self.lister.deferred(target) or self._list(target, findings)
 
     def _advice(self, targets: list[Target], has_testing_off: bool) -> str:
         root = self.settings.root

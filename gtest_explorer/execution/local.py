@@ -12,6 +12,7 @@ from gtest_explorer import frameworks
 from gtest_explorer.errors import ExplorerError
 from gtest_explorer.execution.counting import counting, lost_counts
 from gtest_explorer.execution.ctest_rules import judge_fixture, judge_with_rules, overtime_problems
+from gtest_explorer.execution.deferred import DeferredProcess
 from gtest_explorer.execution.evidence.allowance import StackAllowance
 from gtest_explorer.execution.evidence.gatherer import Gatherer
 from gtest_explorer.execution.extras import with_extras
@@ -113,10 +114,21 @@ class LocalExecutor:
         with supervisor.scratch() as folder, supervisor.scratch() as kept:
             gatherer = Gatherer(job, plain, placement, supervisor, folder, kept, self._allowance)
             monitor = frameworks.of(job.target).monitor(job, folder)
+            deferred = DeferredProcess(job, monitor, placement) if placement.list_cases else None
             with gatherer.recording():
-                ended, seen = self._run_process(job, monitor, gatherer, placement, forks=forks)
-                outcome = gatherer.added_to(_judged(job, monitor, ended))
-        outcome = places.in_outcome(replace(outcome, was_forked=forks))
+                given = deferred.placement if deferred else placement
+                ended, seen = self._run_process(job, monitor, gatherer, given, forks=forks)
+                if listed := deferred.listed(ended.ending) if deferred else None:
+                    job = gatherer.job = listed.job
+                # If its cases had been known, it would not have started.
+                is_needless = listed and not job.cases
+                outcome = Outcome() if is_needless else _judged(job, monitor, ended)
+                outcome = gatherer.added_to(outcome)
+        if deferred and deferred.was_too_slow and listed and job.cases:
+            again = replace(placement, list_cases=None)
+            outcome, footprint = self._run_cases(job, plain, again, forks=False)
+            return replace(outcome, listed=listed), footprint
+        outcome = places.in_outcome(replace(outcome, was_forked=forks, listed=listed))
         if not seen:
             return outcome, None
         # Others may be in a domain that the registration has chosen.

@@ -38,6 +38,9 @@ class BasicFramework:
     def server_command(self, command: Command) -> Command | None:
         return command if self.program_signatures else None
 
+    def can_defer(self, target: Target, plain: Command) -> bool:
+        return False
+
     def is_test_file(self, path: str) -> bool:
         return False
 

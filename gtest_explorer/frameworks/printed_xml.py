@@ -14,10 +14,10 @@ from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.case_reports import ReportingTrace
 from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.named_cases import ListedCase, own_name, with_named_cases
-from gtest_explorer.frameworks.protocol import CaseList, Monitor
+from gtest_explorer.frameworks.protocol import Monitor
 from gtest_explorer.frameworks.whole_runs import WholeMonitor
 from gtest_explorer.jobs import Ending, Job
-from gtest_explorer.model import Command, Target
+from gtest_explorer.model import CaseList, Command, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Failure

@@ -8,7 +8,7 @@ from gtest_explorer.conditions import Change, Rules
 from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.jobs import Ending, Job
-from gtest_explorer.model import Case, Command, Registration, Target
+from gtest_explorer.model import Case, CaseList, Command, Registration, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import dataclass
 from gtest_explorer.system.supervisor import Captured
@@ -24,21 +24,6 @@ class Registered:
     rules: Rules
 
 
-@dataclass(frozen=True)
-class CaseList:
-    """What a program has said about its cases."""
-
-    # Plain data, for the memo; None if it could not be listed.
-    content: Any
-    # What went wrong, as the predicate of a sentence, and what the program printed then.
-    fault: str = ''
-    output: str = ''
-    # Whether the same program would give the same answer again, so that it may be cached.
-    is_lasting: bool = True
-    # The files that it read to answer, besides the program and its libraries.
-    inputs: Sequence[str] = ()
-
-
 class Monitor(Protocol):
     """Follows one process of a job, from its command to its evidence."""
 
@@ -51,6 +36,20 @@ class Monitor(Protocol):
 
     def finish(self, ending: Ending) -> Evidence:
         """Gather what the process has left in the scratch folder."""
+
+
+class ListingMonitor(Monitor, Protocol):
+    """Also follows a deferred target's process, from which its case list comes."""
+
+    @property
+    def knows_its_cases(self) -> bool:
+        """Whether the process has got as far as a listing would."""
+
+    def case_list(self, ending: Ending) -> CaseList | None:
+        """Return what `list_cases` would; None unless the process has shown exactly that."""
+
+    def adopt(self, job: Job) -> None:
+        """Let `finish` speak of this job, which has the cases."""
 
 
 class Framework(Protocol):
@@ -96,6 +95,9 @@ class Framework(Protocol):
         self, target: Target, plain: Command, folder: Path, run: Callable[[Command], Captured]
     ) -> CaseList:
         """Ask the program for its cases, through `run`. `folder` is for scratch files."""
+
+    def can_defer(self, target: Target, plain: Command) -> bool:
+        """Return whether a run of all its cases can serve as its listing: see `ListingMonitor`."""
 
     def with_cases(self, target: Target, content: Any) -> Target:
         """Return the target with the cases of a `CaseList` that its registrations select."""

@@ -1,7 +1,8 @@
 """Records a process's output, and which case printed each part of it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import repeat
 
 from gtest_explorer.events import CaseEnded, CaseStarted, Event, Output, events_of_passes
@@ -39,9 +40,7 @@ class Trace:
 
     def __init__(self, job: Job) -> None:
         self._target_id = job.target.id
-        # The id of each case that the job asks for, by its full name.
-        self.ids = {case.full_name: case.id for case in job.cases}
-        self._is_listed = job.target.binary.is_listed
+        self.expect(job)
         self._events: list[Event] = []
         self._case_text: BoundedText | None = None
         self._kept = 0
@@ -56,6 +55,13 @@ class Trace:
         rules = job.target.rules
         is_searched = rules.pass_expressions or rules.fail_expressions or rules.skip_expressions
         self.transcript = BoundedText(_TRANSCRIPT_LIMIT) if is_searched else None
+
+    def expect(self, job: Job) -> None:
+        """Note the id of each case that the job asks for, by its full name."""
+        self.ids = {case.full_name: case.id for case in job.cases}
+        self._id_of: Callable[[str], str | None] = (
+            self.ids.get if job.target.binary.is_listed else partial(case_id, self._target_id)
+        )
 
     def feed(self, text: str) -> list[Event]:
         """Take the next text of the process, and return the events that it causes."""
@@ -94,8 +100,7 @@ class Trace:
 
     def _start_case(self, name: str) -> None:
         earlier = self.cases.get(name)
-        id_ = self.ids.get(name, '') if self._is_listed else case_id(self._target_id, name)
-        self.current = TracedCase(name, id_, self.now)
+        self.current = TracedCase(name, self._id_of(name) or '', self.now)
         # A program may repeat a case, and its failure must stand.
         if not (earlier and earlier.status is Status.FAILED):
             self.cases[name] = self.current
@@ -105,9 +110,8 @@ class Trace:
 
     def _pass_new_cases(self, names: Sequence[str]) -> bool:
         """Start and end cases that printed nothing, if all are asked for and have not run yet."""
-        ids = list(filter(None, map(self.ids.get, names)))
-        is_each_once = len(set(ids)) == len(names) and self.cases.keys().isdisjoint(names)
-        if not (self._is_listed and is_each_once):
+        ids = list(filter(None, map(self._id_of, names)))
+        if len(set(ids)) != len(names) or not self.cases.keys().isdisjoint(names):
             return False
         self.last_boundary = self.now
         times, passed = repeat(self.now), repeat(Status.PASSED)

@@ -8,11 +8,10 @@ from typing import Any
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.evidence import CaseReport, Evidence
 from gtest_explorer.frameworks.junit_files import InnerResult, read_results
-from gtest_explorer.frameworks.protocol import CaseList
 from gtest_explorer.frameworks.trace import Trace
 from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.jobs import Ending, Job
-from gtest_explorer.model import Command, Target
+from gtest_explorer.model import CaseList, Command, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import MAX_FAILURES, Failure, Status

@@ -78,7 +78,7 @@ class Recorder:
         self._start = start
         self._targets = targets
         self._timed = timed
-        self._case_updates = CaseUpdates(start.run_id, start.started, targets.builds, timed)
+        self._case_updates = CaseUpdates(start.run_id, start.started, targets.build_of, timed)
         self._tally = Tally(start)
         self._position = 0
         self._size = 0

@@ -1,7 +1,7 @@
 """Writes a run's results into the history, and updates each case from them. Both in bulk."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, count, groupby, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -90,8 +90,8 @@ class CaseUpdates(NamedTuple):
 
     run_id: str
     started: float
-    # A mark of each target's build.
-    builds: Mapping[str, str]
+    # Takes a target's id, and gives a mark of its build.
+    build_of: Callable[[str], str]
     # Whether the durations are kept, for estimates.
     is_timed: bool
 
@@ -111,7 +111,7 @@ class CaseUpdates(NamedTuple):
                 'first': position + done,
                 'last': position + done + size - 1,
                 'letter': verdict_letter(first),
-                'build': self.builds.get(target_of(first.id), ''),
+                'build': self.build_of(target_of(first.id)),
                 'is_timed': self.is_timed and not first.cached_from,
             }
             db.execute(_UPDATE_CASES, values)

@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from gtest_explorer.events import (
     CaseFinished,
@@ -20,18 +20,18 @@ from gtest_explorer.results import Status
 
 @dataclass
 class TargetNotes:
-    """Each key is a target's id."""
+    """Each key, and each argument, is a target's id."""
 
     # A mark of each target's build; and the targets of which every case runs.
-    builds: Mapping[str, str]
+    build_of: Callable[[str], str]
     complete: frozenset[str]
     # The build for which each target earns shortcuts; and the targets that run complete, unsplit.
-    permits: Mapping[str, str]
+    permit_of: Callable[[str], str]
     unsplit: Collection[str]
     # The targets that need each fixture.
     fixture_users: Mapping[str, Collection[str]]
-    # The targets without a case list. --failed cannot choose among their cases.
-    unlisted: Collection[str]
+    # Whether it has no case list. --failed cannot choose among its cases then.
+    is_unlisted: Callable[[str], bool]
     # What changes with the options and variables of each.
     circumstances: Mapping[str, str]
     _failed: set[str] = field(default_factory=set)
@@ -60,7 +60,7 @@ class TargetNotes:
             elif type(event) is ShortcutsRuledOut:
                 _note(db, event.id, {each.value: True for each in event.shortcuts})
             elif type(event) is TargetObserved:
-                watched = self.permits[event.target_id]
+                watched = self.permit_of(event.target_id)
                 _note(db, event.target_id, {'watched': watched, 'shares': storable(event.shares)})
             elif type(event) is JobFinished:
                 job = event.job
@@ -71,7 +71,7 @@ class TargetNotes:
                     max(peak, job.peak_megabytes),
                 )
         self._failed |= failed
-        self._with_problems.update(id_ for id_ in failed if id_ in self.unlisted)
+        self._with_problems.update(filter(self.is_unlisted, failed))
         db.executemany(
             'REPLACE INTO failures VALUES (?, ?, ?)',
             ((storable(i), time.time(), self.circumstances.get(target_of(i), '')) for i in wrong),
@@ -87,10 +87,10 @@ class TargetNotes:
             has_problem = id_ in self._with_problems
             is_doubted = any(subject.contains(Id.parse(id_)) for subject in wider)
             has_passed = not (has_problem or is_doubted or id_ in self._failed)
-            row = storable(id_), self.builds[id_] if has_passed else '', has_problem
+            row = storable(id_), self.build_of(id_) if has_passed else '', has_problem
             db.execute('REPLACE INTO targets VALUES (?, ?, ?)', row)
             if has_passed and id_ in self.unsplit:
-                _note(db, id_, {'passed_unsplit': self.permits[id_]})
+                _note(db, id_, {'passed_unsplit': self.permit_of(id_)})
             seconds, cpu, peak = self._used.get(id_, (0, 0, 0))
             if timed and seconds and cpu and not has_problem:
                 _note(db, id_, {'cpus': cpu / seconds, 'peak_megabytes': peak})

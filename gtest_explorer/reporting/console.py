@@ -115,8 +115,8 @@ class ConsoleReporter:
                 return problem_lines(problem, style)
             case RunCancelling(reason):
                 return [f'{style.label("Cancelling", "yellow")} {one_line(reason)}']
-            case RunStarted(summary):
-                return _opening(summary, style)
+            case RunStarted(summary, is_total_known):
+                return _opening(summary, is_total_known, style)
             case RunFinished(summary):
                 rest = [
                     line for key in list(self._unfinished_lines) for line in self._live(key, '\n')
@@ -250,8 +250,9 @@ def problem_lines(problem: Problem, style: Style) -> list[str]:
     return [style.problem(problem), *style.block(problem.output, 'output:')]
 
 
-def _opening(summary: Summary, style: Style) -> list[str]:
-    size = f'{plural(summary.total, "case")} in {plural(summary.targets, "target")}'
+def _opening(summary: Summary, is_total_known: bool, style: Style) -> list[str]:
+    cases = plural(summary.total, 'case') if is_total_known else 'all cases'
+    size = f'{cases} in {plural(summary.targets, "target")}'
     return [
         RULE,
         f'{style.label("Run", "green")} {one_line(summary.run_id)}',

@@ -79,7 +79,8 @@ class LiveScreen(Screen):
         counts = dict(summary.counts)
         for status in self._provisional.values():
             counts[status] = counts.get(status, 0) + 1
-        summary = replace(summary, counts=counts)
+        # A deferred target counts as one case until its process has ended.
+        summary = replace(summary, counts=counts, total=max(summary.total, sum(counts.values())))
         filled = min(_BAR_WIDTH, _BAR_WIDTH * summary.done // max(1, summary.total))
         clock = time.strftime('%H:%M:%S', time.gmtime(summary.duration))
         bar = f'[{"=" * filled:<{_BAR_WIDTH}}] {summary.done}/{summary.total}'

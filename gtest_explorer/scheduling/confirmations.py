@@ -59,10 +59,14 @@ class Confirmations:
     """The doubts of one round."""
 
     def __init__(self, origins: Sequence[Job]) -> None:
-        self._origins = origins
+        self._origins = list(origins)
         # The ids of the cases that went wrong with no shortcut to blame.
         self._known_bad: set[str] = set()
         self._doubts: dict[int | None, Doubt] = {}
+
+    def replace_origin(self, job: Job) -> None:
+        """Take a deferred job, now that it has its cases, as the one that was planned."""
+        self._origins[job.origin or 0] = job
 
     def weigh(self, job: Job, outcome: Outcome, grant: Grant, *, may_confirm: bool) -> Weighed:
         if job.purpose is Purpose.NEIGHBOUR:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 
-from gtest_explorer.jobs import Job, Outcome
-from gtest_explorer.model import Problem, Target, TargetState
+from gtest_explorer.jobs import Job, Listed, Outcome
+from gtest_explorer.model import CaseList, Problem, Target, TargetState
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
-from gtest_explorer.scheduling.plan import why_skipped
+from gtest_explorer.scheduling.plan import without_skipped
 from gtest_explorer.scheduling.retries import as_problems
 
 
@@ -15,11 +15,21 @@ class NewCases:
         self,
         targets: Mapping[str, Target],
         relist: Callable[[Target], tuple[Target, list[Problem]]],
+        list_deferred: Callable[[str, CaseList | None], tuple[Target, list[Problem]]],
     ) -> None:
-        self._targets = targets
+        """`list_deferred` also replaces the target in `targets`."""
+        self.targets = targets
+        self._list_deferred = list_deferred
         self._relist = relist
         # By target, the ids of the cases that get a verdict in this round.
         self._known: dict[str, set[str]] = {}
+
+    def of_deferred(self, job: Job, case_list: CaseList | None) -> Listed:
+        """Return the job as it would have been planned. This is for the job's own thread."""
+        target, problems = self._list_deferred(job.target.id, case_list)
+        runnable, skipped = without_skipped(target.cases, job.policy)
+        job = replace(job, target=target.stripped, cases=tuple(runnable))
+        return Listed(job, tuple(skipped), tuple(problems))
 
     def look_for(self, job: Job, outcome: Outcome) -> Outcome:
         """List the target again if its case list is in doubt, and add what has not run yet.
@@ -28,20 +38,20 @@ class NewCases:
         """
         is_unconfirmed = job.registration and not outcome.confirms_case_list
         is_in_doubt = is_unconfirmed or outcome.missing or outcome.new_cases
-        if not (is_in_doubt and job.takes_new_cases and job.target.binary.is_listed):
+        # A deferred job's list is as new as its process.
+        has_list = job.target.binary.is_listed and not outcome.listed
+        if not (is_in_doubt and job.takes_new_cases and has_list):
             return outcome
-        target = self._targets[job.target.id]
+        target = self.targets[job.target.id]
         fresh, problems = self._relist(target)
         known = {case.id for case in (*target.cases, *outcome.new_cases)}
         unrun = [case for case in fresh.cases if case.id not in known and not case.is_placeholder]
-        reasons = {case.id: why_skipped(case, job.policy) for case in unrun}
-        skipped = [CaseResult(i, Status.SKIPPED, message=why) for i, why in reasons.items() if why]
-        runnable = tuple(case for case in unrun if not reasons[case.id])
+        runnable, skipped = without_skipped(unrun, job.policy)
         return replace(
             outcome,
             results=(*_without_vanished(outcome, fresh), *skipped),
             problems=(*outcome.problems, *problems),
-            remaining=(*outcome.remaining, runnable) if runnable else outcome.remaining,
+            remaining=(*outcome.remaining, tuple(runnable)) if runnable else outcome.remaining,
             new_cases=(*outcome.new_cases, *unrun),
         )
 
@@ -50,7 +60,7 @@ class NewCases:
         if not outcome.new_cases:
             return outcome
         if (id_ := job.target.id) not in self._known:
-            self._known[id_] = {case.id for case in self._targets[id_].cases}
+            self._known[id_] = {case.id for case in self.targets[id_].cases}
         repeated = {case.id for case in outcome.new_cases} & self._known[id_]
         self._known[id_].update(case.id for case in outcome.new_cases)
         process = f'in the process of {job.registration.name or id_}' if job.registration else ''

@@ -62,12 +62,8 @@ def make_plan(
     planned: list[Job] = []
     targets: list[Target] = []
     for target in listing.targets:
-        base_policy, runnable = policies.of(target), []
-        for case in cases.get(target.id, ()):
-            if (case.disabled or case.skip_reason) and (reason := why_skipped(case, base_policy)):
-                skipped.append(CaseResult(case.id, Status.SKIPPED, message=reason))
-            else:
-                runnable.append(case)
+        runnable, unrun = without_skipped(cases.get(target.id, ()), policies.of(target))
+        skipped += unrun
         if not runnable:
             continue
         targets.append(target)
@@ -148,8 +144,18 @@ def unsupported_warnings(plan: Plan, options: RunOptions) -> list[Problem]:
     ]
 
 
-def why_skipped(case: Case, policy: Policy) -> str:
-    """Return why a case needs no process; nothing if it runs."""
+def without_skipped(cases: Iterable[Case], policy: Policy) -> tuple[list[Case], list[CaseResult]]:
+    """Return the cases that need a process, and the results of the others."""
+    runnable, skipped = [], []
+    for case in cases:
+        if (case.disabled or case.skip_reason) and (reason := _why_skipped(case, policy)):
+            skipped.append(CaseResult(case.id, Status.SKIPPED, message=reason))
+        else:
+            runnable.append(case)
+    return runnable, skipped
+
+
+def _why_skipped(case: Case, policy: Policy) -> str:
     if policy.debug:
         return ''
     if case.disabled and not policy.run_disabled:

@@ -94,6 +94,7 @@ class Policies:
         return Policy(
             mode=mode,
             timeout=timeout if options.timeout is None else Timeout(options.timeout, '--timeout'),
+            listing_seconds=settings.discovery_timeout,
             retries=retries if options.retries is None else options.retries,
             locks=frozenset(locks),
             resources=frozenset(resources),

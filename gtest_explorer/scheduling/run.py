@@ -22,7 +22,7 @@ from gtest_explorer.events import (
     events_of_results,
 )
 from gtest_explorer.invocations import seed_in_round
-from gtest_explorer.jobs import Job, Outcome, Purpose
+from gtest_explorer.jobs import Job, Listed, Outcome, Purpose
 from gtest_explorer.model import Mode, Problem, Severity
 from gtest_explorer.options import RunOptions
 from gtest_explorer.plain_data import dataclass, field, replace
@@ -64,7 +64,7 @@ class RunRequest:
     slice_seconds: float | None = None
     strict: bool = False
     # Problems that come last, where they are seen.
-    last_words: tuple[Problem, ...] = ()
+    last_words: Callable[[], Iterable[Problem]] = tuple
     expectations: Expectations = field(default_factory=Expectations)
     # Moves an outcome's files to where they are kept.
     store_files: Callable[[Outcome], Outcome] = lambda outcome: replace(outcome, files=())
@@ -109,7 +109,8 @@ class Run:
         return self._round.has_ended
 
     def begin(self) -> None:
-        self._emit([RunStarted(self._request.summary)])
+        is_total_known = not any(each.binary.is_deferred for each in self._targets.values())
+        self._emit([RunStarted(self._request.summary, is_total_known)])
         self._emit(list(map(ProblemFound, dict.fromkeys(self._request.problems))))
         self._begin_round()
 
@@ -170,6 +171,8 @@ class Run:
     def complete(self, job: Job, grant: Grant, outcome: Outcome, record: JobRecord) -> None:
         """Take in what a job has shown, and queue the jobs that must follow it."""
         may_confirm = not (self._stopping or outcome.lost_with or grant.fault)
+        if outcome.listed:
+            self._note_listed(outcome.listed)
         if outcome.lost_with:
             if again := [job] if self._stopping else jobs_after_loss(job, outcome):
                 self._run_elsewhere(job, again, record)
@@ -233,7 +236,7 @@ class Run:
         return True
 
     def finish(self) -> None:
-        self._emit([*map(ProblemFound, self._request.last_words), TotalChanged(self._expected)])
+        self._emit([*map(ProblemFound, self._request.last_words()), TotalChanged(self._expected)])
         state = RunState.CANCELLED if self._interrupts else RunState.FINISHED
         summary = replace(self._tally.summary, state=state, explanation=self._explanation)
         self.stream.put([RunFinished(summary)])
@@ -278,6 +281,15 @@ class Run:
         self._expected += count
         later_rounds = 0 if self._options.until_fail else self._options.rounds - self._round_number
         self._emit([TotalChanged(self._expected + int(later_rounds) * self._round_size)])
+
+    def _note_listed(self, listed: Listed) -> None:
+        """Put a deferred job's cases in the place of its one placeholder."""
+        job = listed.job
+        self._targets[job.target.id] = self.new_cases.targets[job.target.id]
+        self._confirmations.replace_origin(job)
+        self._expect(len(job.cases) + len(listed.skipped) - 1)
+        self._finish_cases(listed.skipped)
+        self._report(listed.problems)
 
     def _note_sharing(self, job: Job, outcome: Outcome) -> None:
         if job.is_observed and job.purpose is Purpose.CASES:

@@ -130,6 +130,7 @@ class Scheduler:
         )
         if job.purpose.is_silent:
             emit = _ignore
+        is_deferred = job.target.binary.is_deferred and not job.purpose.is_silent
         placement = Placement(
             run.id,
             grant.assignment.domain,
@@ -137,12 +138,14 @@ class Scheduler:
             partial(run.should_stop, job),
             grant.worker,
             partial(self._pass_cpus, grant) if self._resources.follows_cpus(job) else None,
+            partial(run.new_cases.of_deferred, job) if is_deferred else None,
         )
         try:
             if grant.fault:
                 raise ExplorerError(grant.fault)
             self._resources.domains.check(job.target.ros, isolate=job.policy.isolate)
             outcome = self._executor.execute(job, placement)
+            job = outcome.listed.job if outcome.listed else job
             outcome = run.store_files(outcome) if outcome.files else outcome
             if not (placement.should_stop() or outcome.lost_with or job.purpose.is_silent):
                 outcome = run.new_cases.look_for(job, outcome)

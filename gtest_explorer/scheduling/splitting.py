@@ -36,6 +36,8 @@ class Estimates:
     def of(self, target: Target, cases: Sequence[Case]) -> list[float]:
         """Return the seconds that each of these cases is expected to take."""
         count, total = self._known.get(target.id, (0, 0.0))
+        if target.binary.is_deferred:
+            return [_UNKNOWN_SECONDS * target.binary.case_count for _ in cases]
         if not count:
             return [_UNKNOWN_LAUNCH_SECONDS if c.together else _UNKNOWN_SECONDS for c in cases]
         mean = total / count

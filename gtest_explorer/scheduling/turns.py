@@ -28,7 +28,8 @@ def in_turns(jobs: list[Job], to_observe: Collection[str], estimates: Estimates)
     for package in packages.values():
         package.sort(key=position_of)
         first = package[0]
-        may_be_long = len(first.cases) >= _MANY_CASES and not estimates.known_count(first.target)
+        may_be_many = len(first.cases) >= _MANY_CASES or first.target.binary.is_deferred
+        may_be_long = may_be_many and not estimates.known_count(first.target)
         could_overlap = len(package) > 1 or may_be_long or is_worth_splitting(first, estimates)
         yield from _staged(package, to_observe if could_overlap else ())
 

@@ -4,14 +4,14 @@ import importlib.util
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from functools import cached_property, partial
 
 from gtest_explorer import frameworks
 from gtest_explorer.conditions import Environment
 from gtest_explorer.discovery.builds.records import BuildRecords
-from gtest_explorer.discovery.builds.staleness import stale_problems
+from gtest_explorer.discovery.builds.staleness import Staleness, stale_problems
 from gtest_explorer.discovery.discoverer import Discoverer, name_workspaces
 from gtest_explorer.errors import ExplorerError, UsageError
 from gtest_explorer.events import Event
@@ -20,7 +20,7 @@ from gtest_explorer.history.artifacts import RunArtifacts
 from gtest_explorer.history.queries import History
 from gtest_explorer.inputs.environments import Environments
 from gtest_explorer.invocations import invocation_of
-from gtest_explorer.model import Catalog, Listing, Problem, Severity
+from gtest_explorer.model import Case, Catalog, Listing, Problem, Severity
 from gtest_explorer.options import RunOptions, Selection
 from gtest_explorer.plain_data import dataclass, replace
 from gtest_explorer.results import Part, RunState, Summary
@@ -41,6 +41,7 @@ from gtest_explorer.selection.patterns import confined_to_named_packages, is_id
 from gtest_explorer.selection.places import resolve
 from gtest_explorer.selection.reruns import narrow_by_history
 from gtest_explorer.selection.selector import EmptySelection, select
+from gtest_explorer.service.deferring import RunTargets, needs_no_case_lists
 from gtest_explorer.service.recording import recorder_for
 from gtest_explorer.settings.loading import load_settings
 from gtest_explorer.settings.model import SettingsSource
@@ -59,6 +60,8 @@ class LocalRun:
 
     summary: Summary
     listing: Listing
+    # By id. Those of a deferred target are here by the time that their results come.
+    cases: Mapping[str, Case]
     # See `RunHandle`. Each event is in the history by the time that it comes.
     events: Callable[[], Iterator[list[Event]]]
     cancel: Callable[[], None]
@@ -103,6 +106,18 @@ class Explorer:
             if all(is_id(each, catalog) for each in selection.patterns):
                 return catalog
         return self._discoverer.discover(selection, refresh=refresh)
+
+    def discover_for_run(
+        self, selection: Selection, options: RunOptions, *, refresh: bool
+    ) -> Catalog:
+        """Like `discover`, but a first run may serve as its own listing.
+
+        A later one needs the lists beforehand, for the shortcuts that its targets have earned.
+        """
+        is_plain = needs_no_case_lists(selection, options, self.workspaces.values())
+        if is_plain and not self.history.overview(runs=1).runs:
+            return self._discoverer.discover(selection, refresh=refresh, defers=True)
+        return self.discover(selection, refresh=refresh)
 
     def rediscover(self, selection: Selection | None = None, *, refresh: bool = False) -> Catalog:
         """Read the settings again, and discover. Broken ones are a problem, and the old stay."""
@@ -152,9 +167,17 @@ class Explorer:
         listing = resolved.explain(select(catalog, selection))
         # A pattern that matches nothing may name a case that is written, but not built.
         is_unmatched = selection.patterns and not listing.cases
-        stale = stale_problems(
-            records, catalog.targets if is_unmatched else listing.targets, selection, options
+        check_builds = partial(
+            stale_problems, Staleness(records), selection=selection, options=options
         )
+        stale = check_builds(catalog.targets if is_unmatched else listing.targets)
+        known = RunTargets(catalog, self._discoverer)
+
+        def stale_at_end() -> Sequence[Problem]:
+            """A case list shows what else a target uses. What was checked keeps its answer."""
+            targets = (known.by_id[each.id] for each in listing.targets)
+            return check_builds(targets) if catalog.has_deferred else stale
+
         policies = Policies(
             catalog, self.workspaces, options, self.domains, self.history.shortcuts()
         )
@@ -186,12 +209,12 @@ class Explorer:
             plan,
             options,
             estimates,
-            NewCases(catalog.targets_by_id, self._discoverer.relist),
+            NewCases(known.by_id, self._discoverer.relist, known.list_deferred),
             (*listing.problems, *warnings),
             urgent=self.history.failed_cases() if options.failed_first else (),
             slice_seconds=self._slice_seconds,
             strict=selection.strict,
-            last_words=tuple(stale),
+            last_words=stale_at_end,
             expectations=Expectations() if options.is_experiment else policies.expectations,
             store_files=RunArtifacts(self.history.database, summary.run_id).stored,
         )
@@ -200,8 +223,10 @@ class Explorer:
         if options.is_experiment:
             events, cancel = run.stream.batches, partial(scheduler.cancel, run)
             scheduler.submit(run)
-            return LocalRun(request.summary, listing, events, cancel)
-        recorder = recorder_for(self.history, request, listing, records, policies, cache_rules)
+            return LocalRun(request.summary, listing, known.cases, events, cancel)
+        recorder = recorder_for(
+            self.history, request, listing, known, records, policies, cache_rules
+        )
         relay = partial(recorder.relay, run.stream.batches(), run.recorded)
         thread = start_thread(relay, 'history')
         scheduler.submit(run)
@@ -211,7 +236,9 @@ class Explorer:
             recorder.hurry()
             scheduler.cancel(run)
 
-        return LocalRun(request.summary, listing, run.recorded.batches, cancel_recorded)
+        return LocalRun(
+            request.summary, listing, known.cases, run.recorded.batches, cancel_recorded
+        )
 
     def _unchanged(self, listing: Listing, policies: Policies, rules: CacheRules) -> set[str]:
         """Return the ids of the targets that have passed in full with their present inputs."""

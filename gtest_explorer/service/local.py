@@ -32,6 +32,7 @@ class LocalService:
         """A `catalog` takes the place of a call of `prepare`."""
         self._explorer = explorer
         self._catalog = catalog or Catalog()
+        self._cases_of_run: Mapping[str, Case] | None = None
         self.roots = [each.root for each in explorer.workspaces.values()]
 
     @property
@@ -52,16 +53,27 @@ class LocalService:
         )
 
     def prepare(
-        self, selection: Selection, options: RunOptions, progress: Progress, *, refresh: bool
+        self,
+        selection: Selection,
+        options: RunOptions,
+        progress: Progress,
+        *,
+        refresh: bool,
+        needs_cases: bool = True,
     ) -> None:
-        self._catalog = self._explorer.discover(selection, refresh=refresh)
+        if needs_cases:
+            self._catalog = self._explorer.discover(selection, refresh=refresh)
+        else:
+            self._catalog = self._explorer.discover_for_run(selection, options, refresh=refresh)
         if options.build:
             from gtest_explorer.service.building.builder import Builder
 
             self._catalog = Builder(self._explorer, progress).build(selection, self._catalog)
 
     def start(self, selection: Selection, options: RunOptions) -> RunHandle:
-        return self._explorer.start(self._catalog, selection, options)
+        run = self._explorer.start(self._catalog, selection, options)
+        self._cases_of_run = run.cases if self._catalog.has_deferred else None
+        return run
 
     def watch(
         self, selection: Selection, options: RunOptions, face: 'WatchFace', *, refresh: bool
@@ -97,10 +109,10 @@ class LocalService:
                 show(coverage.report(output))
 
     def cases(self) -> Mapping[str, Case]:
-        return self._catalog.cases_by_id
+        return self._cases_of_run or self._catalog.cases_by_id
 
     def locate(self, case_id: str) -> str:
-        case = self._catalog.cases_by_id.get(case_id)
+        case = self.cases().get(case_id)
         return case.location if case else ''
 
     def diagnose(

@@ -33,9 +33,18 @@ class Service(Protocol):
     ) -> Listing: ...
 
     def prepare(
-        self, selection: Selection, options: RunOptions, progress: Progress, *, refresh: bool
+        self,
+        selection: Selection,
+        options: RunOptions,
+        progress: Progress,
+        *,
+        refresh: bool,
+        needs_cases: bool = True,
     ) -> None:
-        """Discover, and build if the options ask for it."""
+        """Discover, and build if the options ask for it.
+
+        Unless the caller `needs_cases`, some may become known only during the run.
+        """
 
     def start(self, selection: Selection, options: RunOptions) -> RunHandle: ...
 

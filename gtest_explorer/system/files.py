@@ -34,6 +34,14 @@ def modified(path: str) -> int:
     return status.st_mtime_ns if (status := status_of(path)) else 0
 
 
+def changed_since(path: str, nanoseconds: int) -> bool:
+    """Return whether a file may have changed since that time."""
+    try:
+        return os.stat(path).st_ctime_ns >= nanoseconds
+    except OSError as error:
+        return error.errno not in _ABSENT
+
+
 def text_of(path: str) -> str:
     """Return a file's text, or '' if there is no such file. Raise OSError if it is unreadable."""
     try:

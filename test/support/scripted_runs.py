@@ -61,7 +61,7 @@ class ScriptedRun:
         given = RunOptions(**options)
         handed_down = {'fail_fast': given.fail_fast, 'excuses_nothing': given.excuses_nothing}
         jobs = tuple(replace(j, policy=replace(j.policy, **handed_down)) for j in jobs)
-        plan, finder = Plan(jobs, skipped, targets, jobs[: len(origins)]), NewCases({}, None)
+        plan, finder = Plan(jobs, skipped, targets, jobs[: len(origins)]), NewCases({}, None, None)
         self.run = Run(RunRequest(summary, plan, given, Estimates({}), finder))
         self.scheduler = Scheduler(Resources(slots, DomainPolicy()), self)
         self.scheduler.submit(self.run)

@@ -22,10 +22,10 @@ _FOR_BUILDS = (*HEADER_SUFFIXES, '.a', '.cmake')
 
 
 def stale_problems(
-    records: BuildRecords, targets: Iterable[Target], selection: Selection, options: RunOptions
+    staleness: 'Staleness', targets: Iterable[Target], selection: Selection, options: RunOptions
 ) -> list[Problem]:
     """Return a problem for each package whose tests were built from other sources than these."""
-    staleness = Staleness(records)
+    records = staleness.records
     checks = [(t.package_id, t.name, partial(staleness.of_target, t)) for t in targets]
     # A changed CMake file may add the first test of a package.
     if selection.wants_all_of_packages and selection.chosen_kinds != ('lint',):
@@ -60,7 +60,7 @@ class Staleness:
     """Each method returns an edited file, or nothing if all is fresh."""
 
     def __init__(self, records: BuildRecords) -> None:
-        self._records = records
+        self.records = records
         self._modified = records.modified
         self._sightings = Sightings(next(iter(records.memos.values())))
         self._edited: dict[str, str] = {}
@@ -72,7 +72,7 @@ class Staleness:
         self._sightings.save()
 
     def of_target(self, target: Target) -> str:
-        records, framework = self._records, frameworks.of(target)
+        records, framework = self.records, frameworks.of(target)
         if not (framework.needs_build and any(c.kind != 'lint' for c in target.cases)):
             return ''
         program, package = records.program_of(target), records.package_of(target)
@@ -99,28 +99,30 @@ class Staleness:
     def _of_install(self, package: Package) -> str:
         """Check the sources of the programs, plugins, modules and data that are installed."""
         if package not in self._installed:
-            files = (
-                p for p in self._records.install(package).files if not p.endswith(_FOR_BUILDS)
-            )
-            self._installed[package] = self._first(map(self._records.real, files))
+            files = (p for p in self.records.install(package).files if not p.endswith(_FOR_BUILDS))
+            self._installed[package] = self._first(map(self.records.real, files))
         return self._installed[package]
 
     def of_file(self, path: str) -> str:
         """Check the sources of a built or installed file, given its real path."""
         if path not in self._edited:
             self._edited[path] = ''  # For rules that form a cycle.
-            self._edited[path] = self._edited_source_of(path)
+            try:
+                self._edited[path] = self._edited_source_of(path)
+            except OSError:
+                del self._edited[path]  # The next check must not take it for fresh.
+                raise
         return self._edited[path]
 
     def of_configuration(self, package: Package) -> str:
         """Look for a file that makes CMake configure the package again."""
         if package not in self._configuration:
-            configured = self._modified(self._records.graph(package).configured)
+            configured = self._modified(self.records.graph(package).configured)
             # Most are old files of CMake and ament, which need no closer look.
             suspects = [
                 path
-                for path in self._records.graph(package).configure_inputs
-                if not 0 < self._modified(path) <= configured or self._records.is_source(path)
+                for path in self.records.graph(package).configure_inputs
+                if not 0 < self._modified(path) <= configured or self.records.is_source(path)
             ]
             newer = (
                 p for p in self._cmake_files(package, suspects) if self._is_newer(p, configured)
@@ -132,7 +134,7 @@ class Staleness:
         return next(filter(None, map(self.of_file, paths)), '')
 
     def _edited_source_of(self, path: str) -> str:
-        records = self._records
+        records = self.records
         if copied := records.origin_of(path):
             installer, origin = copied
             is_newer = self._is_newer(origin, records.install(installer).time)
@@ -155,15 +157,15 @@ class Staleness:
     def _is_newer(self, path: str, time: int) -> bool:
         """Return whether a file has changed since that time, or is a source that was deleted."""
         if changed := self._modified(path):
-            records = self._records
+            records = self.records
             if not records.is_source(path):
                 return changed > time
             return self._sightings.differs_from(path, changed, time)
-        return not self._records.builder_of(path) and bool(self._records.owners_of(path))
+        return not self.records.builder_of(path) and bool(self.records.owners_of(path))
 
     def _newest_source(self, path: str) -> str:
         """Return the most recently edited source of a generated file."""
-        records = self._records
+        records = self.records
         path = copied[1] if (copied := records.origin_of(path)) else path
         if not (package := records.builder_of(path)) or not self._is_output(path, package):
             return path
@@ -174,29 +176,29 @@ class Staleness:
 
     def _cmake_files(self, package: Package, configure_inputs: Iterable[str]) -> Iterator[str]:
         for path in configure_inputs:
-            if not (self._is_output(path, package) or self._records.is_installed(path)):
+            if not (self._is_output(path, package) or self.records.is_installed(path)):
                 yield path
 
     def _is_output(self, path: str, package: Package) -> bool:
-        build = self._records.real(package.build)
-        if build == self._records.real(package.source):
-            return path in self._records.graph(package).inputs or '/CMakeFiles/' in path
+        build = self.records.real(package.build)
+        if build == self.records.real(package.source):
+            return path in self.records.graph(package).inputs or '/CMakeFiles/' in path
         return is_within(path, build)
 
     def _may_load(self, package: Package, is_compiled: bool) -> Iterator[str]:
         """Yield what a test may use unseen: plugins, and for a script, any program."""
-        graph = self._records.graph(package)
-        for path in graph.artifacts.keys() - self._records.test_programs:
+        graph = self.records.graph(package)
+        for path in graph.artifacts.keys() - self.records.test_programs:
             is_plugin = _is_shared(path) and path not in graph.users
             if (is_plugin or not is_compiled) and self._modified(path):
                 yield path
 
     def _without_records(self, target: Target, package: Package | None) -> str:
         """Compare a program of unknown making with its package's files, or with its cases'."""
-        built = self._modified(self._records.program_of(target))
+        built = self._modified(self.records.program_of(target))
         if package:
-            files = set(self._records.source_files(package))
-            built = max(built, self._records.last_build(package))
+            files = set(self.records.source_files(package))
+            built = max(built, self.records.last_build(package))
         else:
             files = {case.file for case in target.cases if os.path.isabs(case.file)}
         code = (file for file in files if file.endswith(CODE_SUFFIXES))

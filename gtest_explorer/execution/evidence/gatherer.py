@@ -44,7 +44,7 @@ class Gatherer:
         allowance: StackAllowance,
     ) -> None:
         """The process gets the empty folder `kept` for its artifacts."""
-        self._job = job
+        self.job = job
         self._supervisor = supervisor
         self._scratch = scratch
         self._has_domain = placement.domain is not None
@@ -67,7 +67,7 @@ class Gatherer:
     def recording(self) -> Iterator[None]:
         """Listen to the process's topics during the block, if --record asks for it."""
         with ExitStack() as stack:
-            if self._job.policy.record and self._has_domain:
+            if self.job.policy.record and self._has_domain:
                 from gtest_explorer.execution.evidence.domain import Recorder
 
                 with self._warning_of('its topics cannot be recorded'):
@@ -90,7 +90,7 @@ class Gatherer:
         if outcome.went_wrong and self._is_wanted:
             outcome = self._explained(outcome)
             files = self._files() if any(each.is_bad for each in outcome.results) else ()
-        warnings = (Problem(Severity.WARNING, self._job.target.id, w) for w in self._warnings)
+        warnings = (Problem(Severity.WARNING, self.job.target.id, w) for w in self._warnings)
         if files or self._warnings:
             return replace(outcome, files=files, problems=(*outcome.problems, *warnings))
         return outcome
@@ -99,7 +99,7 @@ class Gatherer:
         from gtest_explorer.execution.evidence.backtrace import Backtraces
 
         return Backtraces(
-            self._job, self.command, self._placement, self._supervisor, self._allowance
+            self.job, self.command, self._placement, self._supervisor, self._allowance
         )
 
     def _files(self) -> tuple[tuple[str, bytes], ...]:
@@ -130,7 +130,7 @@ class Gatherer:
     def _shown_of(self, stacks: str) -> list[str]:
         """A middleware has a dozen threads, so unasked, all but the first go to a file."""
         first, *others = stacks.split('\nThread ')
-        if others and not self._job.policy.backtrace:
+        if others and not self.job.policy.backtrace:
             with suppress(OSError), open(self._folder / _STACKS, 'ab') as file:
                 file.write(os.fsencode(f'{stacks}\n'))
                 return [first, f'{_STACKS} has {plural(len(others), "more thread")}']

@@ -11,11 +11,11 @@ from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.arguments import with_flags
 from gtest_explorer.frameworks.gtest import flags
 from gtest_explorer.frameworks.gtest.filters import build_filter
-from gtest_explorer.frameworks.gtest.symbols import only_borrows_mocks
+from gtest_explorer.frameworks.gtest.symbols import STOCK_MAIN_SIGNATURE, only_borrows_mocks
 from gtest_explorer.frameworks.gtest.xml_files import BadXml, ListedCase, read_case_list
-from gtest_explorer.frameworks.protocol import CaseList
-from gtest_explorer.model import Command, Target
+from gtest_explorer.model import CaseList, Command, Target
 from gtest_explorer.plain_data import replace
+from gtest_explorer.system.elf import contains_any
 from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.supervisor import Captured
 
@@ -83,6 +83,25 @@ def list_cases(
     elif answered - set(chosen) - filter_.extras:
         content['why_whole'] = 'its main() sets a filter of its own'
     return CaseList(content)
+
+
+def can_defer(target: Target, plain: Command) -> bool:
+    """Google Test's own main() takes our flags, and has no say in the choice of cases."""
+    is_sharded = not plain.env.keys().isdisjoint(flags.SHARD_VARIABLES)
+    return not is_sharded and contains_any(plain.program, [STOCK_MAIN_SIGNATURE])
+
+
+def cases_in_report(report: Path, printed: str) -> CaseList | None:
+    """Return the list in the report of a whole run. Before 1.12, that lacks the cases' places."""
+    try:
+        cases = read_case_list(report, '')
+    except BadXml:
+        return None
+    if not (
+        cases and all(case.file and case.name for case in cases) and _STOCK_MAIN.search(printed)
+    ):
+        return None
+    return CaseList({'cases': _with_shared_texts(cases), 'why_whole': ''})
 
 
 def _with_shared_texts(cases: list[ListedCase]) -> list[tuple[str, str, str, int]]:

@@ -22,6 +22,7 @@ class GoogleTest(BasicFramework):
     read_registration = staticmethod(registrations.read_registration)
     without_report = staticmethod(registrations.without_report)
     list_cases = staticmethod(case_list.list_cases)
+    can_defer = staticmethod(case_list.can_defer)
     with_cases = staticmethod(registered_cases.with_cases)
     read_namespaces = staticmethod(symbols.read_namespaces)
     namespace_of = staticmethod(symbols.namespace_of)

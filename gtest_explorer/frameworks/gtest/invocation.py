@@ -6,12 +6,13 @@ from pathlib import Path
 
 from gtest_explorer.frameworks.evidence import Evidence
 from gtest_explorer.frameworks.gtest import flags
+from gtest_explorer.frameworks.gtest.case_list import cases_in_report
 from gtest_explorer.frameworks.gtest.evidence import Remains
 from gtest_explorer.frameworks.gtest.filters import build_filter, prefix_filter
 from gtest_explorer.frameworks.gtest.trace import MarkerTrace
 from gtest_explorer.frameworks.gtest.xml_files import BadXml, read_report
-from gtest_explorer.jobs import Ending, Job
-from gtest_explorer.model import Command
+from gtest_explorer.jobs import Cause, Ending, Job
+from gtest_explorer.model import CaseList, Command
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import replace
 
@@ -36,6 +37,24 @@ class Monitor:
     def finish(self, ending: Ending) -> Evidence:
         return self._remains(ending).evidence()
 
+    @property
+    def knows_its_cases(self) -> bool:
+        return self.trace.has_markers or (self._folder / _BEGUN).exists()
+
+    def case_list(self, ending: Ending) -> CaseList | None:
+        """After a failure, cases may run again by name, and only a listing shows that they can."""
+        if (
+            ending.cause is not Cause.EXITED
+            or ending.code
+            or (self._folder / _UNFINISHED).exists()
+        ):
+            return None
+        return cases_in_report(self._folder / _REPORT, self.trace.outside.text)
+
+    def adopt(self, job: Job) -> None:
+        self._job = job
+        self.trace.expect(job)
+
     def _remains(self, ending: Ending) -> Remains:
         folder, remains = self._folder, partial(Remains, self._job, self.trace, ending)
         if os.path.exists(f'{folder}/{_UNFINISHED}'):
@@ -44,7 +63,7 @@ class Monitor:
         try:
             return remains(read_report(*files or [folder / _REPORT]))
         except BadXml as error:
-            has_begun = self.trace.has_markers or (folder / _BEGUN).exists()
+            has_begun = self.knows_its_cases
             return remains(None, str(error), has_begun, has_finished=has_begun)
 
 

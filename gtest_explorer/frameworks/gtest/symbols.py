@@ -19,8 +19,10 @@ _TEST_BODY = expression(r'^[0-9a-f]+ \w (.*)::TestBody\(\)$', re.MULTILINE)
 _TYPED_SUITE_NAMESPACE = expression(r'gtest_(?:suite|case)_(.*)_')
 
 _USES_MOCKS = [b'_ZN7testing14InitGoogleMock']
-# The factories of TEST and TEST_P, and Google Test's own main().
-_HAS_TESTS = [b'15TestFactoryImplI', b'24ParameterizedTestFactoryI', b'Running main() from']
+# From Google Test's own main().
+STOCK_MAIN_SIGNATURE = b'Running main() from'
+# The first two are the factories of TEST and TEST_P.
+_HAS_TESTS = [b'15TestFactoryImplI', b'24ParameterizedTestFactoryI', STOCK_MAIN_SIGNATURE]
 
 
 def only_borrows_mocks(command: Command) -> bool:

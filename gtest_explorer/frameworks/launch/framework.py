@@ -8,7 +8,7 @@ from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.junit_files import InnerResult
 from gtest_explorer.frameworks.named_cases import with_named_cases
-from gtest_explorer.frameworks.protocol import CaseList, Monitor
+from gtest_explorer.frameworks.protocol import Monitor
 from gtest_explorer.frameworks.pytest.invocation import (
     LAUNCH_TEST,
     PythonMonitor,
@@ -20,7 +20,7 @@ from gtest_explorer.frameworks.pytest.invocation import (
 )
 from gtest_explorer.frameworks.whole_runs import WholeMonitor, plain_failure
 from gtest_explorer.jobs import Job
-from gtest_explorer.model import Command, Target
+from gtest_explorer.model import CaseList, Command, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import Failure

@@ -10,12 +10,17 @@ from typing import Any
 from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.named_cases import with_named_cases
-from gtest_explorer.frameworks.protocol import CaseList, Monitor, Registered
+from gtest_explorer.frameworks.protocol import Monitor, Registered
+from gtest_explorer.frameworks.pytest.collection import (
+    LISTED_CODES,
+    Collected,
+    DeferredMonitor,
+    is_package,
+)
 from gtest_explorer.frameworks.pytest.invocation import (
     UNITTEST,
     PythonMonitor,
     RecordFile,
-    listed_cases,
     node_request,
     pytest_server,
     request_of,
@@ -23,7 +28,7 @@ from gtest_explorer.frameworks.pytest.invocation import (
 )
 from gtest_explorer.frameworks.whole_runs import WholeMonitor
 from gtest_explorer.jobs import Job
-from gtest_explorer.model import Command, Target
+from gtest_explorer.model import CaseList, Command, Target
 from gtest_explorer.options import DebugOptions
 from gtest_explorer.plain_data import replace
 from gtest_explorer.system.files import text_of
@@ -32,8 +37,6 @@ from gtest_explorer.system.supervisor import Captured
 
 _REPORT_FLAG = expression(r'--(junit-?xml|cov-report)=')
 _TEST_FUNCTION = expression(r'^\s*(async )?def (test|generate_test_description)', re.MULTILINE)
-# pytest's exit codes for a collection that got to its end: sound, with errors, and empty.
-_LISTED = (0, 1, 5)
 
 
 class Pytest(BasicFramework):
@@ -50,7 +53,7 @@ class Pytest(BasicFramework):
         )
 
     def may_be_empty(self, target: Target) -> bool:
-        return _is_package(target)
+        return is_package(target)
 
     def read_registration(self, given: Registered) -> Registered:
         arguments = tuple(each for each in given.arguments if not _REPORT_FLAG.match(each))
@@ -60,12 +63,12 @@ class Pytest(BasicFramework):
         self, target: Target, plain: Command, folder: Path, run: Callable[[Command], Captured]
     ) -> CaseList:
         answer = run(steered(plain, folder, '--collect-only', lists=True))
-        records = list(RecordFile(folder).unread())
-        if answer.code not in _LISTED or not any(each['event'] == 'finish' for each in records):
+        has_finished = any(each['event'] == 'finish' for each in RecordFile(folder).unread())
+        if answer.code not in LISTED_CODES or not has_finished:
             return CaseList(None, answer.ending, answer.output)
-        found = [each for each in records if each['event'] == 'case']
-        suite = next((each for each in records if each['event'] == 'suite'), {})
-        is_empty_package = _is_package(target) and not (found or suite.get('deselected'))
+        collection = Collected(target, folder)
+        has_found = collection.cases or collection.suite.get('deselected')
+        is_empty_package = is_package(target) and not has_found
         if is_empty_package and (file := next(filter(self.is_test_file, files_in(plain.cwd)), '')):
             fault = f'finds no test, though there is {file}'
             if plain.args[:2] == UNITTEST:
@@ -73,17 +76,10 @@ class Pytest(BasicFramework):
                     '; colcon runs unittest unless setup.py has pytest in extras_require["test"]'
                 )
             return CaseList(None, f'{" ".join(plain.args[:2])} {fault}')
-        content = {
-            'cases': listed_cases(folder, may_lint=_is_package(target)),
-            'has_threshold': suite.get('has_threshold', False),
-            # CTest fails a registration in which pytest finds nothing, so that must run.
-            'why_whole': '' if found or _is_package(target) else 'pytest finds no case in it',
-        }
-        return CaseList(
-            content,
-            is_lasting=not any(each.get('is_broken') for each in found),
-            inputs=[file for each in records for file in each.get('files', ())],
-        )
+        return collection.case_list()
+
+    def can_defer(self, target: Target, plain: Command) -> bool:
+        return plain.args[:2] != UNITTEST
 
     def with_cases(self, target: Target, content: Any) -> Target:
         binary = replace(target.binary, keeps_cases_together=content['has_threshold'])
@@ -96,7 +92,7 @@ class Pytest(BasicFramework):
     def monitor(self, job: Job, folder: Path) -> Monitor:
         if job.target.binary.why_whole:
             return _EmptyMonitor(job, folder)
-        return PythonMonitor(job, folder)
+        return (DeferredMonitor if job.target.binary.is_deferred else PythonMonitor)(job, folder)
 
     def server_command(self, command: Command) -> Command | None:
         return pytest_server(command)
@@ -125,8 +121,3 @@ class _EmptyMonitor(WholeMonitor):
 
     def command(self, plain: Command) -> Command:
         return steered(plain, self._folder)
-
-
-def _is_package(target: Target) -> bool:
-    """Return whether the target stands for a whole Python package, which CTest does not know."""
-    return not target.ctest_names

@@ -38,6 +38,8 @@ class _Reporter:
         self._channel = channel
         self._root = root
         names = channel.request.get('names')
+        # A process that runs its cases has ticks, and may list them too.
+        self._only_lists = not channel.request.get('ticks') and channel.request.get('lists')
         self._wanted_files = names and {name.partition('::')[0] for name in names}
         self._reports: list[Any] = []
         self._unrun: set[str] = set()
@@ -76,7 +78,7 @@ class _Reporter:
         name = report.nodeid or '.'
         if self._channel.request.get('lists'):
             self._list(name, name.partition('::')[0], 0, is_broken=report.failed)
-        else:
+        if not self._only_lists:
             self._channel.send('start', name=name)
             self._end([report])
 
@@ -99,7 +101,7 @@ class _Reporter:
         self._unrun = {name for item in session.items for name in self._names_of(item.nodeid)}
         coverage = getattr(session.config.pluginmanager.get_plugin('_cov'), 'options', None)
         has_threshold = bool(getattr(coverage, 'cov_fail_under', 0))
-        if coverage and (request.get('lists') or request.get('names') is not None):
+        if coverage and (self._only_lists or request.get('names') is not None):
             coverage.cov_fail_under = 0  # It is meant for the whole suite.
         if request.get('lists'):
             for item in session.items:
