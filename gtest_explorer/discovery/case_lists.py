@@ -160,7 +160,7 @@ def _is_one_plain_process(target: Target) -> bool:
     """Return whether one process runs all its cases, under no rule that needs to know them."""
     rules, (first, *others) = target.rules, target.registrations
     plain = Rules(
-        required_files=rules.required_files,
+        required_files=tuple(filter(os.path.exists, rules.required_files)),
         needs_report=rules.needs_report,
         result_file=rules.result_file,
         replaces_report=rules.replaces_report,
