@@ -193,7 +193,7 @@ class EventStream:
         began = time.monotonic()
         while True:
             # Each batch costs a commit and a redraw, so a longer run gathers more into one.
-            time.sleep(min(self._most_gathering, (time.monotonic() - began) / 50))
+            time.sleep(min(self._most_gathering, (time.monotonic() - began) / 10))
             with self._arrived:
                 if not self._events:
                     self._arrived.wait(0.1)

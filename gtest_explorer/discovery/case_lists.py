@@ -14,10 +14,11 @@ from gtest_explorer.frameworks.whole import with_placeholders
 from gtest_explorer.inputs.environments import command_of, for_listing
 from gtest_explorer.inputs.memo import Memo
 from gtest_explorer.model import CaseList, Command, Target, TargetState
-from gtest_explorer.plain_data import dataclass, replace
+from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.system.domains.policy import DomainPolicy
-from gtest_explorer.system.elf import FileKind, file_kind, linked_libraries
+from gtest_explorer.system.elf import FileKind, file_kind
 from gtest_explorer.system.files import changed_since, digest, stamp
+from gtest_explorer.system.libraries import Libraries
 from gtest_explorer.system.observer import unobserved
 from gtest_explorer.system.sources import files_in
 from gtest_explorer.system.supervisor import Captured, Supervisor
@@ -43,6 +44,7 @@ class Lister:
     supervisor: Supervisor
     domains: DomainPolicy
     timeout: float
+    _libraries: Libraries = field(default_factory=Libraries)
 
     def list_cases(self, target: Target, memo: Memo, findings: Findings) -> Target:
         """Return the target with its cases, or marked as broken."""
@@ -59,7 +61,7 @@ class Lister:
         with suppress(OSError):  # Its listing will report that.
             is_whole = file_kind(command.program) in (FileKind.NATIVE, FileKind.SCRIPT)
             if is_whole and _is_one_plain_process(target) and framework.can_defer(target, command):
-                files = tuple(_files_of(target, command))
+                files = tuple(_files_of(target, command, self._libraries))
                 test_files = 1 if target.ctest_names else sum(map(framework.is_test_file, files))
                 target = with_placeholders(target, '')
                 count = _USUAL_CASES_IN_A_FILE * test_files
@@ -94,11 +96,11 @@ class Lister:
         with findings.looking_at(target.id):
             if target.binary.launched_files or frameworks.of(target).why_whole:
                 # It might do anything, and so is never started to list it.
-                return _listed(None, _stamps(_files_of(target, command)))
+                return _listed(None, _stamps(_files_of(target, command, Libraries())))
             for _ in range(_ATTEMPTS):
                 if settled_kind(command.program) is FileKind.INCOMPLETE:
                     break
-                files = partial(_files_of, target, command)
+                files = partial(_files_of, target, command, Libraries())
                 # The listing itself loads a program's libraries.
                 is_compiled = frameworks.of(target).program_signatures
                 stamps = _stamps(unobserved(files) if is_compiled else files())
@@ -171,11 +173,11 @@ def _is_one_plain_process(target: Target) -> bool:
     )
 
 
-def _files_of(target: Target, command: Command) -> list[str]:
+def _files_of(target: Target, command: Command, libraries: Libraries) -> list[str]:
     """Return the files that make up one build of a test. For a script, those are its package's."""
     files = list(target.binary.launched_files or [command.program])
     if file_kind(files[-1]) is FileKind.NATIVE:
-        files += linked_libraries(files[-1], command.cwd, command.env)[0]
+        files += libraries.of(files[-1], command.cwd, command.env)
     if suffixes := frameworks.of(target).source_suffixes:
         named = (os.path.join(command.cwd, each) for each in command.args)
         files += (p for p in named if p != target.rules.result_file and os.path.isfile(p))
