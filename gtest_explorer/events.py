@@ -165,7 +165,7 @@ class EventStream:
         self._arrived = threading.Condition()
         self._events: list[Event] = []
         self._unread_output = 0
-        self._has_ended = False
+        self._ended = threading.Event()
 
     @property
     def unread(self) -> int:
@@ -173,10 +173,11 @@ class EventStream:
 
     def put(self, events: Sequence[Event]) -> None:
         with self._arrived:
-            if events and not self._has_ended:
+            if events and not self._ended.is_set():
                 has_output = Output in map(type, events)
                 self._events += self._within_backlog(events) if has_output else events
-                self._has_ended = type(events[-1]) is RunFinished
+                if type(events[-1]) is RunFinished:
+                    self._ended.set()
                 self._arrived.notify()
 
     def _within_backlog(self, events: Sequence[Event]) -> Iterator[Event]:
@@ -193,7 +194,7 @@ class EventStream:
         began = time.monotonic()
         while True:
             # Each batch costs a commit and a redraw, so a longer run gathers more into one.
-            time.sleep(min(self._most_gathering, (time.monotonic() - began) / 10))
+            self._ended.wait(min(self._most_gathering, (time.monotonic() - began) / 10))
             with self._arrived:
                 if not self._events:
                     self._arrived.wait(0.1)

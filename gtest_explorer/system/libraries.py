@@ -2,6 +2,7 @@
 
 import os
 import struct
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ class Libraries:
 
     def __init__(self) -> None:
         self._found: dict[object, list[str]] = {}
+        self._locks: dict[object, threading.Lock] = {}
 
     def of(self, program: str, cwd: str, env: Mapping[str, str]) -> list[str]:
         """Return the libraries that `linked_libraries` finds."""
@@ -26,8 +28,10 @@ class Libraries:
         with suppress(struct.error, LookupError, ValueError):
             wishes = _wishes_of(program) if has_our_loader(program) else program
         origin = os.path.dirname(os.path.realpath(program)), os.path.dirname(program)
-        if (key := (wishes, origin, cwd, env.get('LD_LIBRARY_PATH'))) not in self._found:
-            self._found[key] = linked_libraries(program, cwd, env)[0]
+        key = wishes, origin, cwd, env.get('LD_LIBRARY_PATH')
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._found:
+                self._found[key] = linked_libraries(program, cwd, env)[0]
         return self._found[key]
 
 
