@@ -3,20 +3,31 @@
 import shutil
 
 import workloads
-from measuring import COLCON_TEST, command, in_turn, last_run, report, report_faster, report_within
+from measuring import (
+    COLCON_TEST,
+    command,
+    in_turn,
+    last_run,
+    report,
+    report_faster,
+    report_second_run,
+    report_within,
+)
 
 _ONE_CASE = 'gtest-explore run package_0/test_0::All/Sums.hold/0'
 
 
 def packages() -> None:
     root, ours = workloads.many_packages(), 'gtest-explore run'
-    cold, warm, peer = in_turn(
+    cold, second, warm, peer = in_turn(
         command(ours, root, '1200 passed', cold=True),
+        command(ours, root, '1200 passed'),
         command(ours, root, '1200 passed'),
         command(COLCON_TEST, root, '20 packages finished'),
     )
     report_faster('20 packages against colcon test, warm', warm, peer, 8, root)
     report_faster('20 packages against colcon test, no cache', cold, peer, 2.5, root)
+    report_second_run(second, peer)
 
 
 def one_case() -> None:

@@ -80,6 +80,11 @@ def report_faster(
     report(what, figure, f'{target:g}x', ratio >= target)
 
 
+def report_second_run(ours: Cost, peer: Cost) -> None:
+    ratio = peer.seconds / ours.seconds
+    print(f'     the second run, which stores the case lists: {ours.seconds:.2f} s, {ratio:.1f}x')
+
+
 def report_latency(what: str, ours: Cost, bare: Cost) -> None:
     more = (ours.seconds - bare.seconds) * 1000
     figure = f'{ours.seconds * 1000:.0f} ms, {more:.0f} ms more than the bare binary'

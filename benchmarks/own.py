@@ -8,7 +8,16 @@ import tempfile
 from pathlib import Path
 
 from caching import replaying_nothing
-from measuring import COLCON_TEST, command, in_turn, last_run, report, report_faster, report_within
+from measuring import (
+    COLCON_TEST,
+    command,
+    in_turn,
+    last_run,
+    report,
+    report_faster,
+    report_second_run,
+    report_within,
+)
 
 _LONG_SECONDS = 30
 
@@ -23,12 +32,13 @@ def own_workspace() -> None:
     peer, cold = colcon(), first_run()
     longest = max(job.duration for job in last_run(root).jobs)
     if peer.seconds < _LONG_SECONDS:
-        peer, cold, warm = in_turn(colcon, first_run, later_run)
+        peer, cold, second, warm = in_turn(colcon, first_run, later_run, later_run)
     else:
-        warm = later_run()
+        second, warm = later_run(), later_run()
     report_faster('BENCH_WORKSPACE against colcon test, warm', warm, peer, 4, root)
     report_faster('BENCH_WORKSPACE against colcon test, no cache', cold, peer, 2.5, root)
     print(f'     with no cache nothing is split, and its longest process took {longest:.1f} s')
+    report_second_run(second, peer)
     storing = replaying_nothing(root, ' passed')()
     report_within('BENCH_WORKSPACE with --cache and nothing to replay', storing, warm, 1.1)
     run = f'{run} --env N=0 --cache'
