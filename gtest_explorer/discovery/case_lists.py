@@ -88,7 +88,8 @@ class Lister:
             target = self.list_cases(target, memo, findings)
         # What the run has shown must not count for a build that came after it.
         if any(changed_since(file, began) for file in target.binary.files):
-            return replace(target, binary=replace(target.binary, fingerprint=''))
+            binary = replace(target.binary, fingerprint=f'changed since {began}')
+            return replace(target, binary=binary)
         return target
 
     def _list(self, target: Target, command: Command, findings: Findings) -> _Listed | None:

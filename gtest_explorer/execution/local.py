@@ -27,7 +27,7 @@ from gtest_explorer.inputs.environments import Environments, command_of
 from gtest_explorer.inputs.passes.keys import counted_for
 from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
-from gtest_explorer.model import Command
+from gtest_explorer.model import Command, TargetState
 from gtest_explorer.observations import Observation
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
@@ -120,11 +120,11 @@ class LocalExecutor:
                 ended, seen = self._run_process(job, monitor, gatherer, given, forks=forks)
                 if listed := deferred.listed(ended.ending) if deferred else None:
                     job = gatherer.job = listed.job
-                # If its cases had been known, it would not have started.
-                is_needless = listed and not job.cases
-                outcome = Outcome() if is_needless else _judged(job, monitor, ended)
+                # The listing's own error says what is wrong with a broken target.
+                is_broken = job.target.state is TargetState.BROKEN
+                outcome = Outcome() if is_broken else _judged(job, monitor, ended)
                 outcome = gatherer.added_to(outcome)
-        if deferred and deferred.was_too_slow and listed and job.cases:
+        if deferred and deferred.was_too_slow and listed and not is_broken:
             again = replace(placement, list_cases=None)
             outcome, footprint = self._run_cases(job, plain, again, forks=False)
             return replace(outcome, listed=listed), footprint

@@ -64,12 +64,14 @@ def make_plan(
     for target in listing.targets:
         runnable, unrun = without_skipped(cases.get(target.id, ()), policies.of(target))
         skipped += unrun
-        if not runnable:
+        is_complete = target.id in listing.complete_targets
+        if runnable:
+            own = list(_jobs_of(target, policies.group(target, runnable), is_complete, cpus))
+        else:
+            own = _jobs_without_cases(target, policies.of(target)) if is_complete else []
+        if not own:
             continue
         targets.append(target)
-        groups = policies.group(target, runnable)
-        is_complete = target.id in listing.complete_targets
-        own = list(_jobs_of(target, groups, is_complete, cpus))
         forks = policies.prefers_fork(target, len(own), alike[target.binary.framework], cpus)
         for job in own:
             estimate = sum(estimates.of(target, job.cases))
@@ -196,6 +198,16 @@ def _jobs_of(
                 not each.registration.is_one_case if each.registration else not (index or number)
             )
             yield replace(each, takes_new_cases=True) if is_complete and looks else each
+
+
+def _jobs_without_cases(target: Target, policy: Policy) -> list[Job]:
+    """Return the registered processes of a target whose cases are all disabled.
+
+    CTest starts them, and they can still fail, as in a static destructor.
+    """
+    if not target.cases or any(case.skip_reason for case in target.cases):
+        return []
+    return list(_by_registration(target, Job(target.stripped, (), policy, is_complete=True)))
 
 
 def _in_known_domain(target: Target) -> Target:

@@ -117,6 +117,12 @@ def test_a_bad_python_case_is_named_and_the_rest_run(workspace, body, status):
     assert ends_as_if_listed(workspace)[:2] == (1, ['passed', 'skipped', status, 'passed'])
 
 
+def test_a_program_of_disabled_cases_can_fail(workspace):
+    gtest(workspace, 'ENVIRONMENT "AT_EXIT=kill -ABRT $PPID"')
+    workspace.install('stock_main', '-DALL_DISABLED', name='t')
+    assert ends_as_if_listed(workspace)[:2] == (1, ['skipped'])
+
+
 def test_a_module_that_cannot_be_imported_is_a_case(workspace):
     python(workspace, test_a='import no_such_module', test_b='def test_it(): pass')
     assert ends_as_if_listed(workspace)[:2] == (1, ['errored', 'passed'])

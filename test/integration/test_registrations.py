@@ -154,6 +154,16 @@ def test_per_case_registrations_are_one_target_that_only_batch_merges(workspace,
     assert workspace.run('--run-disabled', 'DISABLED').statuses == {'S.DISABLED_d': 'passed'}
 
 
+@pytest.mark.parametrize('mode', ['auto', 'registered', 'case'])
+@pytest.mark.parametrize(('ending', 'code'), [('log', 0), ('abort', 1), ('exit=3', 1)])
+def test_a_program_of_disabled_cases_runs_as_under_ctest(workspace, mode, ending, code):
+    workspace.script('S.DISABLED_a fail', f'exit {ending}')
+    workspace.script('S.b', name='good')
+    workspace.cmake('add_test(t ${BIN}/t)\nadd_test(good ${BIN}/good)')
+    answer = workspace.run('--mode', mode)
+    assert (answer.code, answer.statuses) == (code, {'S.DISABLED_a': 'skipped', 'S.b': 'passed'})
+
+
 def test_a_failing_pre_test_discovery_spoils_only_its_own_binary(workspace):
     workspace.script('S.a')
     workspace.script('before_init abort', 'S.b', name='bad')

@@ -1,4 +1,5 @@
-// Has Google Test's own main(). It logs each start, and runs the commands in $AT_START and $IN_CASE.
+// Has Google Test's own main(). It logs each start.
+// It runs the commands in $AT_START, $IN_CASE and $AT_EXIT.
 
 #include <gtest/gtest.h>
 
@@ -12,7 +13,11 @@ static int run(const char * variable)
 }
 
 static const int started = (std::ofstream("log.txt", std::ios::app) << "start" << std::endl, run("AT_START"));
+static const int ends = std::atexit([] {run("AT_EXIT");});
 
+#ifdef ALL_DISABLED
+TEST(S, DISABLED_off) {}
+#else
 TEST(S, first) {EXPECT_EQ(started, 0);}
 TEST(S, middle)
 {
@@ -22,3 +27,4 @@ TEST(S, middle)
 }
 TEST(S, DISABLED_off) {}
 TEST(S, last) {GTEST_SKIP() << "not today";}
+#endif
