@@ -27,7 +27,7 @@ from gtest_explorer.inputs.environments import Environments, command_of
 from gtest_explorer.inputs.passes.keys import counted_for
 from gtest_explorer.inputs.sharing import Footprint
 from gtest_explorer.jobs import Job, Outcome, Placement, Purpose
-from gtest_explorer.model import Command, TargetState
+from gtest_explorer.model import Command
 from gtest_explorer.observations import Observation
 from gtest_explorer.plain_data import replace
 from gtest_explorer.results import CaseResult, Status
@@ -111,8 +111,8 @@ class LocalExecutor:
     ) -> tuple[Outcome, Footprint | None]:
         places, emit, supervisor = Places(job.target), placement.emit, self._supervisor
         placement = replace(placement, emit=lambda events: emit(places.in_events(events)))
-        with supervisor.scratch() as folder, supervisor.scratch() as kept:
-            gatherer = Gatherer(job, plain, placement, supervisor, folder, kept, self._allowance)
+        with supervisor.scratch() as folder:
+            gatherer = Gatherer(job, plain, placement, supervisor, folder, self._allowance)
             monitor = frameworks.of(job.target).monitor(job, folder)
             deferred = DeferredProcess(job, monitor, placement) if placement.list_cases else None
             with gatherer.recording():
@@ -120,11 +120,10 @@ class LocalExecutor:
                 ended, seen = self._run_process(job, monitor, gatherer, given, forks=forks)
                 if listed := deferred.listed(ended.ending) if deferred else None:
                     job = gatherer.job = listed.job
-                # The listing's own error says what is wrong with a broken target.
-                is_broken = job.target.state is TargetState.BROKEN
-                outcome = Outcome() if is_broken else _judged(job, monitor, ended)
+                is_moot = deferred and deferred.has_nothing_to_judge
+                outcome = Outcome() if is_moot else _judged(job, monitor, ended)
                 outcome = gatherer.added_to(outcome)
-        if deferred and deferred.was_too_slow and listed and not is_broken:
+        if deferred and deferred.must_run_again:
             again = replace(placement, list_cases=None)
             outcome, footprint = self._run_cases(job, plain, again, forks=False)
             return replace(outcome, listed=listed), footprint

@@ -59,6 +59,7 @@ class ConsoleReporter:
         self._details = Details(
             self._style, options.locate, options.reruns, not options.live_output, options.excerpts
         )
+        self._is_total_known = True
         self._groups = Groups()
         self._recap: list[str | Group] = []
         # What processes that are still running have said: when, and what has been shown of it.
@@ -116,6 +117,7 @@ class ConsoleReporter:
             case RunCancelling(reason):
                 return [f'{style.label("Cancelling", "yellow")} {one_line(reason)}']
             case RunStarted(summary, is_total_known):
+                self._is_total_known = is_total_known
                 return _opening(summary, is_total_known, style)
             case RunFinished(summary):
                 rest = [
@@ -227,6 +229,7 @@ class ConsoleReporter:
             lines.append(f'{style.label("UNFINISHED", "red")} {unknown}')
         elif summary.state is RunState.CANCELLED or Status.CANCELLED in summary.counts:
             count = plural(summary.counts.get(Status.CANCELLED, 0), 'case')
+            count = count if self._is_total_known else f'at least {count}'
             said = (
                 f'{count} not run: {summary.notes[-1]}'
                 if summary.notes

@@ -23,7 +23,7 @@ from gtest_explorer.events import (
 )
 from gtest_explorer.invocations import seed_in_round
 from gtest_explorer.jobs import Job, Listed, Outcome, Purpose
-from gtest_explorer.model import Mode, Problem, Severity
+from gtest_explorer.model import Mode, Problem, Severity, TargetState
 from gtest_explorer.options import RunOptions
 from gtest_explorer.plain_data import dataclass, field, replace
 from gtest_explorer.results import BAD_STATUSES, CaseResult, JobRecord, RunState, Status, Summary
@@ -170,7 +170,8 @@ class Run:
 
     def complete(self, job: Job, grant: Grant, outcome: Outcome, record: JobRecord) -> None:
         """Take in what a job has shown, and queue the jobs that must follow it."""
-        may_confirm = not (self._stopping or outcome.lost_with or grant.fault)
+        is_broken = job.target.state is TargetState.BROKEN
+        may_confirm = not (self._stopping or outcome.lost_with or grant.fault or is_broken)
         if outcome.listed:
             self._note_listed(outcome.listed)
         if outcome.lost_with:

@@ -22,7 +22,6 @@ from gtest_explorer.system import descendants
 from gtest_explorer.system.children import ExecChild
 from gtest_explorer.system.descendants import SESSIONS_FILE, kill_all, send_signal
 from gtest_explorer.system.process import Launcher, Process
-from gtest_explorer.system.scratch import ScratchFolders
 from gtest_explorer.system.sessions import Sessions, reset_inherited_signals
 from gtest_explorer.text import BoundedText
 
@@ -68,7 +67,15 @@ class Supervisor:
         self._scratch_lock = os.open(self.scratch_root, os.O_RDONLY)
         fcntl.flock(self._scratch_lock, fcntl.LOCK_SH)
         self._sessions.record_in(os.path.join(self.scratch_root, SESSIONS_FILE))
-        self.scratch = ScratchFolders(self.scratch_root).borrowed
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        folder = Path(self.scratch_root, str(next(self._numbers)))
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def new_mark(self, group: str) -> str:
         return f'{self.mark}{group}/{next(self._numbers)}/'

@@ -2,15 +2,18 @@
 
 import os
 import shutil
+import signal
 import sys
 
 import pytest
 from lxml import etree
 
 from gtest_explorer.history.queries import History
+from support.workspace import finish, wait_until
 
 LOGS_START = 'import os, signal, time, pytest\nopen("../log.txt", "a").write("start\\n")\n'
 SOME_CASES = """
+@pytest.mark.linter
 def test_first(): pass
 @pytest.mark.parametrize("n", [1, 2])
 def test_middle(n): {}
@@ -46,13 +49,13 @@ def first_run(workspace, *arguments, env=None):
 
 
 def stored(workspace):
-    """Return the last run's total and results, and what its target has earned."""
+    """Return the last run's counts and results, and what its target has earned."""
     history = History([str(workspace.root)])
     run, earned = history.run(), history.shortcuts()
     history.database.close()
     results = {each.id: (each.status.value, each.file, each.line) for each in run.results}
     permits = [(r.passed_unsplit, r.observed_build) for r in earned.values() if r.passed_unsplit]
-    return run.summary.total, results, permits
+    return (run.summary.total, run.summary.errors), results, permits
 
 
 def ends_as_if_listed(workspace, **env):
@@ -60,8 +63,8 @@ def ends_as_if_listed(workspace, **env):
     listed = first_run(workspace, '--json', env=env).code, *stored(workspace)[:2]
     answer = first_run(workspace, env=env)
     assert 'Starting all cases in 1 target' in answer.stdout
-    total, results, _ = stored(workspace)
-    assert (answer.code, total, results) == listed, answer.text
+    counts, results, _ = stored(workspace)
+    assert (answer.code, counts, results) == listed, answer.text
     return answer.code, [results[id_][0] for id_ in sorted(results)], len(workspace.log())
 
 
@@ -134,10 +137,42 @@ def test_a_threshold_of_coverage_holds(workspace):
     assert ends_as_if_listed(workspace)[:2] == (1, ['passed', 'skipped', 'passed', 'passed'])
 
 
-@pytest.mark.parametrize('conftest', ['', 'os._exit(0)'], ids=['no case', 'early exit'])
-def test_a_registration_that_names_no_case_fails(workspace, conftest):
+ALLOWS_NO_CASE = 'def pytest_sessionfinish(session):\n  session.exitstatus = 0'
+
+
+@pytest.mark.parametrize(
+    ('conftest', 'code', 'status'), [('', 1, 'failed'), (ALLOWS_NO_CASE, 0, 'passed')]
+)
+def test_a_registration_with_no_case_is_judged_by_its_exit(workspace, conftest, code, status):
     python(workspace, conftest=conftest, test_a='')
+    assert ends_as_if_listed(workspace)[:2] == (code, [status])
+
+
+def test_an_exit_during_the_collection_fails(workspace):
+    python(workspace, conftest='os._exit(0)')
     assert [first_run(workspace, *words).code for words in ((), ['--json'])] == [1, 1]
+
+
+def test_a_failure_is_shown_though_it_keeps_the_program_from_being_listed(workspace):
+    gtest(workspace)
+    env = {'AT_START': 'test ! -e lock || kill -ABRT $PPID', 'IN_CASE': 'touch lock; false'}
+    answer = first_run(workspace, env=env)
+    assert (answer.code, 'cannot be listed' in answer.stdout) == (1, True)
+    statuses = {id_: each[0] for id_, each in stored(workspace)[1].items()}
+    assert statuses == {
+        'p/t::S.first': 'passed',
+        'p/t::S.middle': 'failed',
+        'p/t::S.last': 'skipped',
+    }
+
+
+def test_ctrl_c_does_not_pretend_to_know_how_many_cases_are_left(workspace):
+    gtest(workspace)
+    process = workspace.start('run', env={'IN_CASE': 'touch waits; sleep 600'})
+    wait_until((workspace.root / 'waits').exists)
+    process.send_signal(signal.SIGINT)
+    answer = finish(process)
+    assert (answer.code, 'at least 1 case not run' in answer.stdout) == (130, True), answer.text
 
 
 @pytest.mark.parametrize(

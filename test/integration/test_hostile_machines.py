@@ -155,3 +155,10 @@ def test_an_exception_in_the_engine_is_loud(workspace):
     stdout, stderr = process.communicate()
     assert 'PROBLEM p/t: internal error' in stdout
     assert ('Traceback' in stderr, process.returncode) == (True, 1)
+
+
+def test_a_link_in_place_of_the_artifacts_folder_loses_no_file(workspace):
+    precious = workspace.write('data/precious.txt', 'kept')
+    swap = 'rmdir "$GTEST_EXPLORER_ARTIFACTS" && ln -s "$PWD/data" "$GTEST_EXPLORER_ARTIFACTS"'
+    workspace.scripted(f'S.a shell={swap.replace(" ", "%20")}')
+    assert (workspace.run().statuses, precious.read_text()) == ({'S.a': 'passed'}, 'kept')

@@ -40,21 +40,20 @@ class Gatherer:
         placement: Placement,
         supervisor: Supervisor,
         scratch: Path,
-        kept: Path,
         allowance: StackAllowance,
     ) -> None:
-        """The process gets the empty folder `kept` for its artifacts."""
         self.job = job
         self._supervisor = supervisor
         self._scratch = scratch
         self._has_domain = placement.domain is not None
         # Nobody sees the results of a trial or an experiment.
         self._is_wanted = not (job.purpose.is_silent or job.policy.is_experiment)
-        self._folder = kept
+        self._folder = scratch / 'kept'
+        self._folder.mkdir()
         env = {**plain.env, ARTIFACTS_VARIABLE: str(self._folder)}
         chosen = {*job.target.ros.own_variables, *(e.partition('=')[0] for e in job.policy.env)}
         if job.policy.isolate and chosen.isdisjoint(('ROS_LOG_DIR', 'ROS_HOME')):
-            env['ROS_LOG_DIR'] = f'{kept}/ros_log'
+            env['ROS_LOG_DIR'] = f'{self._folder}/ros_log'
         self.command = replace(plain, env=env)
         self._placement, self._allowance = placement, allowance
         self._recorder: Recorder | None = None

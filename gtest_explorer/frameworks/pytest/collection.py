@@ -12,22 +12,16 @@ from gtest_explorer.frameworks.pytest.invocation import (
     steered,
 )
 from gtest_explorer.jobs import Cause, Ending, Job
-from gtest_explorer.model import CaseList, Command, Target
+from gtest_explorer.model import CaseList, Command
 
 # pytest's exit codes for a collection that got to its end: sound, with errors, and empty.
 LISTED_CODES = (0, 1, 5)
 
 
-def is_package(target: Target) -> bool:
-    """Return whether the target stands for a whole Python package, which CTest does not know."""
-    return not target.ctest_names
-
-
 class Collected:
     """What the agent has said up to the end of the collection."""
 
-    def __init__(self, target: Target, folder: Path) -> None:
-        self._target = target
+    def __init__(self, folder: Path) -> None:
         self._folder = folder
         records = list(_until_imports(RecordFile(folder).unread()))
         self.cases = [each for each in records if each['event'] == 'case']
@@ -35,8 +29,7 @@ class Collected:
         self._imports = [file for each in records for file in each.get('files', ())]
         self.has_ended = bool(records) and records[-1]['event'] == 'imports'
 
-    def case_list(self) -> CaseList:
-        is_whole_package = is_package(self._target)
+    def case_list(self, *, is_whole_package: bool) -> CaseList:
         content = {
             'cases': listed_cases(self._folder, may_lint=is_whole_package),
             'has_threshold': self.suite.get('has_threshold', False),
@@ -56,13 +49,16 @@ class DeferredMonitor(PythonMonitor):
 
     @property
     def knows_its_cases(self) -> bool:
-        return Collected(self._job.target, self._folder).has_ended
+        return Collected(self._folder).has_ended
 
     def case_list(self, ending: Ending) -> CaseList | None:
-        collection = Collected(self._job.target, self._folder)
+        collection, registration = Collected(self._folder), self._job.registration
+        is_whole_package = not (registration and registration.name)
         is_sound = ending.cause is not Cause.EXITED or ending.code in LISTED_CODES
-        has_list = is_sound and collection.has_ended and collection.cases
-        return collection.case_list() if has_list else None
+        # Only a listing says whether it is right for a package to have no case.
+        if is_sound and collection.has_ended and (collection.cases or not is_whole_package):
+            return collection.case_list(is_whole_package=is_whole_package)
+        return None
 
     def adopt(self, job: Job) -> None:
         self._job = job

@@ -11,12 +11,7 @@ from gtest_explorer.expressions import expression
 from gtest_explorer.frameworks.basic import BasicFramework
 from gtest_explorer.frameworks.named_cases import with_named_cases
 from gtest_explorer.frameworks.protocol import Monitor, Registered
-from gtest_explorer.frameworks.pytest.collection import (
-    LISTED_CODES,
-    Collected,
-    DeferredMonitor,
-    is_package,
-)
+from gtest_explorer.frameworks.pytest.collection import LISTED_CODES, Collected, DeferredMonitor
 from gtest_explorer.frameworks.pytest.invocation import (
     UNITTEST,
     PythonMonitor,
@@ -53,7 +48,7 @@ class Pytest(BasicFramework):
         )
 
     def may_be_empty(self, target: Target) -> bool:
-        return is_package(target)
+        return _is_package(target)
 
     def read_registration(self, given: Registered) -> Registered:
         arguments = tuple(each for each in given.arguments if not _REPORT_FLAG.match(each))
@@ -66,9 +61,9 @@ class Pytest(BasicFramework):
         has_finished = any(each['event'] == 'finish' for each in RecordFile(folder).unread())
         if answer.code not in LISTED_CODES or not has_finished:
             return CaseList(None, answer.ending, answer.output)
-        collection = Collected(target, folder)
+        collection = Collected(folder)
         has_found = collection.cases or collection.suite.get('deselected')
-        is_empty_package = is_package(target) and not has_found
+        is_empty_package = _is_package(target) and not has_found
         if is_empty_package and (file := next(filter(self.is_test_file, files_in(plain.cwd)), '')):
             fault = f'finds no test, though there is {file}'
             if plain.args[:2] == UNITTEST:
@@ -76,7 +71,7 @@ class Pytest(BasicFramework):
                     '; colcon runs unittest unless setup.py has pytest in extras_require["test"]'
                 )
             return CaseList(None, f'{" ".join(plain.args[:2])} {fault}')
-        return collection.case_list()
+        return collection.case_list(is_whole_package=_is_package(target))
 
     def can_defer(self, target: Target, plain: Command) -> bool:
         return plain.args[:2] != UNITTEST
@@ -121,3 +116,8 @@ class _EmptyMonitor(WholeMonitor):
 
     def command(self, plain: Command) -> Command:
         return steered(plain, self._folder)
+
+
+def _is_package(target: Target) -> bool:
+    """Return whether the target stands for a whole Python package, which CTest does not know."""
+    return not target.ctest_names
