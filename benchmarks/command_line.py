@@ -9,25 +9,32 @@ from measuring import (
     in_turn,
     last_run,
     report,
+    report_aside,
     report_faster,
-    report_second_run,
     report_within,
 )
+
+from gtest_explorer.system.limits import usable_cpus
 
 _ONE_CASE = 'gtest-explore run package_0/test_0::All/Sums.hold/0'
 
 
 def packages() -> None:
     root, ours = workloads.many_packages(), 'gtest-explore run'
-    cold, second, warm, peer = in_turn(
+    programs = ' '.join(str(each.relative_to(root)) for each in root.glob('build/*/test_?'))
+    (root / 'programs.txt').write_text(programs)
+    bare_line = f'xargs --arg-file programs.txt --max-procs {usable_cpus()} --max-args 1 env'
+    cold, second, warm, peer, bare = in_turn(
         command(ours, root, '1200 passed', cold=True),
         command(ours, root, '1200 passed'),
         command(ours, root, '1200 passed'),
         command(COLCON_TEST, root, '20 packages finished'),
+        command(bare_line, root, 'PASSED  ] 20 tests'),
     )
     report_faster('20 packages against colcon test, warm', warm, peer, 8, root)
     report_faster('20 packages against colcon test, no cache', cold, peer, 2.5, root)
-    report_second_run(second, peer)
+    report_aside('the second run, which stores the case lists', second, peer)
+    report_aside('the programs alone, under xargs', bare, peer)
 
 
 def one_case() -> None:

@@ -80,9 +80,9 @@ def report_faster(
     report(what, figure, f'{target:g}x', ratio >= target)
 
 
-def report_second_run(ours: Cost, peer: Cost) -> None:
-    ratio = peer.seconds / ours.seconds
-    print(f'     the second run, which stores the case lists: {ours.seconds:.2f} s, {ratio:.1f}x')
+def report_aside(what: str, cost: Cost, peer: Cost) -> None:
+    """Print a figure that has no target."""
+    print(f'     {what}: {cost.seconds:.2f} s, {peer.seconds / cost.seconds:.1f}x')
 
 
 def report_latency(what: str, ours: Cost, bare: Cost) -> None:

@@ -14,8 +14,8 @@ from measuring import (
     in_turn,
     last_run,
     report,
+    report_aside,
     report_faster,
-    report_second_run,
     report_within,
 )
 
@@ -38,7 +38,7 @@ def own_workspace() -> None:
     report_faster('BENCH_WORKSPACE against colcon test, warm', warm, peer, 4, root)
     report_faster('BENCH_WORKSPACE against colcon test, no cache', cold, peer, 2.5, root)
     print(f'     with no cache nothing is split, and its longest process took {longest:.1f} s')
-    report_second_run(second, peer)
+    report_aside('the second run, which stores the case lists', second, peer)
     storing = replaying_nothing(root, ' passed')()
     report_within('BENCH_WORKSPACE with --cache and nothing to replay', storing, warm, 1.1)
     run = f'{run} --env N=0 --cache'
