@@ -225,7 +225,8 @@ class Run:
             summary = self._tally.summary
             found_fault = self._options.until_fail and (self._bad or summary.errors)
             is_last = self._round_number >= self._options.rounds
-            is_idle = self._options.until_fail and not self._request.plan.jobs
+            has_cases = any(job.cases for job in self._request.plan.jobs)
+            is_idle = self._options.until_fail and not has_cases
             if self._stopping or found_fault or is_last or is_idle:
                 return False
             if (

@@ -164,6 +164,12 @@ def test_a_program_of_disabled_cases_runs_as_under_ctest(workspace, mode, ending
     assert (answer.code, answer.statuses) == (code, {'S.DISABLED_a': 'skipped', 'S.b': 'passed'})
 
 
+def test_a_hunt_among_disabled_cases_ends_after_one_round(workspace):
+    workspace.scripted('S.DISABLED_a')
+    answer = workspace.call('run', '--until-fail', '--repeat', 3)
+    assert (answer.code, '1 case: 0 passed, 1 skipped' in answer.stdout) == (0, True), answer.text
+
+
 def test_a_failing_pre_test_discovery_spoils_only_its_own_binary(workspace):
     workspace.script('S.a')
     workspace.script('before_init abort', 'S.b', name='bad')
